@@ -1,0 +1,1 @@
+"""autodev: nothing lands on an agent's word."""

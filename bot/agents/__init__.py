@@ -1,0 +1,1 @@
+"""Lanes, wire formats, the built-in agent, agent CLIs and scripts."""

@@ -1,0 +1,1 @@
+"""The pure engine: it folds events and names the next work."""

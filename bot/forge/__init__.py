@@ -1,0 +1,1 @@
+"""Where pull requests and decisions live."""

@@ -1,0 +1,81 @@
+"""What the loop asks of a forge. Every effect may be repeated without harm."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from bot.errors import AutodevError
+from bot.forge.snapshot import Check, Pull, Review, View
+
+
+class ForgeUnavailable(AutodevError):
+    """A passing fault: an outage, a rate limit or an expired token. The next tick tries again."""
+
+
+class ForgeRefused(AutodevError):
+    """The forge said no, and will say so again until a person changes something."""
+
+
+class BranchMoved(ForgeRefused):
+    """The branch is not where we left it, so nothing was pushed."""
+
+
+@dataclass(frozen=True)
+class MergeAnswer:
+    state: Literal["merged", "queued", "later"]
+    commit: str | None = None  # what landed
+    reason: str = ""  # why later
+
+
+class Forge(Protocol):
+    """Commits that a forge names are in the local repository by the time that `tip` or `fetch` returns."""
+
+    def default_branch(self) -> str: ...
+
+    def tip(self, branch: str) -> str | None:
+        """Where the branch is right now."""
+
+    def fetch(self, *commits: str) -> None:
+        """Make commits available here, with enough history to merge them."""
+
+    def look(self, pulls: Collection[int], comments_since: float | None) -> View:
+        """These pull requests in whatever state, the labelled issues, and comments made since then."""
+
+    def pull(self, number: int) -> Pull:
+        """One pull request, read afresh."""
+
+    def find_pull(self, branch: str) -> Pull | None:
+        """Our newest pull request from this branch, in any state. Never one from a fork."""
+
+    def publish(self, branch: str, commit: str, expected: str | None) -> str:
+        """Move a branch forward from `expected` (None: it must not exist), or raise `BranchMoved`.
+
+        Returns the new head. Where commits are signed, that is another commit with the same tree and parents.
+        """
+
+    def delete_branch(self, branch: str, expected: str) -> None:
+        """Leaves a branch that somebody has moved."""
+
+    def open_pull(self, branch: str, target: str, title: str, body: str) -> Pull:
+        """Opens a pull request, or returns the open one that we made from this branch."""
+
+    def edit_pull(self, number: int, title: str, body: str) -> None: ...
+
+    def close_pull(self, number: int) -> None: ...
+
+    def merge(self, pull: Pull, base: str, title: str, message: str) -> MergeAnswer:
+        """Merge exactly `pull.head`. A forge that can pin the target does so at `base`."""
+
+    def note(self, pull: Pull, review: Review) -> str:
+        """A review's body and inline comments as one text of bounded size."""
+
+    def mark_proved(self, commit: str, description: str) -> None:
+        """Show a passing proof on a commit."""
+
+    def rerun(self, check: Check) -> bool:
+        """False when this check cannot be run again from here."""
+
+    def log(self, check: Check) -> str:
+        """The end of a check's log."""
+
+    def run_workflow(self, name: str, branch: str) -> None: ...

@@ -1,0 +1,86 @@
+"""What a forge shows at one moment. Plain values, so that decisions about them can be pure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Review:
+    id: str
+    author: str | None  # None when the account was deleted
+    state: Literal["approved", "changes_requested", "commented", "dismissed"]
+    commit: str | None
+    body: str = ""
+    can_write: bool = False
+    is_bot: bool = False
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: Literal["passed", "failed", "pending", "held", "skipped"]
+    required: bool = False
+    ours: bool = False
+    red_on_base: bool = False
+    id: str = ""  # differs after a rerun
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Pull:
+    number: int
+    url: str
+    state: Literal["open", "closed", "merged"]
+    ours: bool  # opened by the bot, from a branch of this repository
+    branch: str
+    head: str
+    target: str
+    # The forge's own view of its rules. `behind` means that they demand an up-to-date branch.
+    rules: Literal["met", "unmet", "behind", "conflict", "draft", "unknown"] = "unknown"
+    missing: str = ""  # who or what unmet rules are waiting for, in words
+    reviews: tuple[Review, ...] = ()  # oldest first
+    checks: tuple[Check, ...] = ()  # a required check that has not reported is here as pending
+    whole: bool = True  # False when a list could not be read to its end
+    has_queue: bool = False
+    queued: bool = False
+    closed_by: str | None = None  # who closed or merged it
+    closed_by_us: bool = False
+    landed: str | None = None  # the commit that the merge made
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: int
+    on: int  # the issue or pull request
+    author: str | None
+    body: str
+    created: float
+    edited: float | None = None
+    is_bot: bool = False
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Issue:
+    """An open issue that carries one of our labels."""
+
+    number: int
+    url: str
+    title: str
+    body: str
+    author: str | None
+    labels: tuple[str, ...]
+    labelled_by: str | None  # who last put one of our labels on it
+    labelled_at: float
+    edited_at: float | None  # the last edit of its title or body
+    covered_by: tuple[int, ...] = ()  # people's open pull requests that would close it
+
+
+@dataclass(frozen=True)
+class View:
+    """All that a tick needs to know whether there is anything to do."""
+
+    pulls: Mapping[int, Pull] = field(default_factory=dict)
+    issues: tuple[Issue, ...] = ()
+    comments: tuple[Comment, ...] = ()  # oldest first; never our own

@@ -1,0 +1,1 @@
+"""Commits, workspaces, bundles and trial merges."""

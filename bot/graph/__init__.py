@@ -1,0 +1,1 @@
+"""Both graph formats, compiled to one model."""

@@ -1,0 +1,1 @@
+"""Where runs are kept: event files, the state branch and the ledger."""

@@ -1,0 +1,1 @@
+"""The tick, the work, the system's actions and the merge gate."""

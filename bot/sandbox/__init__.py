@@ -1,0 +1,1 @@
+"""Where untrusted commands run, and what they may reach."""
