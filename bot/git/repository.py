@@ -1,0 +1,221 @@
+"""A repository's commits and trees. Nothing here touches the user's checkout, index or branches.
+
+Paths are `os.fsdecode`d, so a name that is not UTF-8 comes through intact.
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path, PurePosixPath
+
+from bot.git import trees
+from bot.git.command import Git, GitError, split
+from bot.git.plain import EMAIL, NAME, lay_out, plain_git
+from bot.git.trees import EXECUTABLE, FILE, Change, Entry
+
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str  # holds conflict markers where there are conflicts
+    conflicts: tuple[str, ...]
+
+
+class Repository:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        # For refs, remotes and the user's checkout: it reads their settings, but runs no hook.
+        self.git = Git(root, {"GIT_COMMITTER_NAME": NAME, "GIT_COMMITTER_EMAIL": EMAIL})
+        # An id names the same content for ever.
+        self._object = lru_cache(512)(self._read_object)
+        self._changes = lru_cache(64)(lambda old, new: trees.changes(self.plain, old, new))
+        self._entries = lru_cache(8)(lambda tree, *under: trees.entries(self.plain, tree, *under, recursive=True))
+        self._ancestry: set[tuple[str, str]] = set()
+
+    @classmethod
+    def find(cls, path: Path) -> "Repository | None":
+        """The repository whose checkout holds this path. Starts no process."""
+        path = path.resolve()
+        for folder in (path, *path.parents):
+            if (folder / ".git").is_file() or (folder / ".git/HEAD").is_file():
+                return cls(folder)
+        return None
+
+    @cached_property
+    def _layout(self) -> list[str]:
+        return self.git.text("rev-parse", "--show-object-format", "--git-common-dir").split("\n", 1)
+
+    @property
+    def object_format(self) -> str:
+        return self._layout[0]
+
+    @property
+    def git_dir(self) -> Path:
+        """Where objects and refs are, also when `root` is a linked worktree."""
+        return (self.root / self._layout[1]).resolve()
+
+    @cached_property
+    def plain(self) -> Git:
+        """For objects: no setting of the user's applies, and it sees no refs."""
+        return plain_git(self.git_dir, self.object_format)
+
+    def remote_name(self) -> str | None:
+        """`origin`, or else the only remote."""
+        names = self.git.text("remote").split()
+        return "origin" if "origin" in names else names[0] if len(names) == 1 else None
+
+    def remote_url(self) -> str | None:
+        name = self.remote_name()
+        return self.git.text("config", "--default=", "--get", f"remote.{name}.url") or None if name else None
+
+    def resolve(self, revision: str) -> str | None:
+        """The commit that a name or id stands for, if it is here."""
+        answer = self.git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        if answer.code > 1:
+            raise GitError(f"git cannot read {self.root}: {answer.error}")
+        return answer.out.decode().strip() if answer.code == 0 else None
+
+    def refs(self, prefix: str) -> dict[str, str]:
+        rows = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).split("\n")
+        return dict(row.split(" ") for row in rows if row)
+
+    def set_ref(self, name: str, commit: str | None) -> None:
+        self.git.run("update-ref", *(("--", name, commit) if commit else ("-d", "--", name)))
+
+    def tree(self, commit_or_tree: str) -> str:
+        name = self.identify(commit_or_tree)
+        kind, content = self._object(name)
+        return name if kind == "tree" else content.split(maxsplit=2)[1].decode()
+
+    def parents(self, commit: str) -> list[str]:
+        header = self._object(self.identify(commit))[1].partition(b"\n\n")[0]
+        return [parent.decode() for parent in re.findall(rb"^parent (\w+)$", header, re.MULTILINE)]
+
+    def message(self, commit: str) -> str:
+        return self._object(self.identify(commit))[1].partition(b"\n\n")[2].decode(errors="replace").rstrip("\n")
+
+    def read(self, commit_or_tree: str, path: str) -> bytes | None:
+        """A file's bytes, or None if the path is missing or not a file."""
+        kind, content = self._object(f"{self.identify(commit_or_tree)}:{path}")
+        return content if kind == "blob" else None
+
+    def entries(self, commit_or_tree: str, under: str = "") -> Mapping[str, Entry]:
+        return self._entries(self.tree(commit_or_tree), *filter(None, [under]))
+
+    def files(self, commit_or_tree: str, under: str = "") -> list[str]:
+        return list(self.entries(commit_or_tree, under))
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        return list(self._changes(self.identify(old), self.identify(new)))
+
+    def diff(self, old: str, new: str) -> str:
+        return self.plain.run("diff-tree", "-rpM", self.identify(old), self.identify(new)).decode(errors="replace")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        """A commit is its own ancestor. Only yes is remembered, since a shallow history can grow."""
+        pair = self.identify(older), self.identify(newer)
+        if pair[0] == pair[1] or pair in self._ancestry:
+            return True
+        if self.plain.attempt("merge-base", "--is-ancestor", *pair).code:
+            return False
+        self._ancestry.add(pair)
+        return True
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.plain.attempt("merge-base", self.identify(one), self.identify(other)).out.decode().strip() or None
+
+    def trailers(self, commit: str, key: str) -> set[str]:
+        """Every value of this trailer in the commit's history."""
+        values = f"--format=%(trailers:key={key},valueonly,unfold)"
+        log = self.plain.run("log", "-iF", f"--grep={key}", values, self.identify(commit), "--")
+        return set(log.decode(errors="replace").split("\n")) - {""}
+
+    def commit(self, tree: str, parents: Sequence[str], message: str, sign_off: bool = False) -> str:
+        text = message.replace("\0", "").rstrip().encode(errors="replace") + b"\n"
+        if sign_off:
+            trailer = f"--trailer=Signed-off-by: {NAME} <{EMAIL}>"
+            text = self.plain.run("interpret-trailers", "--no-divider", trailer, stdin=text)
+        links = [word for parent in parents for word in ("-p", self.identify(parent))]
+        return self.plain.text("commit-tree", *links, self.identify(tree), stdin=text)
+
+    def with_files(self, commit_or_tree: str, files: Mapping[str, bytes | None]) -> str:
+        """The tree with these files written or deleted. An executable stays executable."""
+        tree = self.tree(commit_or_tree)
+        modes = {
+            path: EXECUTABLE for path, e in trees.entries(self.plain, tree, *files).items() if e.mode == EXECUTABLE
+        }
+        edits = {path: None if data is None else Entry(modes.get(path, FILE), data) for path, data in files.items()}
+        return trees.edit(self.plain, tree, edits)
+
+    def overlay(self, onto: str, source: str, paths: Collection[str]) -> str:
+        """The tree of `onto`, with these files or folders as `source` has them."""
+        tree, wanted = self.tree(onto), set(paths)
+        edits = {
+            path: entry
+            for path, entry in trees.differences(self.plain, tree, self.identify(source)).items()
+            if path in wanted or not wanted.isdisjoint(map(str, PurePosixPath(path).parents))
+        }
+        return trees.edit(self.plain, tree, edits) if edits else tree
+
+    def merge(self, ours: str, theirs: str) -> Merge:
+        pair = self.identify(ours), self.identify(theirs)
+        answer = self.plain.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *pair)
+        if not answer.out:
+            raise GitError(f"git cannot merge {theirs} into {ours}: {answer.error}")
+        tree, *conflicts = split(answer.out)
+        if answer.code and not conflicts:  # such as a folder that one side split in two
+            conflicts = ["."]
+        return Merge(tree, tuple(conflicts))
+
+    def bundle(self, commit: str, have: Sequence[str], destination: Path) -> None:
+        """Pack a commit for a repository that already holds `have`."""
+        commit = self.identify(commit)
+        known = [self.identify(name) for name in have]
+        if any(self.is_ancestor(commit, name) for name in known):  # git refuses to write an empty bundle
+            known = self.parents(commit)
+        with tempfile.TemporaryDirectory() as folder:  # a bundle's tip needs a ref
+            lay_out(Path(folder), self.object_format, bare=True)
+            Path(folder, "refs/heads/work").write_text(f"{commit}\n")
+            git = self.plain.using(GIT_DIR=folder)
+            git.run("bundle", "create", "--quiet", str(destination.absolute()), "work", *(f"^{n}" for n in known))
+
+    def unbundle(self, path: Path) -> str:
+        """Take in a bundle's objects, checked for form and completeness, and return its commit. Moves no ref."""
+        with path.open("rb") as bundle:
+            header, _, pack = bundle.read().partition(b"\n\n")
+        tip = re.search(rb"^([0-9a-f]{40,64}) ", header, re.MULTILINE)
+        if not tip or not header.startswith(b"# v"):
+            raise GitError(f"{path} is not a git bundle.")
+        # `git bundle unbundle` skips fsck, and so does `git fetch` before 2.46.
+        self.plain.run("index-pack", "--stdin", "--fix-thin", "--strict", stdin=pack)
+        if not (commit := self.resolve(tip[1].decode())):
+            raise GitError(f"{path} does not hold the commit that it names.")
+        return commit
+
+    def identify(self, revision: str) -> str:
+        """An id as it is, or the commit that a name stands for now."""
+        if _OBJECT_ID.fullmatch(revision):
+            return revision
+        if commit := self.resolve(revision):
+            return commit
+        if not self.git.text("rev-list", "--all", "-1"):
+            raise GitError(f"{self.root} has no commits yet. Make a first commit, then run autodev again.")
+        raise GitError(f"{self.root} has no commit named {revision}.")
+
+    def kind(self, name: str) -> str:
+        """`commit`, `tree` or `blob`."""
+        return self._object(self.identify(name))[0]
+
+    def _read_object(self, name: str) -> tuple[str, bytes]:
+        output = self.plain.run("cat-file", "--batch", "-z", stdin=os.fsencode(name) + b"\0")
+        if header := re.match(rb"[0-9a-f]+ (blob|tree|commit|tag) \d+\n", output):
+            return header[1].decode(), output[header.end() : -1]
+        holder, _, path = name.partition(":")
+        if not path:
+            raise GitError(f"{self.root} does not hold {holder}. Fetch it, then try again.")
+        self._object(holder)  # a missing commit is an error, not a missing file
+        return "missing", b""

@@ -1,0 +1,250 @@
+"""A checkout that untrusted code may write to. Only its files count: git is never run on its `.git`."""
+
+import os
+import shutil
+import stat
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from posixpath import basename, dirname
+
+from bot.errors import StepError
+from bot.git import trees
+from bot.git.command import GitError, join, split
+from bot.git.repository import Repository
+from bot.git.survey import Stamp, children, delete, let_clock_pass, stamp
+from bot.git.throwaway import object_stores, write_throwaway
+
+LARGEST_FILE = 100 * 2**20  # GitHub takes no larger
+
+# Left out of snapshots even where no .gitignore says so, unless the repository already tracks them.
+DROPPINGS = (
+    *("__pycache__", "*.pyc", "*.egg-info", ".eggs", ".venv", ".tox", ".nox", ".coverage", ".hypothesis"),
+    *(".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".nyc_output", ".eslintcache", ".DS_Store"),
+)
+_RULE_FILES = (".gitignore", ".gitattributes")
+
+Found = dict[str, os.stat_result]
+
+
+@dataclass
+class _Drift:
+    """How the folder differs from what was checked out."""
+
+    touched: Found = field(default_factory=dict)
+    missing: set[str] = field(default_factory=set)
+    strays: Found = field(default_factory=dict)  # untracked, and directly inside a tracked folder
+
+
+class Workspace:
+    """For one thread at a time, and only while nothing else is writing to it."""
+
+    def __init__(self, repo: Repository, path: Path) -> None:
+        self.path = path.absolute()
+        self.mounts = object_stores(repo.git_dir / "objects")  # `.git` needs these, read-only at the same paths
+        self._repo = repo
+        self._index = self.path.with_name(f"{self.path.name}.index")  # beside the folder, out of a sandbox's reach
+        git = repo.plain.using(GIT_WORK_TREE=str(self.path), GIT_INDEX_FILE=str(self._index))
+        self._git = replace(git, folder=self.path, settings={**git.settings, "core.bare": "false"})
+        self._tags = repo.refs("refs/tags")
+        self._commit: str | None = None
+        self._tree: str | None = None
+        self._stamps: dict[str, Stamp] = {}
+        self._folders: set[str] = set()
+        self._submodules: set[str] = set()
+
+    @classmethod
+    def create(cls, repo: Repository, commit_or_tree: str, path: Path) -> "Workspace":
+        """Replaces whatever is at `path`."""
+        workspace = cls(repo, path)
+        workspace.reset(commit_or_tree)
+        return workspace
+
+    def remove(self) -> None:
+        self._tree = None
+        for path in (self.path, self._index, self._index.with_name(f"{self._index.name}.lock")):
+            delete(path)
+
+    def reset(self, commit_or_tree: str, clean: bool = False) -> None:
+        """Make the files match, writing only those that differ. Ignored files stay unless `clean`."""
+        target = self._repo.identify(commit_or_tree)
+        tree = self._repo.tree(target)
+        old, self._tree = self._tree, None  # after a failure half way, the next reset starts from nothing
+        if old is None:
+            self.remove()
+            self.path.mkdir(parents=True)
+            self._stamps = {}
+        drift = self._drift()
+        edits = trees.differences(self._git, old, tree) if old and old != tree else {}
+        stale = {*drift.touched, *drift.missing, *edits}
+        if any(basename(path) == ".gitattributes" for path in edits):  # any file's line endings may differ
+            stale.update(self._stamps)
+        for path in (stale & self._stamps.keys()) - drift.missing:
+            delete(self.path / path)
+        for path, status in drift.strays.items():
+            if clean or basename(path) in _RULE_FILES or path in self._folders or _is_special(status):
+                delete(self.path / path)
+        if old != tree:
+            self._git.run("read-tree", tree)
+            self._track(self._repo.entries(tree) if old is None else edits, anew=old is None)
+        self._check_out(self._stamps.keys() & stale if old else self._stamps.keys())
+        if drift.strays and not clean:
+            self._sweep()
+        self._offer_git(target, tree)
+        let_clock_pass(self._index)
+        self._tree = tree
+
+    def snapshot(self) -> str:
+        """The files as a tree. Ignored files are left out."""
+        assert self._tree, "the last reset failed"
+        drift = self._drift()
+        files = {**drift.touched, **self._sort_strays(drift.strays)[0]}
+        files = {path: status for path, status in files.items() if not stat.S_ISDIR(status.st_mode)}
+        for path, status in files.items():
+            self._check_carriable(path, status)
+        gone = drift.missing - self._submodules
+        if not files and not gone:
+            return self._tree
+        try:
+            tree = self._write_tree(files, gone)
+        except GitError as error:
+            raise StepError("cannot_carry", f"The change cannot be committed. {error}") from error
+        self._check_unfiltered(files, tree)
+        return tree
+
+    def ignored(self) -> list[str]:
+        """The untracked files and folders that a snapshot leaves out. Nothing inside a listed folder is listed."""
+        return sorted(self._sort_strays(self._drift().strays)[1])
+
+    def _drift(self) -> _Drift:
+        self.path.chmod(self.path.stat().st_mode | stat.S_IRWXU)
+        drift = _Drift(missing=set(self._stamps))
+        folders = [""]
+        while folders:
+            for path, status in children(self.path, folders.pop()):
+                is_folder = stat.S_ISDIR(status.st_mode)
+                if is_folder and (path in self._folders or path in self._submodules):
+                    folders.append(path)
+                    drift.missing.discard(path)
+                elif path in self._stamps and not is_folder:
+                    drift.missing.remove(path)
+                    if stamp(status) != self._stamps[path]:
+                        drift.touched[path] = status
+                elif path != ".git":
+                    drift.strays[path] = status
+        return drift
+
+    def _sort_strays(self, strays: Found) -> tuple[Found, set[str]]:
+        """Everything untracked that counts, parents first, and what is ignored. Enters no ignored folder."""
+        counted: Found = {}
+        ignored: set[str] = set()
+        while strays:
+            ignored |= self._ignored_among(strays)
+            level = {path: status for path, status in strays.items() if path not in ignored}
+            counted |= level
+            folders = [path for path, status in level.items() if stat.S_ISDIR(status.st_mode)]
+            strays = {path: status for folder in folders for path, status in children(self.path, folder)}
+        return counted, ignored
+
+    def _ignored_among(self, strays: Found) -> set[str]:
+        for folder in {"", *(parent for path in strays for parent in _parents(path))}:
+            for rules in (self.path / folder / name for name in _RULE_FILES):
+                if rules.is_fifo():  # git would wait on it for ever
+                    raise _cannot_carry(str(rules.relative_to(self.path)), "is a named pipe", "Delete it.")
+        ignored = {path for path in strays if any(fnmatchcase(basename(path), pattern) for pattern in DROPPINGS)}
+        if asked := strays.keys() - ignored:
+            question = join(f"./{path}" for path in asked)  # without ./ a leading colon is pathspec magic
+            answer = self._git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=question)
+            if answer.code > 1:
+                raise GitError(f"git cannot apply the ignore rules in {self.path}: {answer.error}")
+            ignored.update(path.removeprefix("./") for path in split(answer.out))
+        return ignored
+
+    def _check_carriable(self, path: str, status: os.stat_result) -> None:
+        if ".git" in path.split("/"):
+            raise _cannot_carry(path.partition("/.git")[0], "is a git repository of its own", "Delete its .git.")
+        if not self._submodules.isdisjoint(_parents(path)):
+            raise _cannot_carry(path, "is inside a submodule", "Change it in the submodule's own repository.")
+        if _is_special(status):
+            raise _cannot_carry(path, "is a pipe, socket or device", "Delete it or add it to .gitignore.")
+        if status.st_size > LARGEST_FILE:
+            raise _cannot_carry(path, f"is over {LARGEST_FILE >> 20} MiB", "Delete it or add it to .gitignore.")
+
+    def _check_unfiltered(self, files: Collection[str], tree: str) -> None:
+        fields = split(self._git.run("check-attr", "-z", "--stdin", "filter", stdin=join(files))) if files else []
+        filters = {p: name for p, name in zip(fields[::3], fields[2::3], strict=True) if name not in _NO_FILTER}
+        if filters and self._tree:
+            for path in filters.keys() & trees.differences(self._git, self._tree, tree).keys():
+                why = f"is stored through the git filter `{filters[path]}`, which autodev does not run"
+                raise _cannot_carry(path, why, "Leave this file for a person to change.")
+
+    def _write_tree(self, files: Collection[str], gone: Collection[str]) -> str:
+        draft = self._index.with_suffix(".draft")
+        shutil.copyfile(self._index, draft)
+        git = self._git.using(GIT_INDEX_FILE=str(draft))
+        try:
+            if gone:
+                git.run("update-index", "--force-remove", "-z", "--stdin", stdin=join(gone))
+            answer = git.attempt("update-index", "--add", "--replace", "-z", "--stdin", stdin=join(files))
+            if answer.code:
+                raise GitError(answer.error)
+            if refused := answer.error.partition("Ignoring path ")[2]:
+                raise _cannot_carry(refused.split("\n")[0], "has a name that git reserves", "Rename it.")
+            return git.text("write-tree")
+        finally:
+            draft.unlink()
+
+    def _track(self, edits: Mapping[str, trees.Entry | None], anew: bool) -> None:
+        kept = set() if anew else self._submodules - edits.keys()
+        self._submodules = kept | {path for path, entry in edits.items() if entry and entry.mode == trees.SUBMODULE}
+        for path, entry in edits.items():
+            if entry:
+                self._stamps[path] = (0, 0, 0)
+            else:
+                del self._stamps[path]
+        before = set() if anew else self._folders
+        leaves = {path.rpartition("/")[0] for path in self._stamps} - {""}
+        self._folders = leaves.union(*map(_parents, leaves))
+        for folder in sorted(before - self._folders, reverse=True):
+            if (self.path / folder).is_dir() and not any((self.path / folder).iterdir()):
+                (self.path / folder).rmdir()
+
+    def _check_out(self, paths: Collection[str]) -> None:
+        if paths:
+            self._git.run("checkout-index", "--force", "-z", "--stdin", stdin=join(sorted(paths)))
+            root = f"{self.path}/"
+            self._stamps.update({path: stamp(os.lstat(root + path)) for path in paths})
+
+    def _sweep(self) -> None:
+        counted, ignored = self._sort_strays(self._drift().strays)
+        sheltering = {parent for path in ignored for parent in _parents(path)}
+        for path in reversed(counted):
+            if path not in sheltering:
+                delete(self.path / path)
+
+    def _offer_git(self, target: str, tree: str) -> None:
+        if target != tree:
+            head = self._commit = target
+        else:
+            head = self._repo.commit(tree, [self._commit] if self._commit else [], "Work in progress")
+        delete(self.path / ".git")
+        write_throwaway(self.path / ".git", self._repo, head, self._index, self._tags, DROPPINGS)
+
+
+_NO_FILTER = ("unspecified", "unset")
+
+
+def _parents(path: str) -> list[str]:
+    found = []
+    while path := dirname(path):
+        found.append(path)
+    return found
+
+
+def _is_special(status: os.stat_result) -> bool:
+    return stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+
+
+def _cannot_carry(path: str, why: str, fix: str) -> StepError:
+    return StepError("cannot_carry", f"The change cannot be committed: {path!r} {why}. {fix}")
