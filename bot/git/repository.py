@@ -113,7 +113,9 @@ class Repository:
         return list(self._changes(self.identify(old), self.identify(new)))
 
     def diff(self, old: str, new: str) -> str:
-        return self.plain.run("diff-tree", "-rpM", self.identify(old), self.identify(new)).decode(errors="replace")
+        return self.plain.run("diff-tree", "-r", "-p", "-M", self.identify(old), self.identify(new)).decode(
+            errors="replace"
+        )
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         """A commit is its own ancestor. Only yes is remembered, since a shallow history can grow."""
@@ -131,7 +133,7 @@ class Repository:
     def trailers(self, commit: str, key: str) -> set[str]:
         """Every value of this trailer in the commit's history."""
         values = f"--format=%(trailers:key={key},valueonly,unfold)"
-        log = self.plain.run("log", "-iF", f"--grep={key}", values, self.identify(commit), "--")
+        log = self.plain.run("log", "-i", "-F", f"--grep={key}", values, self.identify(commit), "--")
         return set(log.decode(errors="replace").split("\n")) - {""}
 
     def commit(self, tree: str, parents: Sequence[str], message: str, sign_off: bool = False) -> str:

@@ -37,13 +37,13 @@ def entries(git: Git, tree: str, *paths: str, recursive: bool = False) -> dict[s
 
 def differences(git: Git, old: str, new: str) -> dict[str, Entry | None]:
     """The edits that turn one tree into the other."""
-    fields = split(git.run("diff-tree", "-rz", "--no-renames", "--ignore-submodules=none", old, new))
+    fields = split(git.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
     rows = ((about.split(), path) for about, path in zip(fields[::2], fields[1::2], strict=True))
     return {path: None if status == "D" else Entry(mode, blob) for (_, mode, _, blob, status), path in rows}
 
 
 def changes(git: Git, old: str, new: str) -> list[Change]:
-    fields = iter(split(git.run("diff-tree", "-rzM", "--raw", "--numstat", old, new)))
+    fields = iter(split(git.run("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", old, new)))
     named: list[tuple[str, str | None, Kind]] = []
     found: list[Change] = []
     for row in fields:  # every raw row comes first, then the counts in the same order
