@@ -1,0 +1,70 @@
+"""Tells a project's tests, the configuration of their runner and its docs from its code."""
+
+import posixpath
+import re
+from collections.abc import Callable
+
+from bot.config.model import Config
+from bot.proof.patterns import Patterns
+
+_TESTS = """
+    tests/ test/ __tests__/ testdata/ __snapshots__/ __mocks__/ __fixtures__/ /testing/ /fixtures/ /e2e/
+    test_*.py *_test.py *_tests.py test.py tests.py conftest.py *_test.go tests.rs *_spec.rb *_test.rb *.bats
+    *.test.* *.spec.*js *.spec.*ts *.spec.[jt]sx /spec/**/*.rb /spec/**/*.js /spec/fixtures/ setupTests.*
+    test.*js test.*ts test-*.*js test-*.*ts *[-_]test.*js *[-_]test.*ts
+"""
+
+RUNNER_FILES = Patterns.of("""
+    conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc
+    jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vitest.setup.* .mocharc* .taprc .npmrc
+    node.config.json **/.cargo/config* nextest.toml phpunit.xml* .rspec
+    sitecustomize.py usercustomize.py *.dist-info/ *.egg-info/ node_modules/
+    /pytest.py /pytest/ /_pytest/ /pluggy.py /pluggy/ /unittest.py /unittest/
+""")  # the last two lines are ways to put something else in the runner's place
+
+# Files that say how to run the tests only in a project whose test command uses them.
+_WRAPPERS = {
+    "make": Patterns.of("Makefile GNUmakefile *.mk"),
+    "just": Patterns.of("justfile .justfile"),
+    "task": Patterns.of("Taskfile.y*ml"),
+    "rake": Patterns.of("Rakefile"),
+    "vitest": Patterns.of("vite.config.*"),
+}
+_SCRIPT = re.compile(r"""(?:(?:^|[;&|("'])\s*@?|\b(?:sh|bash|source|python3?|node)\s+)([\w./-]+)""", re.MULTILINE)
+
+_DOCS = Patterns.of("""
+    *.md *.mdx *.markdown *.rst *.adoc README README.txt LICEN[CS]E LICEN[CS]E.txt COPYING NOTICE AUTHORS AUTHORS.txt
+    CHANGES CHANGES.txt CHANGELOG CHANGELOG.txt NEWS
+    /doc*/**/*.txt /doc*/**/*.png /doc*/**/*.jpg /doc*/**/*.gif /doc*/**/*.svg !/docker*/** !requirements*.txt
+""")
+
+
+class Layout:
+    def __init__(self, config: Config, read: Callable[[str], str]) -> None:
+        """`read` gives a file of the base, so that a change has no say in how it is taken apart."""
+        self._tests = Patterns.of(_TESTS, *config.test_paths)
+        command = config.test or ""
+        recipes = [command, _recipes(read("Makefile")) if "make" in command else "", _scripts(read("package.json"))]
+        commands = "\n".join(recipes)
+        self._wrappers = [files for word, files in _WRAPPERS.items() if re.search(rf"\b{word}\b", commands)]
+        self._scripts = {posixpath.normpath(word) for word in _SCRIPT.findall(commands)}
+
+    def is_test(self, path: str) -> bool:
+        return path in self._tests
+
+    def is_runner(self, path: str) -> bool:
+        if path in RUNNER_FILES or any(path in files for files in self._wrappers):
+            return True
+        return path in self._scripts and not self.is_test(path)
+
+    def is_doc(self, path: str) -> bool:
+        return path in _DOCS and not self.is_test(path)
+
+
+# Other targets and scripts may start the product itself, which must never be mistaken for its runner.
+def _recipes(makefile: str) -> str:
+    return "".join(re.findall(r"^[\w-]*(?:test|check)[\w-]*:.*\n((?:\t.*\n?)*)", makefile, re.MULTILINE))
+
+
+def _scripts(package: str) -> str:
+    return "\n".join(re.findall(r'"[\w:-]*test[\w:-]*"\s*:\s*"(.*)"', package))

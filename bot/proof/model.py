@@ -1,0 +1,44 @@
+"""A proof as it is stored, shown on the pull request and said back to the implementer."""
+
+from typing import Literal
+
+from bot.graph.model import Frozen
+
+Verdict = Literal["passed", "weaker", "declared", "skipped", "undeclared", "failed"]
+
+
+class Row(Frozen):
+    """One line of the proof's table. `detail` is plain text that holds test names, so it is untrusted."""
+
+    name: str
+    verdict: Verdict
+    detail: str
+
+
+class Declaration(Frozen):
+    """Something that the implementer asks the proof to excuse and the reviewer to judge."""
+
+    kind: Literal["no-failing-test", "changed-test"]
+    reason: str
+    test: str = ""
+    covers: tuple[str, ...] = ()  # the first few things that it excused, as the system saw them
+    covered: int = 0  # how many there were in all
+
+
+class Proof(Frozen):
+    tree: str
+    base: str
+    passed: bool
+    undeclared: bool = False  # it failed only for want of a declaration
+    rows: tuple[Row, ...] = ()
+    declares: tuple[Declaration, ...] = ()
+    notices: tuple[str, ...] = ()
+    feedback: str = ""
+
+    @property
+    def headline(self) -> str:
+        if not self.passed:
+            faults = (f"{row.name}: {row.detail}" for row in self.rows if row.verdict in ("failed", "undeclared"))
+            return f"Not proved. {' '.join(faults)}".rstrip()
+        parts = (row.name if row.verdict == "passed" else f"{row.name} ({row.verdict})" for row in self.rows)
+        return f"Proved: {', '.join(parts)}."
