@@ -22,11 +22,13 @@ class Meter:
         if self.parent:
             self.parent.add(usage)
 
-    def check(self) -> None:
-        if reason := exceeded(self.budget, self.usage):
+    def check(self, *, time_only: bool = False) -> None:
+        """`time_only` is for work in flight: what it has already paid for is not thrown away."""
+        budget = Budget(minutes=self.budget.minutes) if time_only else self.budget
+        if reason := exceeded(budget, self.usage):
             raise StepError(
                 "budget",
                 f"The {self.name} budget is spent: {reason}. Raise budgets.{self.name} in .github/autodev.yml.",
             )
         if self.parent:
-            self.parent.check()
+            self.parent.check(time_only=time_only)

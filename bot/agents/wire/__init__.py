@@ -1,0 +1,1 @@
+"""The three wire formats, as pure codecs, and what their errors mean."""
