@@ -13,7 +13,7 @@ from bot.errors import AutodevError
 MINIMUM = (2, 38)  # the first with `merge-tree --write-tree`
 
 # These say how to reach a server or where the user's settings are. Every other GIT_* variable is dropped.
-_KEPT = re.compile(r"GIT_(SSH|SSL_|PROXY_|HTTP_|ASKPASS|EXEC_PATH|ALLOW_PROTOCOL|CONFIG_)")
+_KEPT = re.compile(r"GIT_(SSH|SSL_|PROXY_|HTTP_|EXEC_PATH|ALLOW_PROTOCOL|CONFIG_)")
 _SETTINGS = {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "gc.auto": "0", "maintenance.auto": "false"}
 _ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",
@@ -84,6 +84,10 @@ def split(output: bytes) -> list[str]:
 def join(fields: Iterable[str]) -> bytes:
     """Fields as git's -z input."""
     return os.fsencode("".join(f"{text}\0" for text in fields))
+
+
+def lines(rows: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{row}\n" for row in rows))
 
 
 @cache

@@ -33,7 +33,7 @@ _SETTINGS = {
 
 
 def plain_git(git_dir: Path, object_format: str) -> Git:
-    folder = git_dir / "autodev"
+    folder = git_dir / "autodev-plain"
     if not folder.exists():
         draft = Path(tempfile.mkdtemp(dir=git_dir))
         lay_out(draft, object_format, bare=True)

@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 
 from bot.git import trees
-from bot.git.command import Git, GitError, split
+from bot.git.command import Git, GitError, lines, split
 from bot.git.plain import EMAIL, NAME, lay_out, plain_git
 from bot.git.trees import EXECUTABLE, FILE, Change, Entry
 
@@ -34,6 +34,7 @@ class Repository:
         self._object = lru_cache(512)(self._read_object)
         self._changes = lru_cache(64)(lambda old, new: trees.changes(self.plain, old, new))
         self._entries = lru_cache(8)(lambda tree, *under: trees.entries(self.plain, tree, *under, recursive=True))
+        self._merge = lru_cache(64)(self._merge_trees)
         self._ancestry: set[tuple[str, str]] = set()
 
     @classmethod
@@ -78,6 +79,11 @@ class Repository:
         if answer.code > 1:
             raise GitError(f"git cannot read {self.root}: {answer.error}")
         return answer.out.decode().strip() if answer.code == 0 else None
+
+    def missing(self, objects: Collection[str]) -> list[str]:
+        """Those of these ids that are not here."""
+        rows = self.plain.text("cat-file", "--batch-check", stdin=lines(objects)).split("\n") if objects else []
+        return [row.removesuffix(" missing") for row in rows if row.endswith(" missing")]
 
     def refs(self, prefix: str) -> dict[str, str]:
         rows = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).split("\n")
@@ -164,8 +170,10 @@ class Repository:
         return trees.edit(self.plain, tree, edits) if edits else tree
 
     def merge(self, ours: str, theirs: str) -> Merge:
-        pair = self.identify(ours), self.identify(theirs)
-        answer = self.plain.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *pair)
+        return self._merge(self.identify(ours), self.identify(theirs))
+
+    def _merge_trees(self, ours: str, theirs: str) -> Merge:
+        answer = self.plain.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
         if not answer.out:
             raise GitError(f"git cannot merge {theirs} into {ours}: {answer.error}")
         tree, *conflicts = split(answer.out)
@@ -178,7 +186,7 @@ class Repository:
         commit = self.identify(commit)
         known = [self.identify(name) for name in have]
         if any(self.is_ancestor(commit, name) for name in known):  # git refuses to write an empty bundle
-            known = self.parents(commit)
+            known = self.plain.text("rev-parse", f"{commit}^@").split()
         with tempfile.TemporaryDirectory() as folder:  # a bundle's tip needs a ref
             lay_out(Path(folder), self.object_format, bare=True)
             Path(folder, "refs/heads/work").write_text(f"{commit}\n")

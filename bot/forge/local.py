@@ -1,0 +1,255 @@
+"""The forge for a repository with no GitHub remote, or a plain folder. A pull request is a small JSON file."""
+
+import fcntl
+import json
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from bot.forge.protocol import BranchMoved, Forge, ForgeRefused, MergeAnswer
+from bot.forge.snapshot import Check, Pull, Review, View
+from bot.git.branches import Branches, InTheWay, Moved
+from bot.git.repository import Repository
+
+
+@dataclass
+class _Record:
+    number: int
+    branch: str
+    target: str
+    title: str
+    body: str
+    head: str  # as last seen; empty for a question with no branch
+    base: str  # the target's tip at the opening
+    state: Literal["open", "closed", "merged"] = "open"
+    closed_by_us: bool = False
+    landed: str | None = None
+    merging: str | None = None  # noted before the target moves, so that a merge is known as ours after a crash
+    reviews: list[dict[str, Any]] = field(default_factory=list)
+
+
+class LocalForge(Forge):
+    def __init__(self, repo: Repository | None, folder: Path) -> None:
+        self._repository = repo
+        self._folder = folder
+        self._default: str | None = None
+
+    def default_branch(self) -> str:
+        if self._repository and self._default is None:
+            with self._locked():
+                self._default = self._remote_head() or self._first_branch()
+        return self._default or ""
+
+    def tip(self, branch: str) -> str | None:
+        return self._branches.tip(branch) if self._repository else None
+
+    def fetch(self, *commits: str) -> None:
+        """Every commit is already here."""
+
+    def look(self, pulls: Collection[int], comments_since: float | None) -> View:
+        with self._locked():
+            return View({n: self._observe(self._load(n)) for n in pulls if self._path(n).exists()})
+
+    def pull(self, number: int) -> Pull:
+        with self._locked():
+            return self._observe(self._load(number))
+
+    def find_pull(self, branch: str) -> Pull | None:
+        number = self._read("newest", {}).get(branch)
+        return self.pull(number) if number else None
+
+    def publish(self, branch: str, commit: str, expected: str | None) -> str:
+        with self._locked():
+            if self.tip(branch) == commit:
+                return commit
+            if expected and not self._repo.is_ancestor(expected, commit):
+                raise BranchMoved(f"{branch} holds commits that {commit[:7]} lacks, so it was left as it is.")
+            try:
+                self._branches.move(branch, commit, expected)
+            except Moved as error:
+                raise BranchMoved(str(error)) from error
+            except InTheWay as error:
+                raise ForgeRefused(str(error)) from error
+        self.find_pull(branch)  # notes the new head, in case a person deletes the branch next
+        return commit
+
+    def delete_branch(self, branch: str, expected: str) -> None:
+        if self._repository:
+            self._branches.delete(branch, expected)
+
+    def open_pull(self, branch: str, target: str, title: str, body: str) -> Pull:
+        with self._locked():
+            newest = self._read("newest", {})
+            key = branch or f"? {title}"  # no branch's name looks like this
+            if key in newest and (pull := self._observe(self._load(newest[key]))).state == "open":
+                return pull
+            head, base = self.tip(branch) or "", self.tip(target) or ""
+            record = _Record(max(newest.values(), default=0) + 1, branch, target, title, body, head, base)
+            self._save(record)
+            self._write("newest", {**newest, key: record.number})
+            return self._observe(record)
+
+    def edit_pull(self, number: int, title: str, body: str) -> None:
+        with self._editing(number) as record:
+            record.title, record.body = title, body
+
+    def close_pull(self, number: int) -> None:
+        with self._editing(number) as record:
+            if record.state == "open":
+                record.state, record.closed_by_us = "closed", True
+
+    def review(self, number: int, author: str, state: str, body: str = "") -> None:
+        """A review of the branch as it is now, by someone who can write to it."""
+        with self._editing(number) as record:
+            if record.state != "open":
+                raise ForgeRefused(f"Pull request {number} is already {record.state}.")
+            review = {"author": author, "state": state, "commit": record.head, "body": body}
+            record.reviews.append({"id": f"{number}.{len(record.reviews) + 1}", **review})
+
+    def merge(self, pull: Pull, base: str, title: str, message: str) -> MergeAnswer:
+        with self._editing(pull.number) as record:
+            if record.state == "merged":
+                return MergeAnswer("merged", record.landed)
+            if record.state == "closed":
+                return MergeAnswer("later", reason="The pull request is closed.")
+            if record.head != pull.head:
+                return MergeAnswer("later", reason=f"The branch {record.branch} has moved.")
+            merge = self._repo.merge(base, pull.head)
+            if merge.conflicts:
+                return MergeAnswer("later", reason=f"It conflicts with {record.target}: {', '.join(merge.conflicts)}.")
+            record.merging = self._repo.commit(merge.tree, [base, pull.head], f"{title}\n\n{message}")
+            self._save(record)
+            try:
+                self._branches.move(record.target, record.merging, base)
+            except (Moved, InTheWay) as error:
+                return MergeAnswer("later", reason=str(error))
+            record.state, record.landed, record.closed_by_us = "merged", record.merging, True
+            return MergeAnswer("merged", record.landed)
+
+    def note(self, pull: Pull, review: Review) -> str:
+        return review.body
+
+    def mark_proved(self, commit: str, description: str) -> None:
+        """There is no page to show it on."""
+
+    def rerun(self, check: Check) -> bool:
+        return False
+
+    def log(self, check: Check) -> str:
+        return ""
+
+    def run_workflow(self, name: str, branch: str) -> None:
+        """Workflows run on GitHub alone."""
+
+    @property
+    def _repo(self) -> Repository:
+        if not self._repository:
+            raise ForgeRefused("This step needs a git repository. Run it inside one.")
+        return self._repository
+
+    @property
+    def _branches(self) -> Branches:
+        return Branches(self._repo, self._path("moving"))
+
+    def _remote_head(self) -> str | None:
+        if not (remote := self._repo.remote_name()):
+            return None
+        prefix = f"refs/remotes/{remote}/"
+        name = self._repo.git.text("for-each-ref", "--format=%(symref)", f"{prefix}HEAD").removeprefix(prefix)
+        if name and not self.tip(name):
+            self._branches.move(name, self._repo.identify(prefix + name), None)
+        return name or None
+
+    def _first_branch(self) -> str:
+        if name := self._read("default-branch", ""):
+            if not self.tip(name):
+                fix = f"Check out the branch to merge into, and delete {self._path('default-branch')}."
+                raise ForgeRefused(f"autodev merges into {name}, which no longer exists. {fix}")
+            return str(name)
+        self._repo.identify("HEAD")  # says so if there is no commit yet
+        if not (current := self._repo.git.text("branch", "--show-current")):
+            raise ForgeRefused("No branch is checked out. Check out the branch that autodev should merge into.")
+        self._write("default-branch", current)
+        return current
+
+    def _observe(self, record: _Record) -> Pull:
+        conflicts = False
+        if record.state == "open" and record.head:
+            before = asdict(record)
+            conflicts = self._catch_up(record)
+            if asdict(record) != before:
+                self._save(record)
+        return Pull(
+            number=record.number,
+            url="",
+            state=record.state,
+            ours=True,
+            branch=record.branch,
+            head=record.head,
+            target=record.target,
+            rules="conflict" if conflicts else "met",
+            reviews=tuple(Review(**review, can_write=True) for review in record.reviews),
+            closed_by_us=record.closed_by_us,
+            landed=record.landed,
+        )
+
+    def _catch_up(self, record: _Record) -> bool:
+        """Take in what a person did with plain git. True if the branch conflicts with its target."""
+        repo, head, target = self._repo, self.tip(record.branch), self.tip(record.target)
+        record.head = head or record.head
+        if not target or not repo.resolve(record.head):
+            record.state = "closed"
+            return False
+        if target == record.base and head and repo.is_ancestor(target, head):
+            return False
+        merge = repo.merge(target, record.head)
+        # Merged, squashed or picked: the branch had something to add, and now it has not.
+        if merge.tree == repo.tree(target) and repo.merge(record.base, record.head).tree != repo.tree(record.base):
+            record.closed_by_us = bool(record.merging and repo.is_ancestor(record.merging, target))
+            record.state, record.landed = "merged", record.merging if record.closed_by_us else target
+        elif not head:
+            record.state = "closed"
+        return record.state == "open" and bool(merge.conflicts)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with (self._folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if self._repository:
+                self._branches.recover()
+            yield
+
+    @contextmanager
+    def _editing(self, number: int) -> Iterator[_Record]:
+        with self._locked():
+            record = self._load(number)
+            self._observe(record)
+            yield record
+            self._save(record)
+
+    def _load(self, number: int) -> _Record:
+        if not (fields := self._read(number, None)):
+            raise ForgeRefused(f"Pull request {number} is missing from {self._folder}. Cancel its run.")
+        return _Record(**fields)
+
+    def _save(self, record: _Record) -> None:
+        self._write(record.number, asdict(record))
+
+    def _path(self, name: str | int) -> Path:
+        return self._folder / f"{name}.json"
+
+    def _read(self, name: str | int, default: Any) -> Any:
+        try:
+            return json.loads(self._path(name).read_bytes())
+        except FileNotFoundError:
+            return default
+        except ValueError as error:
+            raise ForgeRefused(f"{self._path(name)} is damaged: {error}. Repair or delete it.") from error
+
+    def _write(self, name: str | int, value: object) -> None:
+        draft = self._folder / "draft"
+        draft.write_text(json.dumps(value, indent=2))
+        draft.replace(self._path(name))
