@@ -14,6 +14,7 @@ class Review:
     body: str = ""
     can_write: bool = False
     is_bot: bool = False
+    submitted: float | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Check:
     red_on_base: bool = False
     id: str = ""  # differs after a rerun
     url: str = ""
+    run: int | None = None  # the workflow run that it belongs to
+    detail: str = ""  # what a check with no log says of itself
 
 
 @dataclass(frozen=True)

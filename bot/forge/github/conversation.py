@@ -1,0 +1,104 @@
+"""Comments and issues: what people say to the bot, and what it says back."""
+
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+
+from bot.forge.github.accounts import ACTIONS, Accounts, is_bot, login_of, marked
+from bot.forge.github.api import Api, Json, seconds
+from bot.forge.github.documents import document
+from bot.forge.github.issues import covering
+from bot.forge.protocol import ForgeUnavailable
+from bot.forge.snapshot import Comment
+
+DASHBOARD_TITLE = "autodev dashboard"
+_GONE = (301, 307, 404, 410)  # deleted, or transferred to another repository
+
+
+class Conversation:
+    def __init__(self, api: Api, accounts: Accounts) -> None:
+        self._api = api
+        self._accounts = accounts
+
+    def can_write(self, login: str | None) -> bool:
+        return self._accounts.can_write(login)
+
+    def comments(self, number: int) -> list[Comment]:
+        """Other people's comments on one issue or pull request, oldest first."""
+        return self._theirs(self._api.pages(f"issues/{number}/comments"))
+
+    def since(self, moment: float) -> list[Comment]:
+        """The same for the whole repository. Editing an old comment does not make it new."""
+        start = int(moment)  # GitHub's times are whole seconds, and it leaves out the second that `since` names
+        stamp = datetime.fromtimestamp(max(start - 1, 0), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        listed = self._api.pages("issues/comments", since=stamp, sort="created", direction="asc")
+        return self._theirs(comment for comment in listed if seconds(comment["created_at"]) >= start)
+
+    def say(self, number: int, key: str, text: str, known_id: int | None = None) -> int:
+        """Keeps one comment for each key, edited in place. Returns its id."""
+        body = marked(key, text)
+        if known_id and self._edit(f"issues/comments/{known_id}", body):
+            return known_id
+
+        def find() -> Json:
+            return self._ours(self._api.pages(f"issues/{number}/comments"), key)
+
+        comment = find() or self._create(f"issues/{number}/comments", {"body": body}, find)
+        if comment["body"].rstrip() != body.rstrip():
+            self._edit(f"issues/comments/{comment['id']}", body)
+        return int(comment["id"])
+
+    def dashboard(self, text: str, known_number: int | None = None) -> int:
+        """Keeps one issue that shows this text. Returns its number."""
+        body = marked("dashboard", text)
+        if known_number and self._edit(f"issues/{known_number}", body):
+            return known_number
+        find = self._find_dashboard
+        issue = find() or self._create("issues", {"title": DASHBOARD_TITLE, "body": body}, find)
+        if issue["body"].rstrip() != body.rstrip():
+            self._edit(f"issues/{issue['number']}", body)
+        return int(issue["number"])
+
+    def close_issue(self, number: int) -> None:
+        self._api.write("PATCH", f"issues/{number}", {"state": "closed", "state_reason": "completed"}, expect=_GONE)
+
+    def covered_by(self, number: int) -> tuple[int, ...]:
+        issue = self._api.query(document("covering"), number=number)["repository"]["issue"]
+        return covering(issue, self._api.address.slug) if issue else ()
+
+    def _find_dashboard(self) -> Json:
+        """By author, since search lags behind writes."""
+        authors = dict.fromkeys([self._accounts.viewer, ACTIONS])
+        listed = (issue for author in authors for issue in self._api.pages("issues", creator=author, state="open"))
+        return self._ours((issue for issue in listed if "pull_request" not in issue), "dashboard")
+
+    def _edit(self, path: str, body: str) -> bool:
+        return self._api.write("PATCH", path, {"body": body}, expect=_GONE).ok
+
+    def _create(self, path: str, fields: Json, find: Callable[[], Json]) -> Json:
+        try:
+            return self._api.write("POST", path, fields).data
+        except ForgeUnavailable:
+            if made := find():
+                return made
+            raise
+
+    def _ours(self, items: Iterable[Json], key: str) -> Json:
+        return next((item for item in items if self._accounts.wrote(login_of(item["user"]), item["body"], key)), None)
+
+    def _theirs(self, items: Iterable[Json]) -> list[Comment]:
+        comments = map(_comment, items)
+        return [comment for comment in comments if not self._accounts.wrote(comment.author, comment.body)]
+
+
+def _comment(item: Json) -> Comment:
+    author = login_of(item["user"])
+    return Comment(
+        id=item["id"],
+        on=int(item["issue_url"].rpartition("/")[2]),
+        author=author,
+        body=item["body"] or "",
+        created=seconds(item["created_at"]),
+        edited=seconds(item["updated_at"]) if item["updated_at"] != item["created_at"] else None,
+        is_bot=is_bot(author),
+        url=item["html_url"],
+    )

@@ -1,0 +1,161 @@
+"""The forge protocol, on GitHub."""
+
+from collections.abc import Callable, Collection
+
+from bot.config.model import Config
+from bot.forge.github import merging
+from bot.forge.github.accounts import Accounts, is_bot, marked
+from bot.forge.github.address import Address
+from bot.forge.github.api import Api, Json
+from bot.forge.github.branches import Branches
+from bot.forge.github.checks import PROOF_STATUS
+from bot.forge.github.conversation import Conversation
+from bot.forge.github.inspection import Inspection, inspect
+from bot.forge.github.jobs import Jobs, dispatch
+from bot.forge.github.logs import log_of
+from bot.forge.github.notes import note_of
+from bot.forge.github.pulls import CLOSED_MARK
+from bot.forge.github.reader import Reader
+from bot.forge.github.refusals import explain
+from bot.forge.markup import BODY_LIMIT, TITLE_LIMIT, fit
+from bot.forge.protocol import Forge, ForgeRefused, ForgeUnavailable, MergeAnswer
+from bot.forge.snapshot import Check, Pull, Review, View
+from bot.git.remote import Remote
+from bot.git.repository import Repository
+
+_STATUS_LIMIT = 140  # characters in a commit status
+
+
+class GitHubForge(Forge):
+    def __init__(
+        self,
+        address: Address,
+        token: Callable[[], str],
+        remote: Remote,
+        repo: Repository,
+        config: Config,
+        before_write: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.address = address
+        self.config = config  # may be replaced once the default branch's own has been read
+        self._api = Api(address, token, before_write)
+        self._accounts = Accounts(self._api)
+        self._reader = Reader(self._api, self._accounts)
+        self._branches = Branches(self._api, remote, repo, before_write)
+        self._rerunning: set[int] = set()
+        self.conversation = Conversation(self._api, self._accounts)
+        self.jobs = Jobs(self._api, self._branches)
+
+    def default_branch(self) -> str:
+        return self._branches.default()
+
+    def tip(self, branch: str) -> str | None:
+        return self._branches.tip(branch)
+
+    def fetch(self, *commits: str) -> None:
+        self._branches.fetch(*commits)
+
+    def publish(self, branch: str, commit: str, expected: str | None) -> str:
+        return self._branches.publish(branch, commit, expected, signed=self.config.pull_requests.signed)
+
+    def delete_branch(self, branch: str, expected: str) -> None:
+        self._branches.delete(branch, expected)
+
+    def look(self, pulls: Collection[int], comments_since: float | None) -> View:
+        self._accounts.forget()
+        self._rerunning.clear()
+        found, issues = self._reader.look(pulls, [self.config.issues.label, *self.config.issues.graphs])
+        comments = [] if comments_since is None else self.conversation.since(comments_since)
+        return View(found, tuple(issues), tuple(comments))
+
+    def pull(self, number: int) -> Pull:
+        if pull := self._reader.look([number])[0].get(number):
+            return pull
+        raise ForgeRefused(f"{self.address.slug} has no pull request {number}.")
+
+    def find_pull(self, branch: str) -> Pull | None:
+        return self._reader.find(branch)
+
+    def open_pull(self, branch: str, target: str, title: str, body: str) -> Pull:
+        fields = {"head": branch, "base": target, **_description(title, body)}
+        try:
+            reply = self._api.write("POST", "pulls", fields, expect=(422,))
+        except ForgeUnavailable:
+            if pull := self._open_pull(branch):
+                return pull
+            raise
+        if reply.ok:
+            made = reply.data
+            return Pull(made["number"], made["html_url"], "open", True, branch, made["head"]["sha"], target)
+        if "already exists" not in reply.message:
+            raise ForgeRefused(explain(self.address, "POST", "pulls", reply.status, reply.message))
+        if pull := self._open_pull(branch):
+            return pull
+        raise ForgeRefused(
+            f"Somebody else has opened a pull request from {branch}. Close it, and autodev opens its own."
+        )
+
+    def edit_pull(self, number: int, title: str, body: str) -> None:
+        self._api.write("PATCH", f"pulls/{number}", _description(title, body))
+
+    def close_pull(self, number: int) -> None:
+        fields = {"state": "closed"}
+        if not is_bot(self._accounts.viewer):
+            current = self._api.get(f"pulls/{number}").data
+            if current["state"] == "closed":
+                return
+            fields["body"] = fit(current["body"] or "", BODY_LIMIT - len(CLOSED_MARK)) + CLOSED_MARK
+        self._api.write("PATCH", f"pulls/{number}", fields, expect=(422,))  # it has been merged meanwhile
+
+    def merge(self, pull: Pull, base: str, title: str, message: str) -> MergeAnswer:
+        """GitHub cannot pin the target, so `base` is the caller's to check before and after."""
+        if pull.has_queue:
+            return MergeAnswer("queued") if pull.queued else merging.enqueue(self._api, pull)
+        method = merging.method_for(self._reader.base(pull.target), self.config.pull_requests.merge_method)
+        fields = {"merge_method": method, "commit_title": title, "commit_message": message}
+        try:
+            return merging.merge_now(self._api, pull, fields)
+        except ForgeUnavailable:
+            now = self.pull(pull.number)
+            if now.state == "merged" and now.head == pull.head:
+                return MergeAnswer("merged", now.landed)
+            raise
+
+    def note(self, pull: Pull, review: Review) -> str:
+        # The list for one review gives no line numbers.
+        listed = self._api.pages(f"pulls/{pull.number}/comments")
+        return note_of(review.body, [item for item in listed if str(item["pull_request_review_id"]) == review.id])
+
+    def mark_proved(self, commit: str, description: str) -> None:
+        # GitHub refuses a description with a character beyond the basic plane, such as most emoji.
+        text = fit("".join(char for char in " ".join(description.split()) if char <= "\uffff"), _STATUS_LIMIT)
+        self._api.write(
+            "POST", f"statuses/{commit}", {"state": "success", "context": PROOF_STATUS, "description": text}
+        )
+
+    def rerun(self, check: Check) -> bool:
+        """Only jobs of Actions: another App's check can be asked for again by that App alone."""
+        if check.run is None:
+            return False
+        if check.run not in self._rerunning:  # one request reruns all of a workflow's failed jobs
+            if not self._api.write("POST", f"actions/runs/{check.run}/rerun-failed-jobs", expect=(403, 404, 409)).ok:
+                return False
+            self._rerunning.add(check.run)
+        return True
+
+    def log(self, check: Check) -> str:
+        return log_of(self._api, check)
+
+    def run_workflow(self, name: str, branch: str) -> None:
+        dispatch(self._api, name, branch)
+
+    def inspect(self, state_branch: str = "autodev-state") -> Inspection:
+        return inspect(self._api, self._accounts, self._reader, [state_branch])
+
+    def _open_pull(self, branch: str) -> Pull | None:
+        pull = self.find_pull(branch)
+        return pull if pull and pull.state == "open" else None
+
+
+def _description(title: str, body: str) -> Json:
+    return {"title": fit(" ".join(title.split()), TITLE_LIMIT), "body": marked("pull", body)}

@@ -1,0 +1,118 @@
+"""Work that runs in Actions: starting it, asking after it, and collecting its parcel."""
+
+import re
+import tempfile
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import IO, Literal
+from urllib.parse import quote
+from zipfile import BadZipFile, ZipFile
+
+from bot.forge.github.api import PAGE, Api, Json
+from bot.forge.github.branches import Branches
+from bot.forge.protocol import ForgeRefused, ForgeUnavailable
+
+WORKFLOW = "autodev-work.yml"
+PARCEL_BYTES = 512 << 20
+PARCEL_FILES = 1000
+_RUNS = 3 * PAGE  # how far back to look for a lease's run
+
+
+def dispatch(api: Api, workflow: str, branch: str, **inputs: str) -> None:
+    file = quote(workflow.removeprefix(".github/workflows/"), safe="")
+    api.write("POST", f"actions/workflows/{file}/dispatches", {"ref": branch, "inputs": inputs})
+
+
+class Jobs:
+    def __init__(self, api: Api, branches: Branches) -> None:
+        self._api = api
+        self._branches = branches
+        self._listed: list[Json] = []
+        self._answered: set[str] = set()
+
+    def dispatch(self, run_id: str, nonce: str) -> None:
+        try:
+            dispatch(self._api, WORKFLOW, self._branches.default(), run=run_id, nonce=nonce)
+        except ForgeUnavailable:
+            if not self._runs(nonce):
+                raise
+
+    def state(self, nonce: str) -> Literal["pending", "over", "unknown"]:
+        """`unknown` is also the answer for some seconds after a dispatch. Ask this first, then for the parcel."""
+        if nonce in self._answered:  # one listing serves every lease of a tick, once
+            self._listed, self._answered = [], set()
+        runs = self._runs(nonce)
+        self._answered.add(nonce)
+        return "unknown" if not runs else "over" if all(run["status"] == "completed" for run in runs) else "pending"
+
+    def parcel(self, nonce: str, dest: Path) -> bool:
+        """Unpacks the lease's parcel into a folder. False when there is none yet, or none any more."""
+        name = f"parcel-{nonce}"
+        for run in self._runs(nonce):
+            for artifact in self._api.pages(f"actions/runs/{run['id']}/artifacts", "artifacts", name=name):
+                # The commit is checked because a tag can bear the default branch's name.
+                if artifact["name"] == name and not artifact["expired"] and self._branches.landed(run["head_sha"]):
+                    return self._collect(artifact["id"], dest)
+        return False
+
+    def alive(self, actions_run_id: str | int) -> bool:
+        reply = self._api.get(f"actions/runs/{quote(str(actions_run_id), safe='')}", expect=(404,))
+        return reply.ok and reply.data["status"] != "completed"
+
+    def _runs(self, nonce: str) -> list[Json]:
+        """Oldest first. There can be two, when a dispatch was doubled."""
+        named = re.compile(rf"(?<![0-9A-Za-z]){re.escape(nonce)}(?![0-9A-Za-z])")
+
+        def found() -> list[Json]:
+            return [run for run in reversed(self._listed) if named.search(run["display_title"])]
+
+        if not found():
+            self._listed, self._answered = [], set()
+            runs = self._list()
+            while not found() and (page := list(islice(runs, PAGE))):
+                self._listed += filter(self._genuine, page)
+        return found()
+
+    def _list(self) -> Iterator[Json]:
+        path, branch = f"actions/workflows/{WORKFLOW}/runs", self._branches.default()
+        return islice(self._api.pages(path, "workflow_runs", event="workflow_dispatch", branch=branch), _RUNS)
+
+    def _genuine(self, run: Json) -> bool:
+        source = (run["head_repository"] or {}).get("id")
+        return (run["event"], run["head_branch"], run["path"].partition("@")[0], source) == (
+            "workflow_dispatch",
+            self._branches.default(),
+            f".github/workflows/{WORKFLOW}",
+            run["repository"]["id"],
+        )
+
+    def _collect(self, artifact: int, dest: Path) -> bool:
+        with tempfile.TemporaryFile() as file, self._api.download(f"actions/artifacts/{artifact}/zip") as chunks:
+            if chunks is None:
+                return False
+            for chunk in chunks:
+                file.write(chunk)
+                _check_size(file.tell(), 1)
+            _unpack(file, dest)
+        return True
+
+
+def _unpack(file: IO[bytes], dest: Path) -> None:
+    """`zipfile` makes no links, and reads no more of a member than its stated size."""
+    try:
+        with ZipFile(file) as archive:
+            members = archive.infolist()
+            _check_size(sum(member.file_size for member in members), len(members))
+            for path in (PurePosixPath(member.filename) for member in members):
+                if path.is_absolute() or ".." in path.parts:
+                    raise ForgeRefused(f"The parcel names a file outside itself: {str(path)!r}.")
+            archive.extractall(dest)
+    except (BadZipFile, zlib.error, EOFError, RuntimeError, NotADirectoryError, IsADirectoryError) as error:
+        raise ForgeRefused(f"The parcel is not a sound zip file: {error}.") from error
+
+
+def _check_size(size: int, files: int) -> None:
+    if size > PARCEL_BYTES or files > PARCEL_FILES:
+        raise ForgeRefused(f"The parcel is over its limit of {PARCEL_BYTES >> 20} MB or {PARCEL_FILES} files.")

@@ -1,0 +1,140 @@
+"""A pull request as GitHub's GraphQL gives it, turned into a snapshot."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from bot.forge.github.accounts import ACTIONS, Accounts, is_bot, login_of
+from bot.forge.github.api import Json, nodes, seconds
+from bot.forge.github.checks import checks_of
+from bot.forge.github.rules import Base, other_needs
+from bot.forge.snapshot import Check, Pull, Review
+
+# Under a maintainer's token, the account that closed a pull request does not say whether the bot did.
+CLOSED_MARK = "\n<!-- closed by autodev -->"
+
+Rules = Literal["met", "unmet", "behind", "conflict", "draft", "unknown"]
+_RULES: dict[str, Rules] = {
+    "CLEAN": "met",
+    "HAS_HOOKS": "met",
+    "UNSTABLE": "met",  # an optional check is not green; the gate weighs those itself
+    "BLOCKED": "unmet",
+    "BEHIND": "behind",
+    "DIRTY": "conflict",
+}
+
+
+def long_lists(node: Json) -> dict[str, Json]:
+    """The lists that may need more pages, by the name of their cursor variable."""
+    head = _head(node)
+    contexts = (head.get("statusCheckRollup") or {}).get("contexts")
+    lists = {"reviews": node["reviews"], "contexts": contexts, "suites": head.get("checkSuites")}
+    return {name: connection for name, connection in lists.items() if connection}
+
+
+def is_ours(node: Json, accounts: Accounts) -> bool:
+    author = login_of(node["author"])
+    return not node["isCrossRepository"] and accounts.opened(author, node["body"], node["headRefName"])
+
+
+def pull_of(node: Json, base: Base, accounts: Accounts) -> Pull:
+    lists = long_lists(node)
+    reviews = _reviews(nodes(node["reviews"]))
+    checks = checks_of(nodes(lists.get("contexts")), nodes(lists.get("suites")), base.checks, base.red)
+    rules, closer = _rules(node), _closer(node)
+    return Pull(
+        number=node["number"],
+        url=node["url"],
+        state=node["state"].lower(),
+        ours=is_ours(node, accounts),
+        branch=node["headRefName"],
+        head=node["headRefOid"],
+        target=node["baseRefName"],
+        rules=rules,
+        missing=_missing(node, base, reviews, checks) if rules == "unmet" else "",
+        reviews=reviews,
+        checks=checks,
+        whole=not any(listed["pageInfo"]["hasNextPage"] or None in listed["nodes"] for listed in lists.values()),
+        has_queue=node["isMergeQueueEnabled"],
+        queued=node["isInMergeQueue"],
+        closed_by=closer,
+        closed_by_us=_closed_by_us(node, closer, accounts),
+        landed=(node["mergeCommit"] or {}).get("oid"),
+    )
+
+
+def _head(node: Json) -> Json:
+    return next((entry["commit"] for entry in nodes(node["commits"])), {})
+
+
+def _reviews(listed: list[Json]) -> tuple[Review, ...]:
+    """In the order of submission, which differs from GitHub's when a review was begun long before it was sent."""
+    sent = (review for review in listed if review["state"] != "PENDING")
+    return tuple(_review(review) for review in sorted(sent, key=lambda review: review["submittedAt"] or ""))
+
+
+def _review(node: Json) -> Review:
+    author = login_of(node["author"])
+    return Review(
+        id=str(node["fullDatabaseId"]),
+        author=author,
+        state=node["state"].lower(),
+        commit=(node["commit"] or {}).get("oid"),
+        body=node["body"],
+        can_write=author is not None and node["authorCanPushToRepository"] is True,
+        is_bot=is_bot(author),
+        submitted=seconds(node["submittedAt"]) if node["submittedAt"] else None,
+    )
+
+
+def _rules(node: Json) -> Rules:
+    if node["isDraft"]:
+        return "draft"
+    if node["mergeable"] == "CONFLICTING":
+        return "conflict"
+    # Just after a push, the checks that GitHub lists may still be those of the commit before.
+    if node["mergeable"] != "MERGEABLE" or _head(node).get("oid") != node["headRefOid"]:
+        return "unknown"
+    if node["reviewDecision"] == "REVIEW_REQUIRED":
+        return "unmet"
+    return _RULES.get(node["mergeStateStatus"], "unknown")
+
+
+def _missing(node: Json, base: Base, reviews: Sequence[Review], checks: Sequence[Check]) -> str:
+    needs = list(_missing_reviews(node, base, reviews))
+    unresolved = sum(not thread["isResolved"] for thread in nodes(node["reviewThreads"]))
+    if base.resolved_threads and unresolved:
+        needs.append(f"{_count(unresolved, 'review thread')} to be resolved")
+    if names := [check.name for check in checks if check.required and check.state not in ("passed", "skipped")]:
+        needs.append(f"a pass from {', '.join(names)}")
+    return " and ".join(needs) or " or ".join(other_needs(base)) or "what the pull request's merge box lists"
+
+
+def _missing_reviews(node: Json, base: Base, reviews: Sequence[Review]) -> Iterator[str]:
+    verdicts = {review.author: review.state for review in reviews if review.can_write and review.state != "commented"}
+    short = base.approvals - list(verdicts.values()).count("approved")
+    if short > 0:
+        yield f"{_count(short, 'more approving review')} ({base.approvals} in all)"
+    asked = [request["requestedReviewer"] or {} for request in nodes(node["reviewRequests"]) if request["asCodeOwner"]]
+    if base.code_owners and asked:
+        owners = ", ".join(filter(None, (owner.get("login") or owner.get("combinedSlug") for owner in asked)))
+        yield f"a code owner's approval ({owners})" if owners else "a code owner's approval"
+    elif short <= 0 and node["reviewDecision"] == "REVIEW_REQUIRED":
+        yield "a code owner's approval" if base.code_owners else "an approval of the latest push"
+    if node["reviewDecision"] == "CHANGES_REQUESTED":
+        yield "a request for changes to be withdrawn"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' if number != 1 else ''}"
+
+
+def _closer(node: Json) -> str | None:
+    if node["state"] == "CLOSED":
+        return next((login_of(event["actor"]) for event in nodes(node["closings"])), None)
+    return login_of(node["mergedBy"])
+
+
+def _closed_by_us(node: Json, closer: str | None, accounts: Accounts) -> bool:
+    if is_bot(closer):
+        return closer in (ACTIONS, accounts.viewer, login_of(node["author"]))
+    return node["state"] == "CLOSED" and CLOSED_MARK in node["body"]

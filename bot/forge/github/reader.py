@@ -1,0 +1,89 @@
+"""Reads pull requests, their rules and the labelled issues, in one query unless a list is long."""
+
+from collections.abc import Collection, Sequence
+
+from bot.forge.github.accounts import Accounts
+from bot.forge.github.api import Api, Json, nodes
+from bot.forge.github.documents import document, look_document
+from bot.forge.github.issues import issue_of
+from bot.forge.github.pulls import is_ours, long_lists, pull_of
+from bot.forge.github.rules import Base, base_of
+from bot.forge.protocol import ForgeUnavailable
+from bot.forge.snapshot import Issue, Pull
+
+_BATCH = 50  # pull requests in one query; GitHub gives a query ten seconds
+_MORE_PAGES = 9  # of one pull request's reviews and checks
+
+
+class Reader:
+    def __init__(self, api: Api, accounts: Accounts) -> None:
+        self._api = api
+        self._accounts = accounts
+        self._bases: dict[str, Base] = {}
+
+    def look(self, numbers: Collection[int], labels: Sequence[str] = ()) -> tuple[dict[int, Pull], list[Issue]]:
+        """A pull request that does not exist is left out."""
+        self._bases.clear()
+        wanted, pulls, issues = sorted(set(numbers)), {}, None
+        for start in range(0, len(wanted), _BATCH):
+            batch = wanted[start : start + _BATCH]
+            repository = self._ask(look_document(batch), labels=labels, withIssues=bool(labels) and not start)
+            issues = repository.get("issues") or issues
+            pulls |= {number: self._pull(node) for number in batch if (node := repository[f"pull{number}"])}
+        return pulls, self._issues(issues, labels) if labels else []
+
+    def find(self, branch: str) -> Pull | None:
+        cursor = None
+        while True:
+            listed = self._ask(document("find"), branch=branch, pulls=cursor)["pullRequests"]
+            if node := next((node for node in nodes(listed) if is_ours(node, self._accounts)), None):
+                return self._pull(node)
+            if not (cursor := _next_page(listed)):
+                return None
+
+    def base(self, branch: str) -> Base:
+        """As of the last look."""
+        if not (base := self._bases.get(branch)):
+            repository = self._ask(document("base"), ref=f"refs/heads/{branch}")
+            base = self._bases[branch] = base_of(repository, repository["ref"])
+        return base
+
+    def _ask(self, query: str, **variables: Json) -> Json:
+        answer = self._api.query(query, **variables)
+        self._accounts.learn(answer)
+        repository = answer["repository"]
+        if default := repository["defaultBranchRef"]:
+            self._bases[default["name"]] = base_of(repository, default)
+        return repository
+
+    def _issues(self, page: Json, labels: Sequence[str]) -> list[Issue]:
+        found = nodes(page)
+        while page is None or _next_page(page):
+            page = self._ask(document("issues"), labels=labels, issues=page and _next_page(page))["issues"]
+            found += nodes(page)
+        return [issue_of(node, labels, self._api.address.slug) for node in found]
+
+    def _pull(self, node: Json) -> Pull:
+        for _ in range(_MORE_PAGES):
+            if not self._extend(node):
+                break
+        return pull_of(node, self.base(node["baseRefName"]), self._accounts)
+
+    def _extend(self, node: Json) -> bool:
+        """Add the next page to each list that has one."""
+        number, lists = node["number"], long_lists(node)
+        cursors = {name: cursor for name, listed in lists.items() if (cursor := _next_page(listed))}
+        if not cursors:
+            return False
+        more = self._ask(look_document([number]), withIssues=False, **cursors)[f"pull{number}"]
+        if not more or more["headRefOid"] != node["headRefOid"]:
+            raise ForgeUnavailable(f"Pull request {number} changed while it was read. A later tick carries on.")
+        for name, page in long_lists(more).items():
+            if name in cursors:
+                lists[name].update(nodes=lists[name]["nodes"] + page["nodes"], pageInfo=page["pageInfo"])
+        return True
+
+
+def _next_page(connection: Json) -> str | None:
+    page = connection["pageInfo"]
+    return page["endCursor"] if page["hasNextPage"] else None
