@@ -54,7 +54,7 @@ class Branches:
             self._repo.git.attempt("update-ref", "-d", f"refs/heads/{branch}", expected)
 
     def recover(self) -> None:
-        """Take back a checkout whose branch did not follow it. Git declines if a person has since edited those files."""
+        """Take back a checkout whose branch did not follow it. Git declines if those files were edited since."""
         if not self._intent.exists():
             return
         branch, new, old = json.loads(self._intent.read_text())

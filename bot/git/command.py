@@ -90,6 +90,10 @@ def lines(rows: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{row}\n" for row in rows))
 
 
+def quoted(path: str) -> bytes:
+    return b'"%s"' % re.sub(rb'["\\\n]', lambda found: b"\\%03o" % ord(found[0]), os.fsencode(path))
+
+
 @cache
 def _gitpython() -> type:
     needed = f"autodev needs git {MINIMUM[0]}.{MINIMUM[1]} or newer"

@@ -28,21 +28,26 @@ _SETTINGS = {
     "core.excludesFile": os.devnull,
     "core.protectHFS": "true",
     "core.quotePath": "false",
-    "checkout.workers": "0",  # one for each core
 }
 
 
 def plain_git(git_dir: Path, object_format: str) -> Git:
     folder = git_dir / "autodev-plain"
-    if not folder.exists():
-        draft = Path(tempfile.mkdtemp(dir=git_dir))
-        lay_out(draft, object_format, bare=True)
-        try:
-            draft.rename(folder)
-        except OSError:  # another process was first
-            shutil.rmtree(draft)
+    create_bare(folder, object_format)
     shared = {"GIT_OBJECT_DIRECTORY": str(git_dir / "objects"), "GIT_SHALLOW_FILE": str(git_dir / "shallow")}
     return Git(folder, {**_ENVIRONMENT, **shared, "GIT_DIR": str(folder)}, _SETTINGS)
+
+
+def create_bare(folder: Path, object_format: str) -> None:
+    if folder.exists():
+        return
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    draft = Path(tempfile.mkdtemp(dir=folder.parent))
+    lay_out(draft, object_format, bare=True)
+    try:
+        draft.rename(folder)
+    except OSError:  # another process was first
+        shutil.rmtree(draft)
 
 
 def lay_out(folder: Path, object_format: str, *, bare: bool) -> None:

@@ -2,14 +2,16 @@
 
 import os
 import re
+import tempfile
 import threading
 from base64 import b64encode
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from itertools import combinations
 from urllib.parse import urlsplit
 
-from bot.git.command import Answer, Git, GitError, lines, split
+from bot.git.command import Answer, Git, GitError, lines, quoted, split
 from bot.git.repository import Repository
 
 ANY = "*"  # as the expected value of a push: wherever the ref is
@@ -97,11 +99,12 @@ class Remote:
                 return
             self.download(edge, option)
 
-    def push(self, updates: Updates) -> None:
-        """Set each ref to (new, expected), all or none. None means absent."""
+    def push(self, updates: Updates, borrowing: Repository | None = None) -> None:
+        """Set each ref to (new, expected), all or none. None means absent. Some commits may be in `borrowing`."""
         leases = [f"--force-with-lease={name}:{old or ''}" for name, (_, old) in updates.items() if old != ANY]
         moves = [f"{'+' * (old == ANY)}{new or ''}:{name}" for name, (new, old) in updates.items()]
-        answer = self._git.attempt(*_PUSH, *leases, _NAME, *moves)
+        with self._seeing(borrowing) if borrowing else nullcontext(self._git) as git:
+            answer = git.attempt(*_PUSH, *leases, _NAME, *moves)
         if answer.code == 0:
             return
         refusals = [row for row in os.fsdecode(answer.out).split("\n") if row.startswith("!")]
@@ -115,12 +118,19 @@ class Remote:
             raise Rejected(f"The server refused the push: {said}")
         raise Unreachable(f"The push did not go through: {said}")
 
+    @contextmanager
+    def _seeing(self, other: Repository) -> Iterator[Git]:
+        with tempfile.NamedTemporaryFile("w") as shallow:
+            shallow.writelines(f"{commit}\n" for commit in self.repo.edge() | other.edge())
+            shallow.flush()
+            objects = os.fsdecode(quoted(str(other.git_dir / "objects")))
+            yield self._git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=objects, GIT_SHALLOW_FILE=shallow.name)
+
     def _edge_between(self, commits: Sequence[str]) -> set[str]:
         """Where a shallow history ends before two commits' own histories have met."""
-        shallow = self.repo.git_dir / "shallow"
-        if not shallow.exists():
-            return set()
-        edge, found = set(shallow.read_text().split()), set()
+        found: set[str] = set()
+        if not (edge := self.repo.edge()):
+            return found
         for one, other in combinations(set(commits), 2):
             apart = self.repo.plain.text("rev-list", f"{one}...{other}", "--").split()
             found |= {commit for commit in edge.intersection(apart) if self.repo.parents(commit)}

@@ -85,6 +85,11 @@ class Repository:
         rows = self.plain.text("cat-file", "--batch-check", stdin=lines(objects)).split("\n") if objects else []
         return [row.removesuffix(" missing") for row in rows if row.endswith(" missing")]
 
+    def edge(self) -> set[str]:
+        """The commits at which a shallow clone's history ends."""
+        shallow = self.git_dir / "shallow"
+        return set(shallow.read_text().split()) if shallow.exists() else set()
+
     def refs(self, prefix: str) -> dict[str, str]:
         rows = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).split("\n")
         return dict(row.split(" ") for row in rows if row)

@@ -4,26 +4,37 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 # No program can set a file's ctime back. Git compares it to the second, which misses quick edits; we use all of it.
 Stamp = tuple[int, int, int]
+Found = dict[str, os.stat_result]
 
 
 def stamp(status: os.stat_result) -> Stamp:
     return status.st_ctime_ns, status.st_ino, status.st_size
 
 
-def children(root: Path, folder: str) -> Iterator[tuple[str, os.stat_result]]:
-    """What a folder holds, by path from `root`. Gives folders back any permission that was taken from their owner."""
-    prefix = f"{folder}/" if folder else ""
-    with os.scandir(root / folder) as listing:
-        for entry in listing:
-            status = entry.stat(follow_symlinks=False)
-            if stat.S_ISDIR(status.st_mode) and ~status.st_mode & stat.S_IRWXU:
-                Path(entry).chmod(status.st_mode | stat.S_IRWXU)
-            yield prefix + entry.name, status
+def children(root: Path, folder: str) -> Found:
+    """What a folder holds, by path from `root`. Gives the folder back any permission that was taken from its owner."""
+    prefix, path = f"{folder}/" if folder else "", f"{root}/{folder}"
+    if not os.access(path, os.R_OK | os.W_OK | os.X_OK):
+        Path(path).chmod(0o755)
+    handle = os.open(path, os.O_RDONLY)  # names are looked up from here, which is much quicker than from the top
+    try:
+        return {prefix + name: os.lstat(name, dir_fd=handle) for name in os.listdir(handle)}  # noqa: PTH208
+    finally:
+        os.close(handle)
+
+
+def descend(root: Path) -> Found:
+    """Everything under a folder."""
+    found: Found = {}
+    folders = [""]
+    while folders:
+        found |= (level := children(root, folders.pop()))
+        folders += [path for path, status in level.items() if stat.S_ISDIR(status.st_mode)]
+    return found
 
 
 def delete(path: Path) -> None:
@@ -31,10 +42,7 @@ def delete(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    path.chmod(stat.S_IRWXU)
-    folders = [""]
-    while folders:
-        folders += [name for name, status in children(path, folders.pop()) if stat.S_ISDIR(status.st_mode)]
+    descend(path)  # for the permissions
     shutil.rmtree(path)
 
 

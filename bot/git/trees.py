@@ -1,12 +1,10 @@
 """Reads and edits trees at a cost that follows the size of the change, not of the tree."""
 
-import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from bot.git.command import Git, split
+from bot.git.command import Git, quoted, split
 
 FILE, EXECUTABLE, SUBMODULE, FOLDER = "100644", "100755", "160000", "040000"
 
@@ -65,7 +63,7 @@ def edit(git: Git, tree: str | None, edits: Mapping[str, Entry | None]) -> str:
     script = [b"commit refs/scratch\ncommitter - <> 0 +0000\ndata 0\n"]
     if tree:
         script.append(f'M {FOLDER} {tree} ""\n'.encode())
-    script += [b"D %s\n" % _quoted(path) for path, entry in edits.items() if entry is None]
+    script += [b"D %s\n" % quoted(path) for path, entry in edits.items() if entry is None]
     script += [_put(path, entry) for path, entry in edits.items() if entry]
     script.append(b'ls ""\n\nreset refs/scratch\n')
     return git.text("fast-import", "--quiet", stdin=b"".join(script)).split()[2]
@@ -74,9 +72,5 @@ def edit(git: Git, tree: str | None, edits: Mapping[str, Entry | None]) -> str:
 def _put(path: str, entry: Entry) -> bytes:
     mode, content = entry
     if isinstance(content, str):
-        return b"M %s %s %s\n" % (mode.encode(), content.encode(), _quoted(path))
-    return b"M %s inline %s\ndata %d\n%s\n" % (mode.encode(), _quoted(path), len(content), content)
-
-
-def _quoted(path: str) -> bytes:
-    return b'"%s"' % re.sub(rb'["\\\n]', lambda found: b"\\%03o" % ord(found[0]), os.fsencode(path))
+        return b"M %s %s %s\n" % (mode.encode(), content.encode(), quoted(path))
+    return b"M %s inline %s\ndata %d\n%s\n" % (mode.encode(), quoted(path), len(content), content)

@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -13,7 +13,7 @@ from bot.errors import StepError
 from bot.git import trees
 from bot.git.command import GitError, join, split
 from bot.git.repository import Repository
-from bot.git.survey import Stamp, children, delete, let_clock_pass, stamp
+from bot.git.survey import Found, Stamp, children, delete, descend, let_clock_pass, stamp
 from bot.git.throwaway import object_stores, write_throwaway
 
 LARGEST_FILE = 100 * 2**20  # GitHub takes no larger
@@ -24,8 +24,6 @@ DROPPINGS = (
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".nyc_output", ".eslintcache", ".DS_Store"),
 )
 _RULE_FILES = (".gitignore", ".gitattributes")
-
-Found = dict[str, os.stat_result]
 
 
 @dataclass
@@ -71,26 +69,10 @@ class Workspace:
         target = self._repo.identify(commit_or_tree)
         tree = self._repo.tree(target)
         old, self._tree = self._tree, None  # after a failure half way, the next reset starts from nothing
-        if old is None:
-            self.remove()
-            self.path.mkdir(parents=True)
-            self._stamps = {}
-        drift = self._drift()
-        edits = trees.differences(self._git, old, tree) if old and old != tree else {}
-        stale = {*drift.touched, *drift.missing, *edits}
-        if any(basename(path) == ".gitattributes" for path in edits):  # any file's line endings may differ
-            stale.update(self._stamps)
-        for path in (stale & self._stamps.keys()) - drift.missing:
-            delete(self.path / path)
-        for path, status in drift.strays.items():
-            if clean or basename(path) in _RULE_FILES or path in self._folders or _is_special(status):
-                delete(self.path / path)
-        if old != tree:
-            self._git.run("read-tree", tree)
-            self._track(self._repo.entries(tree) if old is None else edits, anew=old is None)
-        self._check_out(self._stamps.keys() & stale if old else self._stamps.keys())
-        if drift.strays and not clean:
-            self._sweep()
+        if old:
+            self._move(old, tree, clean)
+        else:
+            self._fill(tree)
         self._offer_git(target, tree)
         let_clock_pass(self._index)
         self._tree = tree
@@ -117,22 +99,55 @@ class Workspace:
         """The untracked files and folders that a snapshot leaves out. Nothing inside a listed folder is listed."""
         return sorted(self._sort_strays(self._drift().strays)[1])
 
+    def _fill(self, tree: str) -> None:
+        self.remove()
+        self.path.mkdir(parents=True)
+        self._git.run("read-tree", tree)
+        self._git.run("checkout-index", "--all", "--force")
+        found = descend(self.path)
+        self._folders = _folders_of(found)
+        self._stamps = {path: stamp(status) for path, status in found.items() if path not in self._folders}
+        self._submodules = {path for path in self._stamps if stat.S_ISDIR(found[path].st_mode)}  # the empty folders
+
+    def _move(self, old: str, tree: str, clean: bool) -> None:
+        drift = self._drift()
+        edits = trees.differences(self._git, old, tree) if old != tree else {}
+        stale = {*drift.touched, *drift.missing, *edits}
+        if any(basename(path) == ".gitattributes" for path in edits):  # any file's line endings may differ
+            stale.update(self._stamps)
+        for path in (stale & self._stamps.keys()) - drift.missing:
+            delete(self.path / path)
+        for path, status in list(drift.strays.items()):
+            if clean or basename(path) in _RULE_FILES or path in self._folders or _is_special(status):
+                delete(self.path / path)
+                del drift.strays[path]
+        folders = self._folders
+        if edits:
+            self._git.run("read-tree", tree)
+            self._track(edits)
+        if paths := sorted(stale & self._stamps.keys()):
+            self._git.run("checkout-index", "--force", "-z", "--stdin", stdin=join(paths))
+            self._stamps.update({path: stamp((self.path / path).lstat()) for path in paths})
+        if drift.strays:
+            self._sweep(drift.strays if folders == self._folders else self._drift().strays)
+
     def _drift(self) -> _Drift:
-        self.path.chmod(self.path.stat().st_mode | stat.S_IRWXU)
         drift = _Drift(missing=set(self._stamps))
         folders = [""]
         while folders:
-            for path, status in children(self.path, folders.pop()):
+            level = children(self.path, folders.pop())
+            drift.missing.difference_update(level)
+            for path, status in level.items():
+                if self._stamps.get(path) == stamp(status) and path not in self._submodules:
+                    continue
                 is_folder = stat.S_ISDIR(status.st_mode)
                 if is_folder and (path in self._folders or path in self._submodules):
                     folders.append(path)
-                    drift.missing.discard(path)
                 elif path in self._stamps and not is_folder:
-                    drift.missing.remove(path)
-                    if stamp(status) != self._stamps[path]:
-                        drift.touched[path] = status
+                    drift.touched[path] = status
                 elif path != ".git":
                     drift.strays[path] = status
+        drift.missing |= drift.strays.keys() & self._stamps.keys()  # a folder where a file was
         return drift
 
     def _sort_strays(self, strays: Found) -> tuple[Found, set[str]]:
@@ -144,7 +159,7 @@ class Workspace:
             level = {path: status for path, status in strays.items() if path not in ignored}
             counted |= level
             folders = [path for path, status in level.items() if stat.S_ISDIR(status.st_mode)]
-            strays = {path: status for folder in folders for path, status in children(self.path, folder)}
+            strays = {path: status for folder in folders for path, status in children(self.path, folder).items()}
         return counted, ignored
 
     def _ignored_among(self, strays: Found) -> set[str]:
@@ -195,29 +210,22 @@ class Workspace:
         finally:
             draft.unlink()
 
-    def _track(self, edits: Mapping[str, trees.Entry | None], anew: bool) -> None:
-        kept = set() if anew else self._submodules - edits.keys()
-        self._submodules = kept | {path for path, entry in edits.items() if entry and entry.mode == trees.SUBMODULE}
+    def _track(self, edits: Mapping[str, trees.Entry | None]) -> None:
+        self._submodules -= edits.keys()
+        self._submodules |= {path for path, entry in edits.items() if entry and entry.mode == trees.SUBMODULE}
         for path, entry in edits.items():
             if entry:
                 self._stamps[path] = (0, 0, 0)
             else:
                 del self._stamps[path]
-        before = set() if anew else self._folders
-        leaves = {path.rpartition("/")[0] for path in self._stamps} - {""}
-        self._folders = leaves.union(*map(_parents, leaves))
+        before, self._folders = self._folders, _folders_of(self._stamps)
         for folder in sorted(before - self._folders, reverse=True):
             if (self.path / folder).is_dir() and not any((self.path / folder).iterdir()):
                 (self.path / folder).rmdir()
 
-    def _check_out(self, paths: Collection[str]) -> None:
-        if paths:
-            self._git.run("checkout-index", "--force", "-z", "--stdin", stdin=join(sorted(paths)))
-            root = f"{self.path}/"
-            self._stamps.update({path: stamp(os.lstat(root + path)) for path in paths})
-
-    def _sweep(self) -> None:
-        counted, ignored = self._sort_strays(self._drift().strays)
+    def _sweep(self, strays: Found) -> None:
+        """Delete those that are neither tracked by now nor ignored."""
+        counted, ignored = self._sort_strays({path: s for path, s in strays.items() if path not in self._stamps})
         sheltering = {parent for path in ignored for parent in _parents(path)}
         for path in reversed(counted):
             if path not in sheltering:
@@ -240,6 +248,11 @@ def _parents(path: str) -> list[str]:
     while path := dirname(path):
         found.append(path)
     return found
+
+
+def _folders_of(paths: Iterable[str]) -> set[str]:
+    leaves = {path.rpartition("/")[0] for path in paths} - {""}
+    return leaves.union(*map(_parents, leaves))
 
 
 def _is_special(status: os.stat_result) -> bool:
