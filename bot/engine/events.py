@@ -28,6 +28,7 @@ class Started(BaseEvent):
 class StepStarted(BaseEvent):
     type: Literal["step_started"] = "step_started"
     step: str
+    seen: int = 0  # the last event that the step's runner had read; 0 stands for its lease
 
 
 class StepWaiting(BaseEvent):

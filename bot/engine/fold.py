@@ -1,0 +1,177 @@
+"""From events to a run. Nothing here reads a clock, a disk or a network."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from bot.engine import events, flow, steps
+from bot.engine.events import BaseEvent
+from bot.engine.result import Result, Usage
+from bot.engine.rules import IllegalEvent, check, check_actor
+from bot.engine.state import Cycle, Frame, Run, Step
+from bot.engine.wiring import Wiring
+from bot.graph.model import AgentNode, HttpNode
+
+__all__ = ["IllegalEvent", "apply", "replay", "start"]
+
+MAX_DEAD_LEASES = 3
+
+
+def start(event: BaseEvent) -> Run:
+    if not isinstance(event, events.Started):
+        raise IllegalEvent("out_of_turn", f"A run begins with Started, not {type(event).__name__}.")
+    check_actor(event)
+    run = Run(event.run, event.title, Frame("", Wiring(event.graph), Cycle(event.input)), event.at, event.at)
+    flow.enter(run, run.root)
+    flow.advance(run)
+    return run
+
+
+def apply(run: Run, event: BaseEvent) -> None:
+    """Fold one event into the run. One that raises IllegalEvent has changed nothing."""
+    check(run, event)
+    run.seq += 1
+    run.updated_at = event.at or run.updated_at
+    EFFECTS[type(event)](run, event)
+    flow.advance(run)
+
+
+def replay(history: Iterable[BaseEvent]) -> Run:
+    first, *rest = history
+    run = start(first)
+    for event in rest:
+        apply(run, event)
+    return run
+
+
+def _step_started(run: Run, event: events.StepStarted) -> None:
+    step = run.steps[event.step]
+    step.seen = event.seen or (run.lease.seq if run.lease else 0)
+    if step.status == "ready":
+        steps.begin(run, step)
+
+
+def _step_waiting(run: Run, event: events.StepWaiting) -> None:
+    step = run.steps[event.step]
+    step.status, step.reason = "waiting", event.reason
+
+
+def _step_finished(run: Run, event: events.StepFinished) -> None:
+    step = _account(run, event)
+    if step.status == "cancelled":
+        return
+    run.checkpoint = event.checkpoint or run.checkpoint
+    flow.conclude(run, step, event.result, event.excused)
+    if isinstance(step.node, AgentNode) and step.status == "finished":
+        run.notes = [note for note in run.notes if note.seq > step.seen]
+
+
+def _step_failed(run: Run, event: events.StepFailed) -> None:
+    step = _account(run, event)
+    if step.status != "cancelled":
+        flow.fail(run, step, event.code, event.reason)
+
+
+def _account(run: Run, event: events.StepEnded) -> Step:
+    step = run.steps[event.step]
+    step.ended = event
+    run.turns[step.path] += event.asked_again
+    _spend(run, event.usage)
+    return step
+
+
+def _spend(run: Run, usage: Usage | None) -> None:
+    if usage:
+        run.usage += usage
+        run.usage_since_resume += usage
+
+
+def _decided(run: Run, event: events.Decided) -> None:
+    step = run.steps[event.step]
+    step.ended = event
+    if event.review:
+        run.reviews.add(event.review)
+    by = event.actor.partition(":")[2]
+    flow.conclude(run, step, Result(outcome=event.outcome, summary=event.note, output={"note": event.note, "by": by}))
+
+
+def _recorded(run: Run, event: events.Recorded) -> None:
+    run.facts = {name: value for name, value in (run.facts | event.facts).items() if value is not None}
+    run.checkpoint = event.checkpoint or run.checkpoint
+    if event.input is not None:
+        run.root.cycle = replace(run.root.cycle, input=event.input)
+
+
+def _leased(run: Run, event: events.Leased) -> None:
+    run.lease = event
+
+
+def _released(run: Run, event: events.Released) -> None:
+    run.lease = None
+    _spend(run, event.forfeit)
+    interrupted = list(run.taken["work"].values())
+    for step in interrupted:
+        steps.interrupt(run, step)
+    # Work that died may have started a step without its journal hearing of it.
+    for step in filter(_unsafe_to_repeat, run.queued["work"] if event.dead else interrupted):
+        reason = f'"{step.path}" was interrupted, and its request may have been sent. Resuming sends it again.'
+        run.block("interrupted", reason, step)
+    run.dead_leases = run.dead_leases + 1 if event.dead else 0
+    if run.dead_leases >= MAX_DEAD_LEASES and not run.ending:
+        run.block("dead_leases", f"Work on this run died {run.dead_leases} times in a row without delivering.")
+
+
+def _unsafe_to_repeat(step: Step) -> bool:
+    return isinstance(step.node, HttpNode) and step.node.method.upper() in ("POST", "PATCH")
+
+
+def _blocked(run: Run, event: events.Blocked) -> None:
+    run.block(event.code, event.reason, run.current)
+
+
+def _paused(run: Run, event: events.Paused) -> None:
+    run.paused = True
+
+
+def _resumed(run: Run, event: events.Resumed) -> None:
+    run.paused, run.blocks, run.culprit = False, {}, None
+    run.steps_spent, run.dead_leases, run.usage_since_resume = 0, 0, Usage()
+    run.failures.clear()
+    flow.recover(run)
+
+
+def _ended(run: Run, event: events.Cancelled | events.Settled) -> None:
+    run.lease = None
+    flow.end(run, "done" if isinstance(event, events.Settled) else "cancelled", event.reason)
+
+
+def _noted(run: Run, event: events.Noted) -> None:
+    run.notes = [*run.notes, event]
+
+
+def _renamed(run: Run, event: events.Renamed) -> None:
+    run.title = event.title
+
+
+def _archived(run: Run, event: events.Archived) -> None:
+    run.archived = True
+
+
+EFFECTS: dict[type[BaseEvent], Callable[[Run, Any], None]] = {
+    events.StepStarted: _step_started,
+    events.StepWaiting: _step_waiting,
+    events.StepFinished: _step_finished,
+    events.StepFailed: _step_failed,
+    events.Decided: _decided,
+    events.Recorded: _recorded,
+    events.Leased: _leased,
+    events.Released: _released,
+    events.Blocked: _blocked,
+    events.Paused: _paused,
+    events.Resumed: _resumed,
+    events.Cancelled: _ended,
+    events.Settled: _ended,
+    events.Noted: _noted,
+    events.Renamed: _renamed,
+    events.Archived: _archived,
+}

@@ -1,0 +1,115 @@
+"""A run's journal: a file of events, and the run that they add up to."""
+
+import os
+import threading
+import time
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from bot.engine.events import Event, Started
+from bot.engine.fold import apply, replay, start
+from bot.engine.rules import IllegalEvent
+from bot.engine.state import Run
+from bot.errors import AutodevError
+from bot.journal import disk
+from bot.journal.lines import NewerFormat, Unreadable, decode, encode
+
+Guard = Callable[[Callable[[], None]], None]
+
+
+class Damaged(AutodevError):
+    """A journal cannot be replayed."""
+
+    def __init__(self, path: Path, line: int, error: AutodevError) -> None:
+        self.line = line
+        if isinstance(error, NewerFormat):
+            self.code, fix = "newer_format", "Upgrade autodev."
+        elif line == 1:
+            self.code, fix = "damaged", "Restore the file, or delete its folder to start the run afresh."
+        else:
+            self.code, fix = "damaged", f"Restore the file, or delete line {line} and all after it to go on from there."
+        super().__init__(f"{path}:{line}: the journal cannot be read. {error} {fix}")
+
+
+class Journal:
+    """`run` stays the same object for as long as the journal is held."""
+
+    run: Run
+
+    def __init__(self, path: Path, guard: Guard = lambda write: write()) -> None:
+        """`guard` runs each write, while it keeps other writers out."""
+        self.path = path
+        self.events: list[Event] = []
+        self.checksum = 0  # of the bytes that `events` came from
+        self._size = 0
+        self._stamp: tuple[int, ...] = ()
+        self._guard = guard
+        self._lock = threading.RLock()
+        self.refresh()
+
+    @staticmethod
+    def create(path: Path, event: Started) -> None:
+        line = encode(event, 1, event.at or time.time())
+        start(event)
+        disk.replace(path, line)
+
+    def append(self, *events: Event) -> None:
+        """Record all of the events, or raise and record none."""
+        if events:
+            self._guard(lambda: self._append(events))
+
+    def refresh(self) -> None:
+        """Catch up with what others wrote."""
+        with self._lock:
+            if (stamp := _stamp(self.path.stat())) == self._stamp:
+                return
+            data = self.path.read_bytes()
+            data = data[: data.rfind(b"\n") + 1]  # a last line with no end was torn by a crash
+            if not self._size or zlib.crc32(data[: self._size]) != self.checksum:
+                self.events, self._size = [], 0
+            new, self._size, self._stamp = data[self._size :], 0, ()  # so that damage makes the next call start over
+            self._read(new)
+            self._size, self.checksum, self._stamp = len(data), zlib.crc32(data), stamp
+
+    def _read(self, data: bytes) -> None:
+        try:
+            for line in data.split(b"\n")[:-1]:
+                self._fold(decode(line))
+            if not self.events:
+                raise Unreadable("It holds no event.")
+        except (Unreadable, IllegalEvent) as error:
+            raise Damaged(self.path, len(self.events) + 1, error) from None
+
+    def _append(self, events: tuple[Event, ...]) -> None:
+        with self._lock:
+            self.refresh()
+            count, now = len(self.events), time.time()
+            lines = [encode(event, seq, event.at or now) for seq, event in enumerate(events, count + 1)]
+            data = b"".join(lines)
+            try:
+                for line in lines:
+                    self._fold(decode(line))  # what is folded now is exactly what a replay will read
+                self._stamp = _stamp(disk.extend(self.path, self._size, data))
+            except BaseException:
+                if len(self.events) > count:
+                    del self.events[count:]
+                    self._adopt(replay(self.events))
+                raise
+            self._size, self.checksum = self._size + len(data), zlib.crc32(data, self.checksum)
+
+    def _fold(self, event: Event) -> None:
+        if event.seq != len(self.events) + 1:
+            raise Unreadable(f"Event {len(self.events) + 1} should be here, not event {event.seq}.")
+        if self.events:
+            apply(self.run, event)
+        else:
+            self._adopt(start(event))
+        self.events.append(event)
+
+    def _adopt(self, run: Run) -> None:
+        vars(vars(self).setdefault("run", run)).update(vars(run))
+
+
+def _stamp(stat: os.stat_result) -> tuple[int, ...]:
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns

@@ -1,0 +1,66 @@
+"""A run at a glance. Kept beside its journal, so that listing runs needs no replay and no heavy import."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bot.engine.state import Run
+
+
+@dataclass(frozen=True)
+class Summary:
+    id: str
+    title: str
+    status: str
+    graph: str = ""  # its name
+    node: str | None = None  # the one that matters now; None once the run has ended
+    code: str = ""
+    reason: str = ""
+    paused: bool = False
+    archived: bool = False
+    facts: dict[str, Any] = field(default_factory=dict)
+    usage: dict[str, float] = field(default_factory=dict)  # the fields of Usage
+    started_at: float = 0
+    updated_at: float = 0
+    seq: int = 0
+    outcomes: dict[str, list[str]] = field(default_factory=dict)  # by node path, oldest first
+    checksum: int | None = None  # of the journal that it was made from
+
+    def dump(self) -> bytes:
+        return json.dumps(vars(self), separators=(",", ":")).encode() + b"\n"
+
+    @classmethod
+    def load(cls, data: bytes | None) -> Summary | None:
+        """None if it is missing or broken: it can be made again."""
+        try:
+            return cls(**json.loads(data or b""))
+        except (ValueError, TypeError):
+            return None
+
+
+def summarize(run: Run, checksum: int | None = None) -> Summary:
+    outcomes: dict[str, list[str]] = {}
+    for step in run.steps.values():
+        if step.outcome and not step.request:
+            outcomes.setdefault(step.path, []).append(step.outcome)
+    return Summary(
+        id=run.id,
+        title=run.title,
+        status=run.status,
+        graph=run.graph.name,
+        node=run.current.path if run.current else None,
+        code=run.code,
+        reason=run.reason,
+        paused=run.paused,
+        archived=run.archived,
+        facts=run.facts,
+        usage=dict(run.usage),
+        started_at=run.started_at,
+        updated_at=run.updated_at,
+        seq=run.seq,
+        outcomes=outcomes,
+        checksum=checksum,
+    )
