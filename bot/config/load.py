@@ -1,0 +1,42 @@
+"""Reading the config."""
+
+from collections.abc import Collection
+
+from bot.config.model import CONFIG_PATH, Config, Lane
+from bot.document.parse import parse_with_flaws
+from bot.document.report import Report, Spot
+
+
+def load_config(data: bytes | None, name: str = CONFIG_PATH) -> Config:
+    """No file, or an empty one, gives the defaults."""
+    if data is None:
+        return Config()
+    report = Report(parse_with_flaws(data, name, as_text=True))
+    given = {} if report.document.value is None else report.document.value
+    config, _ = report.top.salvage(Config, given)
+    if config:
+        _check_lanes(config, given.get("lanes"), report.top)
+    report.raise_errors()
+    assert config, "a config that cannot be read has a problem"
+    return config
+
+
+def _check_lanes(config: Config, given: object, top: Spot) -> None:
+    names = list(given) if isinstance(given, dict) else []  # a lane with a problem of its own still has its name
+    for role, lane in config.roles.items():
+        if lane not in names:
+            top.at("roles", role, subject=f'role "{role}"').unknown("lane", lane, names)
+    for name in config.lanes:
+        _check_lane(name, config.lanes[name], names, top.at("lanes", name, subject=f'lane "{name}"'))
+
+
+def _check_lane(name: str, lane: Lane, names: Collection[str], spot: Spot) -> None:
+    for index, fallback in enumerate(lane.fallbacks):
+        if fallback == name:
+            spot.at("fallbacks", index).error("it falls back on itself.", "List other lanes only.")
+        elif fallback not in names:
+            spot.at("fallbacks", index).unknown("lane", fallback, [other for other in names if other != name])
+    if lane.adapter == "command" and not lane.command:
+        spot.error("the `command` adapter has nothing to run.", "Add `command`, the line that starts the agent.")
+    if lane.adapter in ("anthropic", "openai", "openai-chat") and not lane.model:
+        spot.error("it names no model.", "Add `model`, as the provider spells it.")

@@ -1,0 +1,1 @@
+"""JSON and YAML files, read with the places of their problems."""

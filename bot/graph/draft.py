@@ -1,0 +1,17 @@
+"""A graph as far as it could be read, with the place of each part."""
+
+from dataclasses import dataclass, field
+
+from bot.document.report import Spot
+from bot.graph.model import Edge, Node
+
+
+@dataclass
+class Draft:
+    spot: Spot
+    entry: str | None
+    nodes: dict[str, Node] = field(default_factory=dict)
+    spots: dict[str, Spot] = field(default_factory=dict)  # of every declared id, even one whose node is unreadable
+    edges: list[tuple[Edge, Spot]] = field(default_factory=list)
+    doubtful: set[str] = field(default_factory=set)  # nodes that lost keys, perhaps their outcomes
+    whole: bool = True  # no link was lost, so what cannot be reached here truly cannot
