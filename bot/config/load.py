@@ -1,10 +1,13 @@
 """Reading the config."""
 
+import re
 from collections.abc import Collection
 
 from bot.config.model import CONFIG_PATH, Config, Lane
 from bot.document.parse import parse_with_flaws
 from bot.document.report import Report, Spot
+
+_HOST = re.compile(r"((\*\.)?[\w.-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?")
 
 
 def load_config(data: bytes | None, name: str = CONFIG_PATH) -> Config:
@@ -16,6 +19,7 @@ def load_config(data: bytes | None, name: str = CONFIG_PATH) -> Config:
     config, _ = report.top.salvage(Config, given)
     if config:
         _check_lanes(config, given.get("lanes"), report.top)
+        _check_hosts(config, report.top)
     report.raise_errors()
     assert config, "a config that cannot be read has a problem"
     return config
@@ -40,3 +44,10 @@ def _check_lane(name: str, lane: Lane, names: Collection[str], spot: Spot) -> No
         spot.error("the `command` adapter has nothing to run.", "Add `command`, the line that starts the agent.")
     if lane.adapter in ("anthropic", "openai", "openai-chat") and not lane.model:
         spot.error("it names no model.", "Add `model`, as the provider spells it.")
+
+
+def _check_hosts(config: Config, top: Spot) -> None:
+    for index, host in enumerate(config.grants.http.allow):
+        if not _HOST.fullmatch(host):
+            fix = "Write `host`, `host:port` or `*.suffix`, with no scheme or path. For any host, use `mode: full`."
+            top.at("grants", "http", "allow", index).error(f"`grants.http.allow[{index}]` is not a host.", fix)

@@ -1,94 +1,127 @@
 """The keys of `.github/autodev.yml`."""
 
-from typing import Literal
+from typing import Any, Literal
 
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from bot.config.fields import Dollars, Duration, Port, Template, Url, Value, Variable
+from bot.document.shape import Count, Filled, Shape, Text, Texts
 from bot.engine.result import Budget
-from bot.graph.model import Frozen
 
 CONFIG_PATH = ".github/autodev.yml"
 
 Adapter = Literal["anthropic", "openai", "openai-chat", "claude-code", "codex", "command"]
 
 
-class Price(Frozen):
+class Price(Shape):
     """US dollars for a million tokens."""
 
-    input: float
-    output: float
-    cached: float | None = None
+    input: Dollars = Field(description="For input tokens.")
+    output: Dollars = Field(description="For output tokens.")
+    cached: Dollars | None = Field(default=None, description="For input tokens read from the provider's cache.")
 
 
-class Lane(Frozen):
-    adapter: Adapter
-    model: str = ""
-    base_url: str | None = None
-    key_env: str | None = None
-    reasoning_effort: str | None = None
-    max_tokens: int | None = None
-    context_tokens: int | None = None
-    price: Price | None = None
-    command: str | None = None
-    fallbacks: tuple[str, ...] = ()
+class Lane(Shape):
+    adapter: Adapter = Field(description="One of anthropic, openai, openai-chat, claude-code, codex and command.")
+    model: Text = Field(default="", description="The model's name, as the provider spells it.")
+    base_url: Url | None = Field(default=None, description="The API's address, when it is not the provider's own.")
+    key_env: Variable | None = Field(default=None, description="The name of the variable that holds the key.")
+    reasoning_effort: Filled | None = Field(default=None, description="Passed to the model, such as low or high.")
+    max_tokens: Count | None = Field(default=None, description="The most tokens in one answer.")
+    context_tokens: Count | None = Field(default=None, description="The size of the model's context.")
+    price: Price | None = Field(default=None, description="US dollars for a million tokens.")
+    command: Filled | None = Field(default=None, description="The shell line that starts the agent.")
+    fallbacks: Texts = Field(default=(), description="Other lanes, tried in order when the provider fails.")
 
 
-class Grant(Frozen):
-    mode: Literal["deny", "allowlist", "full"] = "deny"
-    allow: tuple[str, ...] = ()
+class Grant(Shape):
+    mode: Literal["deny", "allowlist", "full"] = Field(default="deny", description="How much is allowed.")
+    allow: Texts = Field(default=(), description="What an allowlist allows.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_mode(cls, given: Any) -> Any:
+        if isinstance(given, list | str):
+            raise ValueError("needs a mode.", "Write it as { mode: allowlist, allow: [...] }, or { mode: deny }.")
+        if isinstance(given, dict) and given.get("allow") and not given.get("mode"):
+            return given | {"mode": "allowlist"}
+        return given
 
 
-class Grants(Frozen):
-    command: Grant = Grant()
-    http: Grant = Grant()
+class Grants(Shape):
+    command: Grant = Field(default_factory=Grant, description="Programs, or prefixes of words such as `npm test`.")
+    http: Grant = Field(default_factory=Grant, description="Hosts, as `host`, `host:port` or `*.suffix`.")
 
 
-class Checks(Frozen):
-    run: dict[str, str] = {}
-    ignore: tuple[str, ...] = ()
+class Checks(Shape):
+    run: dict[str, Filled] = Field(default={}, description="Further commands that a change must pass, by name.")
+    ignore: Texts = Field(default=(), description="GitHub checks that the merge gate does not wait for.")
 
 
-class SandboxSettings(Frozen):
-    mounts: tuple[str, ...] = ()
+class SandboxSettings(Shape):
+    mounts: Texts = Field(default=(), description="More folders of this machine to show, read-only.")
 
 
-class Budgets(Frozen):
-    step: Budget = Budget(tool_calls=300)
-    run: Budget = Budget(tokens=20_000_000, usd=10)
-    day: Budget = Budget(tokens=100_000_000, usd=50)
+class Budgets(Shape):
+    step: Budget = Field(default=Budget(tool_calls=300), description="Limits on one step of an agent.")
+    run: Budget = Field(default=Budget(tokens=20_000_000, usd=10), description="Limits on one run.")
+    day: Budget = Field(default=Budget(tokens=100_000_000, usd=50), description="Limits on all runs in a day.")
+
+    @field_validator("step", "run", "day", mode="before")
+    @classmethod
+    def _keeps_other_defaults(cls, given: Any, info: ValidationInfo) -> Any:
+        """Setting one limit must not lift the others."""
+        default = cls.model_fields[str(info.field_name)].default
+        return default.model_dump() | given if isinstance(given, dict) else given
+
+    @field_validator("step", "run", "day")
+    @classmethod
+    def _is_spendable(cls, budget: Budget) -> Budget:
+        for name, limit in budget:
+            if limit is not None and not 0 <= limit < 10**15:
+                raise ValueError(f"has `{name}` out of range.", "Give a number from 0, or null for no limit.")
+        return budget
 
 
-class Issues(Frozen):
-    label: str = "autodev"
-    graphs: dict[str, str] = {"autodev:swarm": "swarm"}
-    dashboard: bool = True
+class Issues(Shape):
+    label: Filled = Field(default="autodev", description="The label that makes an issue a requirement.")
+    graphs: dict[str, Filled] = Field(
+        default={"autodev:swarm": "swarm"}, description="More labels, each with the graph that it runs."
+    )
+    dashboard: bool = Field(default=True, description="Whether to keep a dashboard issue.")
 
 
-class PullRequests(Frozen):
-    title: str = "{title}"
-    commit: str = "{title}\n\n{summary}"
-    sign_off: bool = False
-    signed: bool = False
-    merge_method: Literal["squash", "merge", "rebase"] | None = None
+class PullRequests(Shape):
+    title: Template = Field(default="{title}", description="The template of a pull request's title.")
+    commit: Template = Field(default="{title}\n\n{summary}", description="The template of a commit message.")
+    sign_off: bool = Field(default=False, description="Whether commits carry Signed-off-by.")
+    signed: bool = Field(default=False, description="Whether commits are made through GitHub, which signs them.")
+    merge_method: Literal["squash", "merge", "rebase"] | None = Field(
+        default=None, description="How to merge. The default is a method that the repository allows."
+    )
 
 
-class Config(Frozen):
-    test: str | None = None
-    setup: str | None = None
-    test_timeout: float = 1800  # seconds
-    test_paths: tuple[str, ...] = ()
-    test_reports: str | None = None
-    checks: Checks = Checks()
-    env: dict[str, str] = {}
-    services: dict[str, int] = {}
-    sandbox: SandboxSettings = SandboxSettings()
-    grants: Grants = Grants()
-    protected: tuple[str, ...] = ()
-    lanes: dict[str, Lane] = {}
-    roles: dict[str, str] = {}
-    budgets: Budgets = Budgets()
-    max_open_prs: int = 5
-    parallel: int = 4
-    mine_without_seeds: bool = False
-    reviewers: tuple[str, ...] = ()
-    issues: Issues = Issues()
-    pull_requests: PullRequests = PullRequests()
-    after_merge: tuple[str, ...] = ()
+class Config(Shape):
+    test: Filled | None = Field(default=None, description="One shell line that runs the tests.")
+    setup: Filled | None = Field(default=None, description="One shell line that installs what the tests need.")
+    test_timeout: Duration = Field(default=1800, description="A time such as 30m or 90s, or a number of seconds.")
+    test_paths: Texts = Field(default=(), description="Patterns of test files and fixtures, as in .gitignore.")
+    test_reports: Filled | None = Field(default=None, description="A pattern of the JUnit files that `test` writes.")
+    checks: Checks = Field(default_factory=Checks, description="Checks besides the tests, under `run` and `ignore`.")
+    env: dict[Variable, Value] = Field(default={}, description="Variables for every command, as NAME: value.")
+    services: dict[str, Port] = Field(default={}, description="Loopback ports to forward, as name: port.")
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings, description="What the sandbox shows.")
+    grants: Grants = Field(
+        default_factory=Grants, description="Under `command` and `http`, each as { mode: allowlist, allow: [...] }."
+    )
+    protected: Texts = Field(default=(), description="More paths that no agent may change, as in .gitignore.")
+    lanes: dict[str, Lane] = Field(default={}, description="Routes to models, as name: { adapter: ..., model: ... }.")
+    roles: dict[str, Filled] = Field(default={}, description="The lane of each role, as role: lane.")
+    budgets: Budgets = Field(default_factory=Budgets, description="Limits on spending, by `step`, `run` and `day`.")
+    max_open_prs: Count = Field(default=5, description="The most unfinished runs of the backlog at once.")
+    parallel: Count = Field(default=4, description="The most runs that are worked on at once.")
+    mine_without_seeds: bool = Field(default=False, description="Whether to propose work when no seed is ready.")
+    reviewers: Texts = Field(default=(), description="Accounts whose reviews count even without write access.")
+    issues: Issues = Field(default_factory=Issues, description="How issues become requirements.")
+    pull_requests: PullRequests = Field(default_factory=PullRequests, description="How changes are worded and merged.")
+    after_merge: Texts = Field(default=(), description="Workflow files to dispatch after a merge.")

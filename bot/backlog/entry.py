@@ -1,0 +1,58 @@
+"""One requirement or seed."""
+
+import hashlib
+import unicodedata
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+REQUIREMENTS_PATH = "requirements/requirements.json"
+SEEDS_PATH = "requirements/seeds.json"
+
+Status = Literal[
+    "queued", "approved", "in_progress", "ready", "claimed", "done", "cancelled", "rejected", "blocked", "draft"
+]
+
+
+class Entry(BaseModel):
+    """Has no Python validators: every tick reads every entry. `spelling.py` tidies the ones that need it."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="allow", defer_build=True, alias_generator=to_camel, validate_by_name=True
+    )
+
+    id: Annotated[str, Field(min_length=1, max_length=1000)] = Field(
+        default="", description="A unique name. Without one, the title decides it."
+    )
+    title: str = Field(min_length=1, description="The wanted change, in a line.")
+    body: str = Field(default="", description="The details.")
+    acceptance: tuple[str, ...] = Field(default=(), description="What must be true afterwards.")
+    tags: tuple[str, ...] = Field(default=(), description="Free labels.")
+    source: Literal["user", "mined"] = Field(default="user", description="User work goes before mined work.")
+    priority: int = Field(default=0, description="Lower numbers go first.")
+    risk: str | None = Field(default=None, description="The risk that a mined requirement was given.")
+    status: Status = Field(default="queued", description="Queued, approved and in_progress are pending.")
+    add_to_seed_pool: bool = Field(default=False, description="Whether follow-up ideas go to the seed pool.")
+    needs: tuple[str, ...] = Field(default=(), description="The ids that must be done first.")
+    graph: str | None = Field(default=None, description="The graph to run instead of auto-dev.")
+
+    @property
+    def pending(self) -> bool:
+        return self.status in ("queued", "approved", "in_progress")
+
+    @property
+    def ready(self) -> bool:
+        """Whether, as a seed, it may be claimed."""
+        return self.status in ("ready", "queued", "approved")
+
+
+def derived_id(title: str) -> str:
+    """The id of an entry that gives none. It depends on the title alone, so moving an entry never changes it.
+
+    A digest stands in for whatever the words leave out: `Support C++` must not pass for a finished `Support C#`.
+    """
+    plain = " ".join(unicodedata.normalize("NFC", title).lower().split())
+    words = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in plain[:48]).split()
+    digest = [] if " ".join(words) == plain else [hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:8]]
+    return "-".join([*words, *digest])
