@@ -44,6 +44,11 @@ class Endpoint:
         return self.lane.context_tokens or DEFAULT_CONTEXT_TOKENS
 
     @property
+    def has_provider(self) -> bool:
+        """A `command` lane may name none: its agent then has no model but what the sandbox can reach."""
+        return self.lane.adapter != "command" or bool(self.lane.base_url or self.lane.key_env)
+
+    @property
     def base_url(self) -> str:
         if not self.lane.base_url and self.lane.adapter == "command":
             raise self.lacks("base_url")

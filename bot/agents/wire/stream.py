@@ -12,6 +12,7 @@ _BYTES_PER_TOKEN = 4
 class Stream:
     def __init__(self, wire: Wire, request_bytes: int) -> None:
         self.events: list[Json] = []
+        self.ended = False  # its last event has come
         self._wire = wire
         self._request_bytes = request_bytes
         self._size = 0
@@ -25,15 +26,23 @@ class Stream:
         *ends, rest = chunk.split(b"\n")
         for end in ends:
             line, self._line = self._line + end, bytearray()
-            if line.startswith(b"data:") and line[5:].strip() not in (b"", b"[DONE]"):
-                self.add(line[5:])
+            data = line[5:].strip() if line.startswith(b"data:") else b""
+            if data == b"[DONE]":
+                self.ended = True
+            elif data:
+                self._add(data)
         self._line += rest
 
-    def add(self, data: bytes | bytearray) -> None:
-        """One event, or a whole reply that was not streamed."""
+    def feed_whole(self, body: bytes) -> None:
+        """A reply that was not streamed."""
+        self._add(body)
+        self.ended = True
+
+    def _add(self, data: bytes | bytearray) -> None:
         event = json.loads(data)
         if isinstance(event, dict):
             self.events.append(event)
+            self.ended |= event.get("type") in ("message_stop", "response.completed", "response.incomplete")
 
     def tokens(self) -> Tokens:
         """As the server reported them. Where it did not, an estimate, so that budgets still bind."""

@@ -1,0 +1,122 @@
+"""Running an agent CLI in the sandbox, and holding it to the same result as any other agent."""
+
+import math
+import shutil
+import socket
+import tempfile
+import threading
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from bot.agents.cli.adapters import ADAPTERS, RESULT_FILE, Launch, Stage
+from bot.agents.cli.proxy import ModelProxy
+from bot.agents.endpoint import Endpoint, Unconfigured
+from bot.agents.prompt import Prompt
+from bot.agents.session import Session
+from bot.agents.text import clip, fence
+from bot.agents.verdict import read_result
+from bot.engine.result import Result
+from bot.errors import StepError
+from bot.sandbox import files
+from bot.sandbox.box import Mount, Ran
+
+_PROGRAMS = {"claude-code": ("claude", "@anthropic-ai/claude-code"), "codex": ("codex", "@openai/codex")}
+
+
+def answer(session: Session, prompt: Prompt) -> Result:
+    asked = prompt
+    while True:
+        session.client.watch.check()
+        said = session.client.watch.run(partial(_run, session, asked))
+        verdict = session.accept(partial(read_result, said, session.task.node.outcomes, prose=False))
+        if isinstance(verdict, Result):
+            return verdict
+        last = fence("your last answer", clip(session.redact(str(said)), 8000))
+        again = f"# Once more\n\nYour changes are in place, but your result was not accepted. {verdict}\n\n{last}"
+        asked = replace(prompt, task=f"{prompt.task}\n\n{again}")
+
+
+def find_program(endpoint: Endpoint) -> Path | None:
+    """Where the lane's CLI is installed. A `command` lane has a shell line instead."""
+    if endpoint.lane.adapter not in _PROGRAMS:
+        if not endpoint.lane.command:
+            raise endpoint.lacks("command")
+        return None
+    name, package = _PROGRAMS[endpoint.lane.adapter]
+    if not (found := shutil.which(endpoint.lane.command or name)):
+        raise Unconfigured(f"`{endpoint.lane.command or name}` is not on PATH. Run `npm install -g {package}`")
+    return Path(found).resolve()
+
+
+def _run(session: Session, prompt: Prompt, halt: threading.Event) -> JsonValue:
+    with ExitStack() as stack:
+        # Not under the run's folder: a socket's path must be short.
+        scratch = Path(tempfile.mkdtemp(prefix="autodev-")).resolve()
+        stack.callback(files.erase, scratch)
+        folder, door = scratch / "agent", scratch / "model.sock"
+        folder.mkdir()
+        proxy = stack.enter_context(ModelProxy(door, session.client, halt))
+        forwards = {_free_port(): door} if session.client.endpoint.has_provider else {}
+        launch, mounts = _prepare(session, prompt, folder, next(iter(forwards), None))
+        ran = session.box.run(
+            launch.line,
+            timeout=math.inf,
+            cwd=session.task.node.cwd,
+            env=launch.env,
+            stdin=launch.stdin,
+            writes=session.task.node.writes,
+            mounts=mounts,
+            forwards=forwards,
+            stop=halt,
+            silence=session.client.patience.silence,
+        )
+        session.record("agent", f"{ran.stdout}\n{ran.stderr}")
+        if proxy.fatal:
+            raise proxy.fatal
+        try:
+            said = _said(session, launch, ran, folder)
+        except StepError as error:
+            raise proxy.outage or error from None
+        if not said and proxy.outage:
+            raise proxy.outage
+        return said
+
+
+def _prepare(session: Session, prompt: Prompt, folder: Path, port: int | None) -> tuple[Launch, list[Mount]]:
+    box, lane = session.box, session.client.endpoint.lane
+    mounts = [session.ledger_mount, Mount(folder, box.visible(folder), writable=True)]
+    program = lane.command or ""
+    if path := find_program(session.client.endpoint):
+        # An npm package finds its native half beside it.
+        root = next((parent for parent in reversed(path.parents) if parent.name == "node_modules"), path)
+        mounts.append(Mount(root, box.visible(root)))
+        program = str(box.visible(root) / path.relative_to(root))
+    url = f"http://127.0.0.1:{port}" if port else ""
+    launch = ADAPTERS[lane.adapter](Stage(session, prompt, program, box.visible(folder), url))
+    for name, text in launch.files.items():
+        (folder / name).write_text(text, encoding="utf-8", errors="replace")
+    return launch, mounts
+
+
+def _said(session: Session, launch: Launch, ran: Ran, folder: Path) -> JsonValue:
+    agent = f"The agent of lane {session.client.endpoint}"
+    if ran.timed_out:
+        raise StepError("timeout", f"{agent} was silent for {session.client.patience.silence:g} s, and was stopped.")
+    if launch.answer:
+        said = launch.answer(ran.stdout)
+    else:
+        said = files.read(folder, RESULT_FILE).decode(errors="replace") if (folder / RESULT_FILE).exists() else ""
+    if ran.code:
+        output = clip(session.redact(f"{ran.stdout}\n{ran.stderr}".strip()), 2000)
+        raise StepError("agent_failed", f"{agent} exited with {ran.code}. {' '.join(ran.denied)}\n{output}")
+    return said
+
+
+def _free_port() -> int:
+    """With --no-sandbox the port is opened on this machine, so it cannot be a fixed one."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])

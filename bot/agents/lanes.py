@@ -1,0 +1,129 @@
+"""Putting a task to the first of its lanes that answers."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TypeVar
+
+import httpx
+
+from bot.agents import review
+from bot.agents.builtin import Conversation
+from bot.agents.cli import run as cli
+from bot.agents.cli.adapters import ADAPTERS
+from bot.agents.client import Client, Patience
+from bot.agents.endpoint import Endpoint, Unconfigured, endpoints, named_lane
+from bot.agents.meter import Meter
+from bot.agents.prompt import Prompt, compose
+from bot.agents.session import Session
+from bot.agents.task import Task, Trace
+from bot.agents.watch import Watch
+from bot.agents.wire.errors import ProviderError
+from bot.agents.wire.format import Request, message
+from bot.config.model import Config
+from bot.engine.result import Result
+from bot.errors import StepError
+from bot.sandbox.redact import Redactor
+
+T = TypeVar("T")
+_CONVERSE_SECONDS = 1800
+_PROBE_SECONDS = 120
+_HANDOVER = "Another model began this step and dropped out. The workspace may hold some of its work."
+
+
+class Lanes:
+    def __init__(self, config: Config, redactor: Redactor, patience: Patience | None = None) -> None:
+        self._config = config
+        self._redactor = redactor
+        self._patience = patience or Patience()
+
+    def answer(self, task: Task) -> Result:
+        route = self._route(endpoints(self._config, task.node.role, task.node.routes))
+        box, ledger = task.box(), task.ledger()  # before the clock starts: this may run the project's setup
+        watch = Watch(task.meter, task.stop, task.node.timeout)
+        start = Session(task, self._config, self._client(route[0], watch), box, ledger)
+
+        def ask(part: str, endpoint: Endpoint) -> Result:
+            session = replace(start, client=self._client(endpoint, watch))
+            begun = task.trace.fallbacks and task.meter.usage.tool_calls and task.node.writes != ()
+            return _work(session, compose(session, part, _HANDOVER if begun else ""))
+
+        try:
+            results = [self._first(route, task.trace, partial(ask, part)) for part in self._parts(task, route)]
+            return review.whole(results, task.node.outcomes)
+        except StepError as error:
+            raise StepError(error.code, self._redactor.text(str(error))) from None
+        finally:
+            watch.charge()
+
+    def converse(self, system: str, messages: Sequence[str], meter: Meter | None = None, role: str = "drafter") -> str:
+        """The model's next message, with no tools and no workspace. `messages` alternate, beginning with the user's."""
+        watch = Watch(meter or Meter(self._config.budgets.step, "step"), threading.Event(), _CONVERSE_SECONDS)
+        redact = self._redactor.text
+        history = [message("assistant" if index % 2 else "user", redact(text)) for index, text in enumerate(messages)]
+        request = Request(redact(system), history)
+        route = self._route(endpoints(self._config, role))
+        reply = self._first(route, Trace(), lambda endpoint: self._client(endpoint, watch).send(request))
+        if reply.ending != "whole":
+            why = "was cut short. Raise the lane's max_tokens" if reply.ending == "cut" else "is a refusal"
+            raise StepError("bad_result", f"The model's reply {why}.")
+        return redact(reply.text)
+
+    def probe(self, name: str) -> None:
+        """Raises StepError unless the lane is set up and its model answers one tiny request."""
+        lane = named_lane(self._config, name).model_copy(update={"max_tokens": 16, "reasoning_effort": None})
+        (endpoint,) = self._route([Endpoint(name, lane)])
+        if lane.adapter == "command" or (lane.adapter in ADAPTERS and not lane.model):
+            return  # only the CLI knows what to ask for
+        watch = Watch(Meter(self._config.budgets.step, "step"), threading.Event(), _PROBE_SECONDS)
+        client = replace(self._client(endpoint, watch), patience=replace(self._patience, tries=1, stall=60))
+        self._first([endpoint], Trace(), lambda _: client.send(Request("Be brief.", [message("user", "Say ok.")])))
+
+    @cached_property
+    def _http(self) -> httpx.Client:
+        return httpx.Client()
+
+    def _client(self, endpoint: Endpoint, watch: Watch) -> Client:
+        return Client(endpoint, self._http, watch, self._redactor, self._patience)
+
+    def _route(self, route: list[Endpoint]) -> list[Endpoint]:
+        """A first lane that is not set up is a mistake to report, not an outage to route around."""
+        try:
+            _require_setup(route[0])
+        except Unconfigured as error:
+            raise StepError("model-unavailable", f"Lane {route[0]} cannot be used: {error}.") from None
+        return route
+
+    def _parts(self, task: Task, route: list[Endpoint]) -> list[str]:
+        if task.node.role != "reviewer":
+            return [""]
+        # A character for each token of the smallest window fills about a third of it.
+        return review.parts(self._redactor.text(task.diff()), min(endpoint.context_tokens for endpoint in route))
+
+    def _first(self, route: list[Endpoint], trace: Trace, ask: Callable[[Endpoint], T]) -> T:
+        """A lane that fails is dropped from `route`, so the rest of the step does not wait for it again."""
+        while route:
+            trace.model = route[0].lane.model or route[0].lane.adapter
+            try:
+                _require_setup(route[0])
+                return ask(route[0])
+            except ProviderError as error:
+                trace.fallbacks.append(self._redactor.text(f"{route.pop(0)}: {error}"))
+        raise StepError("model-unavailable", f"No lane answered. {'; '.join(trace.fallbacks)}.")
+
+
+def _require_setup(endpoint: Endpoint) -> None:
+    if endpoint.lane.adapter in ADAPTERS:
+        cli.find_program(endpoint)
+    elif not endpoint.lane.model:
+        raise endpoint.lacks("model")
+    if endpoint.has_provider:
+        endpoint.key()
+
+
+def _work(session: Session, prompt: Prompt) -> Result:
+    session.record("prompt", f"{prompt.system}\n\n{prompt.task}")
+    if session.client.endpoint.lane.adapter in ADAPTERS:
+        return cli.answer(session, prompt)
+    return Conversation(session, prompt).answer()

@@ -1,0 +1,227 @@
+"""The built-in agent's tools. A mistake gets an answer that says how to put it right."""
+
+import difflib
+import posixpath
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from bot.agents.session import Session
+from bot.agents.text import clip
+from bot.agents.verdict import describe
+from bot.agents.wire.format import Call, Tool
+from bot.errors import StepError
+from bot.graph.model import Frozen
+from bot.sandbox import files
+from bot.sandbox.box import Ran
+from bot.sandbox.grants import command_denial
+
+MAX_OUTPUT = 24_000  # characters
+_SEARCH_SECONDS = 60
+_MISTAKES = ("bad_path", "permission_denied", "cannot_start")
+
+
+class Mistake(Exception):
+    """Said back to the agent."""
+
+
+class Use(Frozen):
+    """A tool's arguments. The docstring is what the model reads."""
+
+    def perform(self, session: Session) -> str:
+        raise NotImplementedError
+
+
+class Read(Use):
+    """Read a text file of the workspace or the ledger, with line numbers."""
+
+    path: str
+    line: int = Field(1, ge=1, description="The first line to show.")
+    count: int = Field(400, ge=1, description="How many lines.")
+
+    def perform(self, session: Session) -> str:
+        data = files.read(*_readable(session, self.path))
+        if b"\0" in data[:8000]:
+            raise Mistake(f"{self.path} is a binary file of {len(data):,} bytes.")
+        lines = session.redact(data.decode(errors="replace")).removesuffix("\n").split("\n")
+        if self.line > len(lines):
+            raise Mistake(f"{self.path} has only {len(lines)} lines.")
+        shown, room = [], _limit(session) - 100
+        for number, line in enumerate(lines[self.line - 1 : self.line - 1 + self.count], self.line):
+            shown.append(f"{number}\t{clip(line, 2000)}")
+            room -= len(shown[-1]) + 1
+            if room < 2100:
+                break
+        if (following := self.line + len(shown)) <= len(lines):
+            shown.append(f"[{len(lines)} lines in all. Go on with line={following}.]")
+        return "\n".join(shown)
+
+
+class Search(Use):
+    """Find lines that match an extended regular expression (grep -E). Ignored and binary files are left out."""
+
+    pattern: str
+    path: str = Field(".", description="A folder, a file or a glob such as *.py.")
+    ignore_case: bool = False
+
+    def perform(self, session: Session) -> str:
+        flags = "-nIEi" if self.ignore_case else "-nIE"
+        line = f'git -c core.quotePath=off grep --no-index --exclude-standard {flags} -e "$PATTERN" -- "$PLACE"'
+        return _look(session, line, self.path, PATTERN=self.pattern) or "No matches."
+
+
+class List(Use):
+    """List the files under a folder, at any depth. Ignored files are left out."""
+
+    path: str = "."
+
+    def perform(self, session: Session) -> str:
+        line = 'git -c core.quotePath=off ls-files -co --exclude-standard -- "$PLACE" 2>&- || find "./$PLACE" -type f'
+        return _look(session, line, self.path) or "No files."
+
+
+class Edit(Use):
+    """Replace exact text in a file. `old` must occur once, so give enough of it, without line numbers."""
+
+    path: str
+    old: str = Field(min_length=1)
+    new: str
+    everywhere: bool = Field(False, description="Replace every occurrence.")
+
+    def perform(self, session: Session) -> str:
+        path = _relative(session, self.path)
+        text = files.read(session.box.root, path).decode(errors="surrogateescape")
+        old, new = self.old, self.new
+        if "\r\n" in text and "\r" not in old + new and (old not in text or "\n" not in old):
+            old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
+        if not (found := text.count(old)):
+            raise Mistake(f"`old` is not in {self.path}. Whitespace counts.{_nearest(self.old, text)}")
+        if found > 1 and not self.everywhere:
+            raise Mistake(f"`old` occurs {found} times in {self.path}. Give more context, or set `everywhere`.")
+        files.write(session.box.root, path, text.replace(old, new), session.task.node.writes)
+        return f"Replaced {found} in {self.path}."
+
+
+class Write(Use):
+    """Create a file, and its folders, or replace all of one."""
+
+    path: str
+    text: str
+
+    def perform(self, session: Session) -> str:
+        files.write(session.box.root, _relative(session, self.path), self.text, session.task.node.writes)
+        return f"Wrote {self.path}."
+
+
+class Delete(Use):
+    """Delete a file or a folder."""
+
+    path: str
+
+    def perform(self, session: Session) -> str:
+        files.delete(session.box.root, _relative(session, self.path), session.task.node.writes)
+        return f"{self.path} is gone."
+
+
+class Run(Use):
+    """Run a bash line with no input. Each starts afresh in the working folder, and leaves nothing running."""
+
+    command: str
+    timeout: float = Field(300, gt=0, description="Seconds.")
+
+    def perform(self, session: Session) -> str:
+        if denial := command_denial(session.config, self.command):
+            raise Mistake(denial)
+        ran = _run(session, self.command, timeout=self.timeout, writes=session.task.node.writes)
+        ending = f"Timed out after {self.timeout:g} s." if ran.timed_out else f"Exit code {ran.code}."
+        return "\n".join(filter(None, [ending, ran.stdout, ran.stderr, *ran.denied]))
+
+
+class Knowledge(Use):
+    """Search what earlier runs learned: plans, reviews and maintainers' notes."""
+
+    query: str
+
+    def perform(self, session: Session) -> str:
+        return session.task.search_knowledge(self.query) or "Nothing found."
+
+
+class Toolbox:
+    def __init__(self, session: Session) -> None:
+        writing = () if session.task.node.writes == () else (Edit, Write, Delete)
+        uses: tuple[type[Use], ...] = (Read, Search, List, *writing, Run, Knowledge)
+        self._uses = {use.__name__.lower(): use for use in uses}
+        self._session = session
+        self.tools = [_tool(name, use) for name, use in self._uses.items()]
+
+    def use(self, call: Call) -> str:
+        # Redact first: clipping could leave half of a secret, which no longer matches.
+        return clip(self._session.redact(self._output(call)), _limit(self._session))
+
+    def _output(self, call: Call) -> str:
+        if call.name not in self._uses:
+            return f"Error: there is no tool `{call.name}` in this step. You have: {', '.join(self._uses)}, finish."
+        try:
+            return self._uses[call.name].model_validate_json(call.arguments).perform(self._session)
+        except ValidationError as error:
+            return f"Error: bad arguments. {describe(error)}"
+        except (Mistake, StepError) as error:
+            if isinstance(error, StepError) and error.code not in _MISTAKES:
+                raise
+            return f"Error: {error}"
+
+
+def _tool(name: str, use: type[Use]) -> Tool:
+    schema = use.model_json_schema()
+    fields = {key: {k: v for k, v in field.items() if k != "title"} for key, field in schema["properties"].items()}
+    parameters = {"type": "object", "properties": fields, "required": schema.get("required", [])}
+    return Tool(name, schema["description"], parameters)
+
+
+def _limit(session: Session) -> int:
+    return min(MAX_OUTPUT, max(4000, session.client.endpoint.context_tokens // 4))
+
+
+def _relative(session: Session, path: str) -> str:
+    """The agent names paths as its commands see them."""
+    full = PurePosixPath(session.box.inside, session.task.node.cwd, path)
+    return str(full.relative_to(session.box.inside)) if full.is_relative_to(session.box.inside) else path
+
+
+def _readable(session: Session, path: str) -> tuple[Path, str]:
+    ledger = session.ledger_mount.inside
+    if PurePosixPath(path).is_relative_to(ledger):
+        return session.ledger, str(PurePosixPath(path).relative_to(ledger))
+    return session.box.root, _relative(session, path)
+
+
+def _run(session: Session, line: str, **options: Any) -> Ran:
+    options = {"cwd": session.task.node.cwd, "mounts": [session.ledger_mount]} | options
+    return session.client.watch.run(lambda halt: session.box.run(line, stop=halt, **options))
+
+
+def _look(session: Session, line: str, path: str, **values: str) -> str:
+    """Searches run in the sandbox, where a slow pattern can be killed and a link leads nowhere."""
+    root, place = _readable(session, path)
+    files.locate(root, place)
+    # Git looks only below the folder that it runs in, and the paths that it prints must work in `read`.
+    if root == session.ledger:
+        start = str(session.ledger_mount.inside)
+    else:
+        start = str(PurePosixPath(session.box.inside, session.task.node.cwd))
+        place = posixpath.relpath(PurePosixPath(session.box.inside, place), start)
+    env = {"START": start, "PLACE": place, **values}
+    ran = _run(session, f'cd "$START" && {{ {line}; }}', env=env, timeout=_SEARCH_SECONDS, writes=())
+    if ran.timed_out or (ran.stderr and not ran.stdout):
+        raise Mistake(ran.stderr.strip() or "That took too long. Narrow the path or simplify the pattern.")
+    return "\n".join(clip(line, 400) for line in session.redact(ran.stdout).splitlines())
+
+
+def _nearest(old: str, text: str) -> str:
+    lines = [line[:200] for line in text.split("\n")[:20_000]]
+    close = difflib.get_close_matches(old.strip("\n").partition("\n")[0][:200], lines, n=1)
+    if not close:
+        return " Read the file again."
+    at = lines.index(close[0])
+    return f" The nearest text is at line {at + 1}:\n" + "\n".join(text.split("\n")[at : at + old.count("\n") + 1])
