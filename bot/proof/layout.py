@@ -52,6 +52,10 @@ class Layout:
     def is_test(self, path: str) -> bool:
         return path in self._tests
 
+    def holds_tests(self, path: str) -> bool:
+        """As opposed to what merely makes room for them."""
+        return self.is_test(path) and not re.search(r"(^|/)(__init__\.py|conftest\.py|\.[^/]*|[^/]*\.md)$", path)
+
     def is_runner(self, path: str) -> bool:
         if path in RUNNER_FILES or any(path in files for files in self._wrappers):
             return True

@@ -24,3 +24,8 @@ def some(names: Collection[str], limit: int = 3) -> str:
 def bullets(lines: Collection[str], limit: int = 20) -> str:
     shown = [f"- {clip(line, 500)}" for line in islice(lines, limit)]
     return "\n".join(shown if len(lines) <= limit else [*shown, f"- and {len(lines) - limit:,} more"])
+
+
+def printable(text: str) -> str:
+    """Names that are not UTF-8 hold surrogates, which no journal or comment can carry."""
+    return text.encode(errors="replace").decode()

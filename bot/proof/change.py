@@ -1,0 +1,102 @@
+"""A change, taken apart into its code, its tests and its runner's configuration. Plain values for the judge."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bot.proof.bodies import bodies, checks
+from bot.proof.results import Case
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One file's text. None where it does not exist."""
+
+    old: str | None
+    new: str | None
+
+    @cached_property
+    def old_tests(self) -> dict[str, list[str]]:
+        return bodies(self.old or "")
+
+    @cached_property
+    def new_tests(self) -> dict[str, list[str]]:
+        return bodies(self.new or "")
+
+    @property
+    def added_lines(self) -> list[str]:
+        return list(Counter((self.new or "").split("\n")) - Counter((self.old or "").split("\n")))
+
+
+@dataclass(frozen=True)
+class Change:
+    edits: Mapping[str, Edit] = field(default_factory=dict)  # a rename is a deletion and an addition
+    tests: frozenset[str] = frozenset()  # test files and their fixtures
+    runner: frozenset[str] = frozenset()  # files that only configure the runner
+    mixed: frozenset[str] = frozenset()  # manifests and source files in which the runner's settings or tests changed
+    docs: frozenset[str] = frozenset()
+
+    @property
+    def docs_only(self) -> bool:
+        return self.docs == self.edits.keys()
+
+    @property
+    def harness(self) -> frozenset[str]:
+        """Everything changed that decides what is tested, rather than how the product behaves."""
+        return self.tests | self.runner | self.mixed
+
+    @property
+    def settings(self) -> frozenset[str]:
+        return self.runner | {path for path in self.mixed if not path.endswith(".rs")}
+
+    def homes(self, case: Case) -> list[str]:
+        """The changed files that define this test, before or after."""
+        if case.file in self.edits and not case.file.endswith(".rs"):
+            return [case.file]
+        # Go names a package, and cargo the crate's root.
+        if case.file.endswith(".rs") or not re.search(r"\.(py|[cm]?[jt]sx?)$", case.file):
+            return self._homes.get(leaf(case.name), [])
+        return []
+
+    def sources(self, case: Case) -> tuple[list[str], list[str]]:
+        """The test's text before and after, as far as it is in a changed file and can be found."""
+        edits, name = [self.edits[path] for path in self.homes(case)], leaf(case.name)
+        old = [body for edit in edits for body in edit.old_tests.get(name, ())]
+        return old, [body for edit in edits for body in edit.new_tests.get(name, ())]
+
+    def check_counts(self) -> dict[Case, tuple[int, int]]:
+        """For each test that is still there, how many checks it had and has. Of namesakes, the weakest counts."""
+        counts = {}
+        for path, edit in self.edits.items():
+            for name, old in edit.old_tests.items():
+                moved = [b for home in self._homes[name] for b in self._arrivals(home, name)]
+                if (new := edit.new_tests.get(name, moved)) and new != old:
+                    counts[Case(path, name, "passed")] = min(map(checks, old)), min(map(checks, new))
+        return counts
+
+    def _arrivals(self, path: str, name: str) -> list[str]:
+        edit = self.edits[path]
+        return [] if name in edit.old_tests else edit.new_tests.get(name, [])
+
+    @cached_property
+    def _homes(self) -> dict[str, list[str]]:
+        homes: dict[str, list[str]] = {}
+        for path, edit in self.edits.items():
+            for name in edit.old_tests.keys() | edit.new_tests.keys():
+                homes.setdefault(name, []).append(path)
+        return homes
+
+
+def leaf(name: str) -> str:
+    """A test's name as its source spells it: no class, suite, parameters or Go subtest."""
+    if go := re.match(r"(Test\w*)/", name):
+        return go[1]
+    return re.split(r"::| > ", without_parameters(name))[-1]
+
+
+def without_parameters(name: str) -> str:
+    if not name.endswith("]"):
+        return name
+    return python[0] if (python := re.match(r"[\w:]+(?=\[)", name)) else re.sub(r" \[\d+\]$", "", name)

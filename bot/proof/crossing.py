@@ -1,0 +1,78 @@
+"""Crosses one commit's code with the other's tests, which is what Red and Kept are run on."""
+
+import re
+from collections.abc import Collection
+from functools import cached_property, partial
+from pathlib import PurePosixPath
+
+from bot.config.model import Config
+from bot.git.command import split
+from bot.git.repository import Repository
+from bot.proof.change import Change, Edit
+from bot.proof.graft import graft, inline_tests, runner_part
+from bot.proof.layout import Layout
+
+MOST_SELECTED = 200  # more files than this do not fit in a variable, and running them alone would save little
+
+# A test file that alters a module or a global may be propping up the tests of other files.
+_REACHES_OUT = re.compile(
+    r"^\s*(?!self\.|cls\.|this\.)\w+(?:\.\w+|\[[^]]*\]\.\w+)+\s*=[^=]|^\w+(?:\.\w+)+[\[(].*[])]\s*(?:=|$)"
+    r"|(?<!monkeypatch\.)\bsetattr\(|sys\.modules|\.start\(\)|__dict__|\bvars\(|\bexec\(|pytest_plugins|\bscope=|__enter__"
+)
+
+
+class Crossing:
+    def __init__(self, repo: Repository, config: Config, base: str, commit: str) -> None:
+        self._repo, self._base, self._commit = repo, base, commit
+        self._layout = layout = Layout(config, lambda path: self._text(base, path) or "")
+        ends = ((one.path, one.old_path) for one in repo.changes(base, commit))
+        self.paths = sorted({path for pair in ends for path in pair if path})
+        self._runner = frozenset(filter(layout.is_runner, self.paths))
+
+    @cached_property
+    def change(self) -> Change:
+        edits = {path: Edit(self._text(self._base, path), self._text(self._commit, path)) for path in self.paths}
+        tests = frozenset(filter(self._layout.is_test, self.paths)) - self._runner
+        mixed = frozenset(path for path in edits.keys() - tests - self._runner if _is_mixed(path, edits[path]))
+        return Change(edits, tests, self._runner, mixed, frozenset(filter(self._layout.is_doc, self.paths)))
+
+    def old_code_new_tests(self) -> str:
+        return self._cross(self._base, self._commit)
+
+    def new_code_old_tests(self) -> str:
+        return self._cross(self._commit, self._base)
+
+    def self_contained(self, test_files: Collection[str]) -> bool:
+        """Whether the changed tests are all files that the runner reports on and that no other test leans on."""
+        change = self.change
+        if change.harness != change.tests or not change.tests.issubset(test_files) or len(change.tests) > MOST_SELECTED:
+            return False
+        # Only Python runs its test files in one process.
+        added = (line for path in change.tests if path.endswith(".py") for line in change.edits[path].added_lines)
+        return not any(map(_REACHES_OUT.search, added)) and not self._imported(change.tests)
+
+    def _imported(self, paths: Collection[str]) -> bool:
+        stems = {re.sub(r"[^\w-]", ".", PurePosixPath(path).stem) for path in paths}
+        if not stems:
+            return False
+        mention = f"(import|require|from)(.*[^[:alnum:]_:-])?({'|'.join(stems)})([^[:alnum:]_-]|$)"
+        found = self._repo.plain.attempt("grep", "-l", "-z", "-I", "-E", mention, self._base, self._commit, "--")
+        users = {name.partition(":")[2] for name in split(found.out)}
+        return found.code > 1 or any(self._layout.is_test(path) for path in users.difference(paths))
+
+    def _cross(self, code: str, tests: str) -> str:
+        tree = self._repo.overlay(code, tests, self.change.tests | self.change.runner)
+        grafts: dict[str, bytes | None] = {}
+        for path in self.change.mixed:
+            if (host := self._text(code, path)) is not None:
+                grafts[path] = graft(path, host, self._text(tests, path) or "").encode()
+        return self._repo.with_files(tree, grafts) if grafts else tree
+
+    def _text(self, commit: str, path: str) -> str | None:
+        data = self._repo.read(commit, path)
+        return None if data is None else data.decode(errors="replace")
+
+
+def _is_mixed(path: str, edit: Edit) -> bool:
+    part = partial(inline_tests if path.endswith(".rs") else runner_part, path)
+    return part(edit.old or "") != part(edit.new or "")

@@ -1,0 +1,20 @@
+"""All that the judge is given. Nothing in it is an agent's word."""
+
+from dataclasses import dataclass
+
+from bot.proof.change import Change
+from bot.proof.results import Observation
+
+
+@dataclass(frozen=True)
+class Evidence:
+    change: Change
+    base: Observation  # old code, old tests
+    green: Observation  # new code, new tests
+    red: Observation | None = None  # old code, new tests; None if that is the base itself
+    kept: Observation | None = None  # new code, old tests; None if that would show nothing that `green` does not
+    only: frozenset[str] | None = None  # the files that `red` and `kept` were asked to run; None for all
+
+    def crossed(self, run: Observation | None, file: str) -> Observation | None:
+        """`run`, if it speaks for this file."""
+        return run if self.only is None or file in self.only else None

@@ -1,0 +1,10 @@
+# Has Python and Node load the probes as they start.
+
+case ":${PYTHONPATH-}:" in
+    *":$AUTODEV_PROBES/python:"*) ;;
+    *) export PYTHONPATH="$AUTODEV_PROBES/python${PYTHONPATH:+:$PYTHONPATH}" ;;
+esac
+case "${NODE_OPTIONS-}" in
+    *"$AUTODEV_PROBES/node"*) ;;
+    *) export NODE_OPTIONS="--require \"$AUTODEV_PROBES/node/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;
+esac

@@ -1,0 +1,96 @@
+"""Red: some test fails on the base's code and passes on the new code."""
+
+from bot.proof.bodies import checks
+from bot.proof.declarations import FORMS
+from bot.proof.evidence import Evidence
+from bot.proof.finding import Finding
+from bot.proof.model import Row, Verdict
+from bot.proof.results import Case
+from bot.proof.wording import count, some
+
+
+def red(evidence: Evidence, declared: bool) -> Finding:
+    if evidence.change.docs_only:
+        return Finding(_row("skipped", "Only docs changed."))
+    if row := _by_test(evidence) if evidence.green.runners else _by_exit_code(evidence):
+        return Finding(row)
+    if declared:
+        return Finding(_row("declared", "No test fails without the change."))
+    return Finding(_row("undeclared", "No test fails without the change."), _reminder(evidence))
+
+
+def failing_without(evidence: Evidence) -> list[Case]:
+    """The tests that pass with the change, and ran and failed without it."""
+    return [
+        case
+        for case in evidence.green.passes
+        if (evidence.crossed(evidence.red, case.file) or evidence.base).outcome(case.id) == "failed"
+        and case.id not in evidence.green.flaky
+    ]
+
+
+def _by_test(evidence: Evidence) -> Row | None:
+    if failed := [case.id for case in failing_without(evidence)]:
+        return _row("passed", f"{count(len(failed), 'test')} failed without the change: {some(failed)}.")
+    fresh = [case for case in evidence.green.passes if _is_fresh(case, evidence)]
+    if unloaded := [case.id for case in fresh if _could_not_load(case, evidence)]:
+        detail = f"{count(len(unloaded), 'test')} could not load without the change: {some(unloaded)}."
+        return _row("weaker", f"{detail} No assertion was seen to fail.")
+    if inside := [case.id for case in fresh if _is_inside_source(case, evidence)]:
+        return _row("weaker", f"New inside source files, so not run without the change: {some(inside)}.")
+    return None
+
+
+def _is_fresh(case: Case, evidence: Evidence) -> bool:
+    """A new import stops every test of a file from loading, which says nothing for the old ones or the empty ones."""
+    old, new = evidence.change.sources(case)
+    if new and not any(map(checks, new)):
+        return False
+    return evidence.base.outcome(case.id) != "passed" or old != new
+
+
+def _could_not_load(case: Case, evidence: Evidence) -> bool:
+    run = evidence.crossed(evidence.red, case.file) or evidence.base
+    if run.outcome(case.id) not in (None, "unloaded"):
+        return False
+    # With no cases at all, the whole suite failed to build, or a shared fixture to import.
+    broken = run.timed_out or (run.code != 0 and (bool(run.unfinished) or not run.cases) and run is evidence.red)
+    return broken or any(run.outcome(place) == "unloaded" for place in _places(case.file))
+
+
+def _places(file: str) -> list[str]:
+    """The file, and the folders whose conftest it needs."""
+    parts = file.split("/")
+    return ["/".join(parts[:end]) for end in range(len(parts), 0, -1)]
+
+
+def _is_inside_source(case: Case, evidence: Evidence) -> bool:
+    change = evidence.change
+    unseen = case.id not in evidence.base.cases and not (evidence.red and case.id in evidence.red.cases)
+    return unseen and any(
+        path in change.edits and path not in change.tests for path in (case.file, *change.homes(case))
+    )
+
+
+def _by_exit_code(evidence: Evidence) -> Row | None:
+    if evidence.red and not evidence.red.ok and evidence.green.ok and evidence.change.tests:
+        return _row("weaker", "The test command fails without the change. Only its exit code is known.")
+    return None
+
+
+def _reminder(evidence: Evidence) -> str:
+    known = evidence.base.cases
+    if new := [case.id for case in evidence.green.passes if case.id not in known]:
+        seen = f"The new tests pass without your change too, or check nothing: {some(new, 10)}."
+    elif evidence.change.tests:
+        seen = f"You changed {some(sorted(evidence.change.tests))}, but no test in there fails on the old code."
+    else:
+        seen = "You changed no test."
+    return (
+        f"Red: {seen} Add a test that the test command runs, that fails on the old code and passes on yours. "
+        f"If none can, as with a refactor, add this to output.declares:\n{FORMS[0]}"
+    )
+
+
+def _row(verdict: Verdict, detail: str) -> Row:
+    return Row(name="Red", verdict=verdict, detail=detail)
