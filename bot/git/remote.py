@@ -46,6 +46,10 @@ class Unreachable(GitError):
     """The server cannot be reached, or does not take the credentials just now."""
 
 
+class Unknown(Unreachable):
+    """The server does not have an object that was asked for."""
+
+
 class Remote:
     def __init__(self, repo: Repository, url: str, token: str | None, access: Sequence[tuple[str, str]] = ()) -> None:
         self.repo = repo
@@ -166,7 +170,8 @@ class Remote:
     def _check(self, answer: Answer) -> Answer:
         if answer.code:
             fix = "Check the network, the remote's address and the credentials."
-            raise Unreachable(self._clean(f"git cannot read from {self._url}: {answer.error}\n{fix}"))
+            fault = Unknown if "not our ref" in answer.error else Unreachable
+            raise fault(self._clean(f"git cannot read from {self._url}: {answer.error}\n{fix}"))
         return answer
 
     def _clean(self, text: str) -> str:

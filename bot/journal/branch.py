@@ -1,0 +1,263 @@
+"""The store, mirrored on the state branch.
+
+A transaction runs optimistically. Its first write or effect claims the tick lock by compare-and-swap on the very commit
+that it read, so it either knows that what it read is current, or starts over.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from bot.engine.names import safe_name
+from bot.errors import AutodevError
+from bot.git.remote import Remote, Stale, Unknown
+from bot.journal.copy import WorkingCopy
+from bot.journal.layout import LIVE, LOCK, RUNS, run_of, shelf
+from bot.journal.lock import Lock
+from bot.journal.mirror import BRANCH, Mirror
+from bot.journal.store import SUMMARY, Store
+from bot.journal.summary import Summary
+
+if TYPE_CHECKING:
+    from bot.engine.events import Started
+    from bot.journal.file import Journal
+
+T = TypeVar("T")
+
+PATIENCE = 900.0  # seconds that a transaction goes on trying for the lock
+_LONGEST_PAUSE = 8.0
+
+
+class _StartOver(BaseException):
+    """Not an Exception, so that no handler between an effect and its transaction takes it for a failure."""
+
+
+class BranchStore(Store):
+    """Outside a transaction it shows the branch as of the last `sync`."""
+
+    def __init__(
+        self,
+        root: Path,
+        remote: Remote,
+        alive: Callable[[str], bool | None],
+        holder: str,
+        clock: Callable[[], float] = time.time,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        super().__init__(root)
+        self._remote, self._alive, self._holder, self._clock, self._sleep = remote, alive, holder, clock, sleep
+        self._copy = WorkingCopy(root)
+        self._shown: str | None = None  # the commit that the folder matches, apart from `changed`
+        self._current: set[str] = set()  # finished runs whose folders match it too
+        self._thread: int | None = None  # the one that is in a transaction
+        self._lock: Lock | None = None  # as that commit has it
+        self._ours: Lock | None = None  # the last one that we tried to set
+        self._claimed = False
+        self._started: set[str] = set()  # since the last save
+        self._checkpoints: dict[str, str | None] = {}
+
+    def url_path(self, id: str) -> str:
+        """A run's ledger, relative to the repository's page."""
+        return f"tree/{BRANCH}/{shelf(safe_name(id))}"
+
+    def transact(self, fn: Callable[[], T]) -> T:
+        with self._exclusive():
+            if self._is_transacting:
+                return fn()
+            deadline = self._clock() + PATIENCE
+            self.sync()
+            while True:
+                with suppress(_StartOver):
+                    return self._attempt(fn)
+                self._await_turn(deadline)
+
+    def sync(self) -> None:
+        with self._exclusive():
+            if self._is_transacting:
+                return
+            self._mirror.fetch()
+            if self._mirror.tip == self._shown and not self.changed:
+                return
+            live = self._mirror.files(LIVE)
+            for name in self._started:
+                self._copy.drop(name)
+            self._copy.take(live, self.changed)
+            self._lock = Lock.load(live.get(LOCK))
+            for stale in (self.changed, self._started, self._current, self._rendered):
+                stale.clear()
+            self._fetch_checkpoints()
+            self._shown = self._mirror.tip
+
+    def claim(self) -> None:
+        """Outside a transaction there is nothing to claim: such an effect rests on what is already saved."""
+        if not self._is_transacting:
+            return
+        if self._claimed and self._ours and not self._ours.is_running_out(self._clock()):
+            return
+        if not self._claimed and self._rival():
+            raise _StartOver
+        self._push("Take the tick lock", {}, {}, locked=True)
+
+    def save(self) -> None:
+        if self._is_transacting:
+            self.flush()
+            if self.changed or self._checkpoints:
+                self._save(locked=True)
+
+    def keep(self, run_id: str, commit: str | None) -> None:
+        def note() -> None:
+            self.claim()
+            self._checkpoints[f"refs/autodev/{safe_name(run_id)}"] = commit
+
+        self.transact(note)
+
+    def has(self, id: str) -> bool:
+        return safe_name(id) in self._copy.runs or super().has(id)
+
+    def start(self, event: Started) -> Journal:
+        def begin() -> Journal:
+            self.claim()
+            if not self.has(event.run):
+                self._started.add(safe_name(event.run))
+            return Store.start(self, event)
+
+        return self.transact(begin)
+
+    def load(self, id: str) -> Journal:
+        self._bring(safe_name(id))
+        return super().load(id)
+
+    def summary(self, id: str) -> Summary:
+        self._bring(safe_name(id))
+        return super().summary(id)
+
+    def summaries(self) -> list[Summary]:
+        """Downloads the summaries of finished runs, and nothing else of theirs."""
+        with self._exclusive():
+            found = {summary.id: summary for summary in super().summaries()}
+            if self._copy.runs - self._copy.open - self._current:
+                stored = filter(None, map(Summary.load, self._mirror.files(RUNS, named=SUMMARY).values()))
+                found |= {summary.id: summary for summary in stored if self._is_away(safe_name(summary.id))}
+        return sorted(found.values(), key=lambda summary: (summary.started_at, summary.id))
+
+    def flush(self, *ids: str) -> None:
+        """A finished run that was loaded long ago is not downloaded again for this."""
+        if here := ids or [id for id in self._journals if not self._is_away(safe_name(id))]:
+            super().flush(*here)
+
+    def _touch(self, path: Path) -> None:
+        super()._touch(path)
+        self.claim()
+
+    def _guard(self, id: str) -> Callable[[Callable[[], None]], None]:
+        guard = super()._guard(id)
+
+        def claimed(write: Callable[[], None]) -> None:
+            self.claim()
+            self._bring(safe_name(id))
+            write()
+
+        return lambda write: guard(lambda: claimed(write))
+
+    @cached_property
+    def _mirror(self) -> Mirror:
+        return Mirror(self.root / "local" / "state.git", self._remote, self._sleep)
+
+    @property
+    def _is_transacting(self) -> bool:
+        return self._thread == threading.get_ident()
+
+    def _attempt(self, fn: Callable[[], T]) -> T:
+        self._thread = threading.get_ident()
+        try:
+            if self._mirror.tip and not self._mirror.exists:
+                self._restore()
+            try:
+                result = fn()
+            except (Exception, KeyboardInterrupt):
+                with suppress(_StartOver, AutodevError):  # the first failure is the one to show
+                    self._finish()
+                raise
+            self._finish()
+            return result
+        finally:
+            self._thread, self._claimed = None, False
+            self._checkpoints.clear()
+
+    def _finish(self) -> None:
+        if self._claimed:
+            self.flush()
+            self._save(locked=False)
+
+    def _restore(self) -> None:
+        if not self._mirror.salvage():
+            self.changed |= self._copy.everything()
+            self._copy.runs.clear()
+        self._save(locked=True)
+
+    def _save(self, *, locked: bool) -> None:
+        names = sorted({name for path in self.changed if (name := run_of(path))})
+        subject = f"Record {names[0]}" if len(names) == 1 else f"Record {len(names)} runs" if names else "Record a tick"
+        self._push(subject, self._copy.edits(self.changed), self._checkpoints, locked=locked)
+        self._current |= self._copy.sent(self.changed)
+        for saved in (self.changed, self._started, self._checkpoints):
+            saved.clear()
+
+    def _push(
+        self, subject: str, files: dict[str, bytes | None], checkpoints: dict[str, str | None], *, locked: bool
+    ) -> None:
+        lock = Lock.new(self._holder, self._clock()) if locked else None
+        message = f"{subject} [skip ci]"
+        try:
+            self._mirror.write({**files, f"{LIVE}/{LOCK}": lock.dump() if lock else None}, message, checkpoints)
+        except Stale:
+            self._claimed = False
+            raise _StartOver from None
+        self._shown, self._lock, self._ours, self._claimed = self._mirror.tip, lock, lock, locked
+
+    def _rival(self) -> Lock | None:
+        """Somebody else's lock, while it holds. Our own may be left from a transaction that could not give it back."""
+        lock = self._lock
+        if not lock or lock == self._ours or not lock.holds(self._clock()):
+            return None
+        with suppress(AutodevError):  # no telling, so it has to run out
+            if self._alive(lock.holder) is False:
+                return None
+        return lock
+
+    def _await_turn(self, deadline: float) -> None:
+        pause = 0.25
+        while self._clock() < deadline:
+            self.sync()
+            if not (self._mirror.exists and self._rival()):
+                return
+            self._sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+        raise AutodevError(f"Other ticks kept {BRANCH} locked for {PATIENCE / 60:.0f} minutes. Try again later.")
+
+    def _is_away(self, name: str) -> bool:
+        return name in self._copy.runs and name not in self._copy.open and name not in self._current
+
+    def _bring(self, name: str) -> None:
+        if self._is_away(name):
+            with self._exclusive():
+                self._copy.put({f"runs/{name}/{page}": data for page, data in self._mirror.files(shelf(name)).items()})
+                self._current.add(name)
+
+    def _fetch_checkpoints(self) -> None:
+        journals = filter(None, map(self._sound, self.open_ids()))
+        points = filter(None, (journal.run.checkpoint for journal in journals))
+        missing = self._remote.repo.missing({commit for point in points for commit in (point.commit, point.base)})
+        try:
+            if missing:
+                self._remote.download(missing)
+        except Unknown:  # a lost checkpoint is the trouble of its own run alone
+            for commit in missing:
+                with suppress(Unknown):
+                    self._remote.download([commit])

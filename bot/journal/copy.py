@@ -1,0 +1,97 @@
+"""The store's folder as a working copy of the state branch."""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from pathlib import Path, PurePosixPath
+
+from bot.git.survey import delete
+from bot.journal import disk
+from bot.journal.layout import INDEX, LIVE, README, STATE, run_of, shelf
+from bot.journal.store import EVENTS
+
+
+class WorkingCopy:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._manifest = root / "local" / "mirrored.json"  # tells a file deleted on the branch from one never sent
+        self.runs: set[str] = set()  # every run on the branch
+        self.open: set[str] = set()  # those that are under `live/`
+
+    def take(self, live: Mapping[str, bytes], unsaved: Collection[str]) -> None:
+        """Make the folder match the branch's `live/`, and undo what was left unsaved. Runs that it lacks stay."""
+        files = {path.removeprefix(f"{STATE}/"): data for path, data in live.items() if path.startswith(f"{STATE}/")}
+        self.runs = set(live.get(INDEX, b"").decode(errors="replace").split())
+        self.open = {name for path in files if (name := run_of(path))}
+        self.put(files)
+        shared = {path for path in (*self._mirrored(), *unsaved) if not run_of(path)}
+        markers = {f"open/{marker.name}" for marker in self._root.glob("open/*") if marker.name in self.runs}
+        for path in (shared | markers) - files.keys():
+            delete(self._root / path)
+        self._remember({path for path in files if not run_of(path)})
+
+    def put(self, files: Mapping[str, bytes]) -> None:
+        for name, data in files.items():
+            path, parts = self._root / name, PurePosixPath(name).parts
+            if ".." in parts or parts[0] == "local" or (old := disk.read(path)) == data:
+                continue
+            if old and path.name == EVENTS and not data.startswith(old):
+                self._set_aside(path, old)
+            with disk.writing(path):  # not synced, since the branch has it
+                path.parent.mkdir(parents=True, exist_ok=True)
+                (draft := path.with_name(f".{path.name}.draft")).write_bytes(data)
+                draft.replace(path)
+
+    def drop(self, name: str) -> None:
+        """Take back a run that was started and never saved."""
+        folder = self._root / "runs" / name
+        if events := disk.read(folder / EVENTS):
+            self._set_aside(folder / EVENTS, events)
+        delete(folder)
+        delete(self._root / "open" / name)
+
+    def everything(self) -> set[str]:
+        """What a new branch can be made from."""
+        return self._mirrored() | {f"runs/{name}/{EVENTS}" for name in self.runs if self._pages(name)}
+
+    def edits(self, changed: Collection[str]) -> dict[str, bytes | None]:
+        """What to write on the branch for these changed files. A run goes whole: git stores only what differs."""
+        edits = {f"{LIVE}/{STATE}/{path}": disk.read(self._root / path) for path in changed if not run_of(path)}
+        names = _runs_among(changed)
+        for name in names:
+            pages, marker = self._pages(name), disk.read(self._root / "open" / name)
+            edits |= {f"{shelf(name)}/{page}": data for page, data in pages.items()}
+            edits |= {f"{LIVE}/{STATE}/open/{name}": marker, f"{LIVE}/{STATE}/runs/{name}": None}
+            if marker:
+                edits |= {f"{LIVE}/{STATE}/runs/{name}/{page}": data for page, data in pages.items()}
+        if new := {name for name in names - self.runs if self._pages(name)}:
+            edits[f"{LIVE}/{INDEX}"] = "".join(f"{name}\n" for name in sorted(self.runs | new)).encode()
+        return {**edits, "README.md": README.encode()}
+
+    def sent(self, changed: Collection[str]) -> set[str]:
+        """Note that the branch has these changes. Gives the runs among them."""
+        names = {name for name in _runs_among(changed) if (self._root / "runs" / name / EVENTS).exists()}
+        self.runs |= names
+        self.open = (self.open - names) | {name for name in names if (self._root / "open" / name).exists()}
+        self._remember(self._mirrored() | {path for path in changed if not run_of(path)})
+        return names
+
+    def _pages(self, name: str) -> dict[str, bytes]:
+        folder = self._root / "runs" / name
+        return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+    def _set_aside(self, path: Path, events: bytes) -> None:
+        """The branch is the truth, but events that it never got are kept for a person to read."""
+        name = f"{path.parent.name}-{hashlib.sha256(events).hexdigest()[:8]}.jsonl"
+        disk.replace(self._root / "local" / "unsaved" / name, events)
+
+    def _mirrored(self) -> set[str]:
+        return set(json.loads(disk.read(self._manifest) or b"[]"))
+
+    def _remember(self, paths: set[str]) -> None:
+        if paths != self._mirrored():
+            disk.replace(self._manifest, json.dumps(sorted(paths)).encode())
+
+
+def _runs_among(paths: Collection[str]) -> set[str]:
+    return {name for path in paths if (name := run_of(path))}

@@ -1,0 +1,124 @@
+"""The state branch, as a private bare repository that downloads only the parts that are asked for."""
+
+import io
+import posixpath
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from bot.git import trees
+from bot.git.command import lines
+from bot.git.plain import create_bare
+from bot.git.remote import ANY, Remote, Stale, Unknown, Unreachable, Updates
+from bot.git.repository import Repository
+from bot.git.trees import Entry
+
+BRANCH = "autodev-state"
+
+_REF = f"refs/heads/{BRANCH}"
+_SEEN = "refs/seen"
+# Only the objects named, folders without their files, or everything.
+_NAMED_ONLY, _NO_FILES, _EVERYTHING = "--filter=tree:0", "--filter=blob:none", "--filter=blob:limit=1g"
+_PAUSES = (1, 4)  # seconds between tries of a push
+_RECENT = 50  # commits that may have landed on ours while its answer was lost
+
+
+class Mirror:
+    def __init__(self, folder: Path, remote: Remote, sleep: Callable[[float], None]) -> None:
+        create_bare(folder, remote.repo.object_format)
+        self._repo = Repository(folder)
+        self._repo.git = self._repo.git.using(GIT_DIR=str(folder))
+        self._code = remote.repo
+        self._remote = remote.seen_from(self._repo)
+        self._sleep = sleep
+        self._subfolders: dict[str, dict[str, str]] = {}  # by tree
+        self.tip: str | None = None  # the last commit seen, also after the branch is deleted
+        self.exists = False
+
+    def fetch(self) -> None:
+        tip = self._remote.track(_REF, _SEEN, "--depth=1", _NAMED_ONLY)
+        self.tip, self.exists = tip or self._repo.refs(_SEEN).get(_SEEN), bool(tip)
+
+    def files(self, folder: str, named: str = "") -> dict[str, bytes]:
+        """Every file under a folder, or those of one name alone, by path from there."""
+        if not (tree := self._reach({folder.rpartition("/")[0]}).get(folder)):
+            return {}
+        self._complete(tree, _NO_FILES if named else _EVERYTHING)
+        blobs = {path: str(entry.content) for path, entry in self._repo.entries(tree).items()}
+        if named:
+            blobs = {path: blob for path, blob in blobs.items() if path.endswith(f"/{named}")}
+            self._download(self._repo.missing(blobs.values()), _NAMED_ONLY)
+        return dict(zip(blobs, self._read(blobs.values()), strict=True))
+
+    def salvage(self) -> bool:
+        """After the branch was deleted: whether its last tree can be had whole. If not, the next write starts empty."""
+        tree = self._repo.tree(self.tip or "")
+        with suppress(Unknown):  # a server keeps deleted objects for a while
+            self._complete(tree, _EVERYTHING)
+        if self._repo.missing([tree]) or self._absent(tree, _EVERYTHING):
+            self.tip = None
+        return bool(self.tip)
+
+    def write(self, files: Mapping[str, bytes | None], message: str, checkpoints: Mapping[str, str | None]) -> None:
+        """Push a commit on top of the one last seen, with the checkpoints' refs, or raise `Stale` and push nothing."""
+        self._reach({path.rpartition("/")[0] for path in files})
+        edits = {path: None if data is None else Entry(trees.FILE, data) for path, data in files.items()}
+        tree = trees.edit(self._repo.plain, self.tip and self._repo.tree(self.tip), edits)
+        parent = self.tip if self.exists else None
+        commit = self._repo.commit(tree, [parent] if parent else [], message)
+        updates = {_REF: (commit, parent), **{ref: (new, ANY) for ref, new in checkpoints.items()}}
+        try:
+            self._push(updates, self._code if any(checkpoints.values()) else None)
+        except Stale:
+            if not self._landed(commit):
+                raise
+        self._repo.set_ref(_SEEN, commit)
+        self.tip, self.exists = commit, True
+
+    def _push(self, updates: Updates, borrowing: Repository | None) -> None:
+        for pause in _PAUSES:
+            with suppress(Unreachable):
+                return self._remote.push(updates, borrowing)
+            self._sleep(pause)
+        return self._remote.push(updates, borrowing)
+
+    def _landed(self, commit: str) -> bool:
+        tip = self._remote.track(_REF, "refs/recent", f"--depth={_RECENT}", _NAMED_ONLY)
+        return tip is not None and self._repo.is_ancestor(commit, tip)
+
+    def _reach(self, folders: Collection[str]) -> dict[str, str]:
+        """Download these folders' trees and those on the way, a level at a time. Gives their subfolders' trees."""
+        ways = {str(way) for folder in map(PurePosixPath, folders) for way in (folder, *folder.parents)}
+        level = {"": self._repo.tree(self.tip)} if self.tip else {}
+        found: dict[str, str] = {}
+        while level:
+            new = set(level.values()) - self._subfolders.keys()
+            self._download(self._repo.missing(new), _NAMED_ONLY)
+            for tree in new:
+                entries = trees.entries(self._repo.plain, tree).items()
+                self._subfolders[tree] = {name: str(e.content) for name, e in entries if e.mode == trees.FOLDER}
+            inside = {
+                posixpath.join(path, name): subfolder
+                for path, tree in level.items()
+                for name, subfolder in self._subfolders[tree].items()
+            }
+            found |= inside
+            level = {path: tree for path, tree in inside.items() if path in ways}
+        return found
+
+    def _complete(self, tree: str, extent: str) -> None:
+        self._download(self._repo.missing([tree]) or self._absent(tree, extent), extent)
+
+    def _absent(self, tree: str, extent: str) -> list[str]:
+        scope = [extent] if extent == _NO_FILES else []
+        rows = self._repo.plain.text("rev-list", "--objects", "--quiet", "--missing=print", *scope, tree)
+        return [row.removeprefix("?") for row in rows.split()]
+
+    def _download(self, objects: Collection[str], extent: str) -> None:
+        if objects:  # --refetch: holding a commit here says nothing about holding its files
+            self._remote.download(objects, extent, "--refetch")
+
+    def _read(self, blobs: Collection[str]) -> Iterator[bytes]:
+        output = io.BytesIO(self._repo.plain.run("cat-file", "--batch", stdin=lines(blobs)))
+        for header in output:
+            yield output.read(int(header.split()[-1]) + 1)[:-1]
