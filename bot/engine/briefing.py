@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from bot.engine.state import Frame, Request, Run, Step
+from bot.engine.state import Cycle, Frame, Request, Run, Step
 from bot.graph.references import resolve
 
 
@@ -54,8 +54,13 @@ def scope(run: Run, step: Step) -> Mapping[str, Any]:
         "nodes": nodes,
         "item": branch.item,
         "index": branch.index,
-        "context": {"nodes": nodes, "cycle": {"index": step.cycle.index}},
+        "context": context(step.cycle, nodes),
     }
+
+
+def context(cycle: Cycle, nodes: Mapping[str, JsonValue]) -> dict[str, Any]:
+    """`$context`, which is also a subworkflow's output."""
+    return {"input": cycle.input, "nodes": nodes, "cycle": {"index": cycle.index}}
 
 
 def handoff(step: Step) -> Handoff:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from bot.engine import joins, rework, steps
-from bot.engine.briefing import Nodes, inputs, scope
+from bot.engine.briefing import Nodes, context, inputs, scope
 from bot.engine.contract import protocol_violation
 from bot.engine.ready import loop_limit, step_budget
 from bot.engine.result import Result
@@ -91,8 +91,8 @@ def end(run: Run, ending: Literal["done", "cancelled"], reason: str = "") -> Non
 
 
 def _finish(run: Run, step: Step, result: Result, excused: bool = False) -> None:
-    if isinstance(step.node, GateNode):
-        _pass_gate(run, step, step.node)
+    if isinstance(step.node, GateNode) and step.node.new_cycle:
+        _begin_cycle(run, step, step.node)
     steps.deliver(run, step, result)
     key = step.frame.id, step.node.id
     if result.outcome not in SETBACKS:
@@ -108,13 +108,16 @@ def _finish(run: Run, step: Step, result: Result, excused: bool = False) -> None
     _take_edges(run, step)
 
 
-def _pass_gate(run: Run, step: Step, gate: GateNode) -> None:
-    """The input is for the first lap: it is consumed when the gate is passed again."""
-    cycle = step.frame.cycle
-    if gate.id in step.frame.delivered:
-        kept = {name: value for name, value in cycle.input.items() if name not in gate.consume_input}
-        cycle = replace(cycle, input=kept, since=run.clock if gate.new_cycle else cycle.since)
-    step.frame.cycle = replace(cycle, index=cycle.index + gate.new_cycle)
+def _begin_cycle(run: Run, step: Step, gate: GateNode) -> None:
+    """Each lap after the first starts without the consumed input, and without the outputs and failures of the last."""
+    frame, last = step.frame, step.frame.cycle
+    if last.index == 0:
+        frame.cycle = replace(last, index=1)
+        return
+    kept = {name: value for name, value in last.input.items() if name not in gate.consume_input}
+    frame.cycle = Cycle(kept, last.index + 1, since=run.clock)
+    for node in frame.delivered:
+        run.failures.pop((frame.id, node), None)
 
 
 def _take_edges(run: Run, step: Step) -> None:
@@ -159,7 +162,7 @@ def _leave(run: Run, step: Step) -> None:
         end(run, "done")
     elif frame.index is None:
         nodes = dict(Nodes(frame, frame.cycle.since, run.clock + 1))
-        _finish(run, owner, Result.model_construct(output={"nodes": nodes, "cycle": {"index": frame.cycle.index}}))
+        _finish(run, owner, Result.model_construct(output=context(frame.cycle, nodes)))
     else:
         assert owner.gathering
         join = joins.join_of(owner)

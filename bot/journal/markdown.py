@@ -1,0 +1,39 @@
+"""Markdown for the ledger. Agents read it back, so text is escaped or fenced, never reworded."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+CELL_LIMIT = 160
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_ACTIVE = re.compile(r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+]|(?<=\d)[.)](?= )")
+
+
+def inline(text: str, limit: int | None = CELL_LIMIT) -> str:
+    """One line, for a table cell, a heading or a list item."""
+    line = " ".join(_CONTROL.sub(" ", text).split())
+    return _ACTIVE.sub(r"\\\g<0>", line if limit is None or len(line) <= limit else f"{line[:limit]}…")
+
+
+def quoted(text: str, language: str = "text") -> str:
+    """A block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return f"{fence}{language}\n{_CONTROL.sub('', text).rstrip()}\n{fence}" if text.strip() else ""
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines if line)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    body = [f"| {' | '.join(row)} |" for row in rows]
+    return "\n".join([f"| {' | '.join(header)} |", "| --- " * len(header) + "|", *body]) if body else ""
+
+
+def section(title: str, *parts: str) -> str:
+    """Nothing, if it would be empty."""
+    return "\n\n".join([f"## {title}", *filter(None, parts)]) if any(parts) else ""
+
+
+def page(title: str, *parts: str) -> str:
+    return "\n\n".join([f"# {title}", *filter(None, parts)]) + "\n"
