@@ -14,13 +14,13 @@ _ISSUE = r"(?:[\w.-]++/[\w.-]++)?#\d+|gh-\d+|https?://\S{1,300}?/(?:issues|pull)
 _ACTS_RAW = re.compile(
     rf"^[^\S\n]*+(?::(?=:)|/(?=[\w-]++(?!\S)))|#(?=#\[)|<(?=!--)|(?={_CLOSING}(?:{_ISSUE}))\w", re.I | re.M
 )
-_MENTION = r"@(?=\w)"
-_ACTS_IN_PROSE = re.compile(rf"{_MENTION}|#(?=\d)|gh-(?=\d)|:(?=//)|www(?=\.)", re.I)
+_MENTION = re.compile(r"@(?=[\w.-])")  # also stops a mail address from becoming a link
+_ACTS_IN_PROSE = re.compile(rf"{_MENTION.pattern}|#(?=\d)|gh-(?=\d)|:(?=//)|www(?=\.)", re.I)
 _SYNTAX = re.compile(
     r"(?P<span>(?<!`)`[^`|<\n]++`(?!`))|[\\`*\[\]~$<>&|]|(?<![^\W_])_|_(?![^\W_])|^[-+=#:]|^(?P<count>\d++)[.)](?!\S)"
 )
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "|": "&#124;"}
-_SPAN = re.compile(r"\\.|(`++).+?(?<!`)\1(?!`)|<code>.*?</code>")
+_SPAN = re.compile(r"\\.|&#?\w++;|(`++).+?(?<!`)\1(?!`)|<code>[^<]*+</code>")
 _FENCE = re.compile(r" {0,3}(`{3,}+)[^`]*")
 
 _UNSEEN = re.compile(
@@ -29,9 +29,11 @@ _UNSEEN = re.compile(
     r"\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0d\ufeff\uffa0\ufff0-\ufffb"
     r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
-# Emoji and scripts such as Persian need these, but only one at a time and never after a Latin letter.
-_JOINERS = re.compile(r"((?<=[^\x00-\x7f])[\ufe0e\ufe0f]?[\u200c\u200d]?|\ufe0f(?=\u20e3))?[\ufe0e\ufe0f\u200c\u200d]*")
-_JOINED = re.compile(rf"(?=[\ufe0e\ufe0f\u200c\u200d]){_JOINERS.pattern}")
+# Emoji and scripts such as Persian need these, but only one at a time and never after ASCII.
+_JOINED = re.compile(
+    r"(?=[\ufe0e\ufe0f\u200c\u200d])"
+    r"((?<=[^\x00-\x7f])[\ufe0e\ufe0f]?[\u200c\u200d]?|\ufe0f(?=\u20e3))?[\ufe0e\ufe0f\u200c\u200d]*"
+)
 
 
 def legible(text: str) -> str:
@@ -55,14 +57,19 @@ def code(text: str) -> str:
     """A code span, which may stand in a table cell."""
     text = _defused(_ACTS_RAW, _one_line(text))
     if "|" in text:  # in a span, a bar needs an escape inside a table and must have none outside
-        return "<code>" + re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"&#{ord(mark[0])};", text) + "</code>"
+        escaped = re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"&#{ord(mark[0])};", _defused(_MENTION, text))
+        return f"<code>{escaped}</code>"
     ticks, pad = _ticks(text, 1), " " if "`" in text else ""
     return f"{ticks}{pad}{text}{pad}{ticks}" if text else ""
 
 
 def block(text: str, language: str = "text") -> str:
     """A code block that nothing in the text can close. It must start a line."""
-    text = _defused(_ACTS_RAW, legible(text)).strip("\n")
+    return fenced(_defused(_ACTS_RAW, legible(text)).strip("\n"), language)
+
+
+def fenced(text: str, language: str) -> str:
+    """The text exactly as it is, for a reader that acts on none of it."""
     fence = _ticks(text, 3)
     return f"{fence}{language}\n{text}\n{fence}"
 
@@ -72,7 +79,7 @@ def plain(text: str) -> str:
     text = re.sub(r"(?i)\[(?=(?:skip[ -]\w+|\w+[ -]skip|no ci)\])([^\]]+)\]", r"(\1)", legible(text))
     text = re.sub(rf"(?i)({_CLOSING})({_ISSUE})", r"\1(see \2)", text)
     text = re.sub(r"(?m)^([^\S\n]*+\w++(?:-\w++)++)[^\S\n]*+:", r"\1 -", text)
-    return _defused(re.compile(_MENTION), _defused(_ACTS_RAW, text)).strip()
+    return _defused(_MENTION, _defused(_ACTS_RAW, text)).strip()
 
 
 def fit(text: str, limit: int = BODY_LIMIT) -> str:

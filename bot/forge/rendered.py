@@ -7,12 +7,15 @@ from html import escape, unescape
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from bot.forge.markup import fenced
+
 # Emphasis hides nothing, so it is left as it was typed.
 _PARSER = MarkdownIt("commonmark").enable("table").disable("emphasis")
 _HTML = re.compile(
     r"""<!--(?:-?>|.*?(?:--!?>|\Z))|<[!?][^>]*+>?|</?[a-zA-Z](?:=\s*+"[^"]*+"?|=\s*+'[^']*+'?|[^>])*+>?""", re.S
 )
 _FOOTNOTE = re.compile(r"(?ms)^\[\^[^\]\n]{1,999}\]:.*")  # GitHub leaves out one that nothing refers to
+_LANGUAGE = re.compile(r"\s*([\w+#-]{1,16})(?!\S)")
 _PUNCTUATION = {"th_close": " | ", "td_close": " | ", "tr_open": "| ", "hr": "---"}
 
 
@@ -53,9 +56,8 @@ def _text(token: Token) -> str:
         case "heading_open":
             return "#" * int(token.tag[1]) + " "
         case "fence" | "code_block":
-            fence = token.markup or "`" * max([3, *(len(run) + 1 for run in re.findall("`+", token.content))])
-            language = re.match(r"\s*([\w+#-]{1,16}(?!\S))?", token.info)  # the rest of that line is never shown
-            return escape(f"{fence}{language and language[1] or ''}\n{token.content.removesuffix(chr(10))}\n{fence}")
+            language = _LANGUAGE.match(token.info)  # the rest of that line is never shown
+            return escape(fenced(token.content.removesuffix("\n"), language[1] if language else ""))
     return _PUNCTUATION.get(token.type, "")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.forge.github.api import Json
-from bot.forge.markup import block, code, fit, visible
+from bot.forge.markup import code, fenced, fit, legible, visible
 
 BUDGET = 40_000  # characters
 _HUNK_LINES, _HUNK_WIDTH = 6, 200
@@ -43,7 +43,7 @@ def _hunks(comments: Sequence[Json], room: int) -> Iterator[str]:
     for comment in comments:
         # A hunk ends at the line that the comment is about.
         lines = [line[:_HUNK_WIDTH] for line in (comment["diff_hunk"] or "").split("\n")[-_HUNK_LINES:]]
-        quoted = block("\n".join(lines), "diff")
+        quoted = fenced(legible("\n".join(lines)), "diff")
         if any(lines) and (comment["path"], quoted) not in seen and len(quoted) + 2 <= room:
             seen.add((comment["path"], quoted))
             room -= len(quoted) + 2

@@ -24,7 +24,8 @@ class Reader:
     def look(self, numbers: Collection[int], labels: Sequence[str] = ()) -> tuple[dict[int, Pull], list[Issue]]:
         """A pull request that does not exist is left out."""
         self._bases.clear()
-        wanted, pulls, issues = sorted(set(numbers)), {}, None
+        wanted, issues = sorted(set(numbers)), None
+        pulls: dict[int, Pull] = {}
         for start in range(0, len(wanted), _BATCH):
             batch = wanted[start : start + _BATCH]
             repository = self._ask(look_document(batch), labels=labels, withIssues=bool(labels) and not start)
