@@ -48,7 +48,7 @@ def edit(
 
 def _encoding(data: bytes) -> tuple[bytes, str]:
     """The byte order mark, and the encoding of what follows it."""
-    encoding = json.detect_encoding(data)
+    encoding: str = json.detect_encoding(data)
     if encoding in ("utf-16", "utf-32"):
         encoding += "-le" if data.startswith(codecs.BOM_LE) else "-be"
     encoding = encoding.removesuffix("-sig")
@@ -90,6 +90,8 @@ class _Editor:
         if self.items:
             gap = self._space_before(self.items[-1].start)
         style = self._style_of_last(gap)
+        if len(self.items) == 1 and not gap:
+            gap = " " if style.colon.endswith(" ") else ""
         texts = [self._object(entry, style) for entry in entries]
         if self.items:
             yield _Splice(self.items[-1].end, self.items[-1].end, "".join(f",{gap}{text}" for text in texts))

@@ -146,7 +146,7 @@ def _syntax_fix(error: json.JSONDecodeError) -> str:
 
 
 def _too_deep(value: Any) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
+    level: list[Any] = [value] if isinstance(value, dict | list) else []
     containers = {dict, list, _Repeats}
     for _ in range(MAX_DEPTH):
         level = [x for each in level for x in (each if type(each) is list else each.values()) if type(x) in containers]

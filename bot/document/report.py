@@ -139,7 +139,7 @@ def _explain(error: ErrorDetails, model: type[BaseModel], report: Report) -> tup
         return f"{name} is missing.", f"Add it. {meaning}".rstrip()
     if kind == "literal_error":
         options = [option.strip("'") for option in error["ctx"]["expected"].replace(" or ", ", ").split(", ")]
-        return f"{name} cannot be {_shown(given)}.", report.suggest(str(given), options)
+        return f"{name} cannot be {_shown(given)}.", report.suggest(str(given), dict.fromkeys(options))
     if kind == "value_error":  # our validators raise ValueError(message, fix)
         message, *fix = error["ctx"]["error"].args
         return f"{name} {message}", fix[0] if fix else meaning

@@ -17,7 +17,7 @@ MAX_ALIASED = 250_000  # values that aliases may add, with 32 characters of text
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
-_NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]+)?(e[-+][0-9]+)?")
+_NUMBER = re.compile(r"-?[0-9]{1,300}(\.[0-9]+)?(e[-+][0-9]+)?")
 _QUOTE = "If it is text, put it in quotes."
 _MERGE = "\ud800<<"  # stands for the merge key; no file can spell it
 
@@ -203,6 +203,8 @@ class _Locator(_Builder):
 def _syntax_problem(error: yaml.YAMLError, name: str) -> Problem:
     if not isinstance(error, yaml.MarkedYAMLError) or not (mark := error.problem_mark):
         return Problem(name, "The file is not UTF-8 text, or holds a control character.", "Save it as plain UTF-8.")
+    if "nesting depth" in str(error.problem):  # the scanner looks ahead, and may meet its own limit before ours
+        return Problem(name, *TOO_DEEP, mark.line + 1, mark.column + 1)
     opened = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
     fix = "Indent with spaces, close every bracket and quote, and quote text that holds `: ` or starts with a symbol."
     return Problem(name, f"This is not valid YAML: {error.problem}{opened}.", fix, mark.line + 1, mark.column + 1)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.graph.model import ActionNode, GateNode, HumanNode, Node
+from bot.graph.model import ActionNode, AgentNode, GateNode, HumanNode, Node
 
 Side = Literal["tick", "work"]
 
@@ -37,3 +37,14 @@ def side(node: Node) -> Side:
     if isinstance(node, ActionNode):
         return ACTIONS[node.uses].side
     return "tick" if isinstance(node, HumanNode | GateNode) else "work"
+
+
+def outcomes_of(node: Node) -> tuple[str, ...]:
+    """Every outcome that a node's steps can end with."""
+    if isinstance(node, AgentNode):
+        return tuple(dict.fromkeys((*node.outcomes, "fail")))
+    if isinstance(node, HumanNode):
+        return tuple(dict.fromkeys((*node.outcomes, *WITHDRAWALS)))
+    if isinstance(node, ActionNode):
+        return ACTIONS[node.uses].outcomes
+    return ("complete", "fail") if node.type in ("command", "http") else ("complete",)

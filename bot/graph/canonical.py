@@ -64,7 +64,7 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_number(self, number: float) -> yaml.ScalarNode:
         """Spelled as the reader wants it, under whichever tag lets it stand unquoted."""
-        return self.represent_scalar(self.resolve(yaml.ScalarNode, repr(number), (True, False)), repr(number))  # type: ignore[no-untyped-call]
+        return self.represent_scalar(self.resolve(yaml.ScalarNode, repr(number), (True, False)), repr(number))
 
     def represent_items(self, items: list[Any]) -> yaml.SequenceNode:
         short = all(isinstance(item, str) and len(item) < 24 for item in items)

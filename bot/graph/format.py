@@ -118,7 +118,7 @@ class FanoutKeys(NodeKeys):
 
 class JoinKeys(NodeKeys):
     mode: Literal["all", "any", "quorum"] = Field("all", description="Which branches the join waits for.")
-    count: Count | None = Field(None, description="How many branches make a quorum.")
+    count: Count | None = Field(None, description="How many branches make a quorum. The default is a majority.")
 
 
 class GateKeys(NodeKeys):

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from bot.graph.actions import ACTIONS, WITHDRAWALS
+from bot.graph.actions import ACTIONS, outcomes_of
 from bot.graph.cycles import cycles, drawn
 from bot.graph.draft import Draft
-from bot.graph.model import ActionNode, AgentNode, FanoutNode, HumanNode, JoinNode, Node
+from bot.graph.model import ActionNode, FanoutNode, HumanNode, JoinNode
 
 
 def check_links(draft: Draft) -> None:
@@ -16,17 +16,6 @@ def check_links(draft: Draft) -> None:
     _check_fanouts(draft)
     _check_joins(draft)
     _check_reach(draft)
-
-
-def outcomes_of(node: Node) -> tuple[str, ...]:
-    """Every outcome that an edge from this node may name."""
-    if isinstance(node, AgentNode):
-        return tuple(dict.fromkeys((*node.outcomes, "fail")))
-    if isinstance(node, HumanNode):
-        return tuple(dict.fromkeys((*node.outcomes, *WITHDRAWALS)))
-    if isinstance(node, ActionNode):
-        return ACTIONS[node.uses].outcomes
-    return ("complete",) if node.type in ("gate", "fanout") else ("complete", "fail")
 
 
 def downstream(draft: Draft, starts: Iterable[str], every_need: bool) -> set[str]:
@@ -135,9 +124,7 @@ def _check_joins(draft: Draft) -> None:
         if not isinstance(node, JoinNode) or name in draft.doubtful:
             continue
         spot, branches = draft.spots[name], incoming[name] + len(node.needs)
-        if node.mode == "quorum" and node.count is None:
-            spot.at("mode").error("a quorum needs a `count`.", "Say how many branches are enough.")
-        elif node.mode != "quorum" and node.count is not None:
+        if node.mode != "quorum" and node.count is not None:
             spot.at("count").warn("only a quorum uses `count`.", "Add `mode: quorum`, or remove `count`.")
         elif node.count and draft.whole and name not in fanned and node.count > branches:
             spot.at("count").error(f"only {branches} branches lead here.", "Lower `count`.")
@@ -158,7 +145,9 @@ def _check_reach(draft: Draft) -> None:
 
 def _check_roots(draft: Draft) -> None:
     """With no entry, a node that needs nothing starts at once, which its author cannot mean if an edge starts it."""
-    targets = {target for started in _started_by(draft).values() for target in started}
+    fanouts = [node for node in draft.nodes.values() if isinstance(node, FanoutNode)]
+    fanned = {name for fanout in fanouts for name in (fanout.target, fanout.join)}
+    targets = {edge.target for edge, _ in draft.edges} - fanned
     early = [name for name, node in draft.nodes.items() if name in targets and not node.needs]
     if early and draft.whole:
         message = f'there is no `entry`, so node "{early[0]}" would start at once, before its turn.'

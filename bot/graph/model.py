@@ -1,4 +1,4 @@
-"""The one model that both graph formats compile to. A run's first event stores it, so it is part of the journal format."""
+"""The model that both graph formats compile to. A run's first event stores it, so it is part of the journal format."""
 
 from functools import cached_property
 from typing import Annotated, Literal

@@ -56,7 +56,7 @@ def _follow(found: Any, path: Sequence[str]) -> Any:
     return found
 
 
-def _plain(found: Any) -> Any:
+def _plain(found: Any) -> JsonValue:
     if isinstance(found, Mapping):
         return {key: _plain(child) for key, child in found.items()}
     return [_plain(child) for child in found] if isinstance(found, list | tuple) else found

@@ -53,8 +53,9 @@ class Providers:
             return None
         known = [*self.named, *self.lanes]
         fix = f"{spot.report.suggest(name, known)} Lanes are in .github/autodev.yml." if known else _ADD_LANE
-        # With no lane at all only a script can answer, so a provider's name cannot send anything astray.
-        (spot.warn if lenient and not self.lanes else spot.error)(f"there is no lane `{name}`.", fix)
+        # With no lane in the config only a script can answer, so a wrong name sends nothing astray.
+        harmless = not self.lanes and (lenient or not self.named)
+        (spot.warn if harmless else spot.error)(f"there is no lane `{name}`.", fix)
         return name
 
 
