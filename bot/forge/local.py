@@ -199,7 +199,7 @@ class LocalForge(Forge):
         """Take in what a person did with plain git. True if the branch conflicts with its target."""
         repo, head, target = self._repo, self.tip(record.branch), self.tip(record.target)
         record.head = head or record.head
-        if not target or not repo.resolve(record.head):
+        if not target or not (head or repo.resolve(record.head)):
             record.state = "closed"
             return False
         if target == record.base and head and repo.is_ancestor(target, head):

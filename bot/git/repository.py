@@ -114,6 +114,15 @@ class Repository:
         kind, content = self._object(f"{self.identify(commit_or_tree)}:{path}")
         return content if kind == "blob" else None
 
+    def fill_in(self, tree: str) -> None:
+        """Have a partial clone download the tree's files, which git does in one batch for a diff."""
+        if self._is_partial:
+            self.git.run("diff-tree", "-r", "--shortstat", self.plain.text("mktree"), tree)
+
+    @cached_property
+    def _is_partial(self) -> bool:
+        return any(self.git_dir.glob("objects/pack/*.promisor"))
+
     def entries(self, commit_or_tree: str, under: str = "") -> Mapping[str, Entry]:
         return self._entries(self.tree(commit_or_tree), *filter(None, [under]))
 
@@ -226,7 +235,8 @@ class Repository:
         return self._object(self.identify(name))[0]
 
     def _read_object(self, name: str) -> tuple[str, bytes]:
-        output = self.plain.run("cat-file", "--batch", "-z", stdin=os.fsencode(name) + b"\0")
+        git = self.git if ":" in name and self._is_partial else self.plain  # the user's can download a missing file
+        output = git.run("cat-file", "--batch", "-z", stdin=os.fsencode(name) + b"\0")
         if header := re.match(rb"[0-9a-f]+ (blob|tree|commit|tag) \d+\n", output):
             return header[1].decode(), output[header.end() : -1]
         holder, _, path = name.partition(":")

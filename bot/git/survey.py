@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import subprocess
 import time
 from pathlib import Path
 
@@ -13,6 +14,17 @@ Found = dict[str, os.stat_result]
 
 def stamp(status: os.stat_result) -> Stamp:
     return status.st_ctime_ns, status.st_ino, status.st_size
+
+
+def is_special(status: os.stat_result) -> bool:
+    return stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+
+
+def parents(path: str) -> list[str]:
+    found = []
+    while path := path.rpartition("/")[0]:
+        found.append(path)
+    return found
 
 
 def children(root: Path, folder: str) -> Found:
@@ -42,8 +54,9 @@ def delete(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    descend(path)  # for the permissions
-    shutil.rmtree(path)
+    if subprocess.run(["rm", "-rf", "--", path], capture_output=True).returncode:  # unlike rmtree, at any depth
+        subprocess.run(["chmod", "-R", "u+rwX", path.absolute()], capture_output=True)
+        shutil.rmtree(path)
 
 
 def let_clock_pass(probe: Path) -> None:

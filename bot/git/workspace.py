@@ -1,22 +1,20 @@
 """A checkout that untrusted code may write to. Only its files count: git is never run on its `.git`."""
 
-import os
 import shutil
 import stat
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from posixpath import basename, dirname
+from posixpath import basename
 
 from bot.errors import StepError
 from bot.git import trees
+from bot.git.carrying import cannot_carry, check_carriable, check_unfiltered
 from bot.git.command import GitError, join, split
 from bot.git.repository import Repository
-from bot.git.survey import Found, Stamp, children, delete, descend, let_clock_pass, stamp
+from bot.git.survey import Found, Stamp, children, delete, descend, is_special, let_clock_pass, parents, stamp
 from bot.git.throwaway import object_stores, write_throwaway
-
-LARGEST_FILE = 100 * 2**20  # GitHub takes no larger
 
 # Left out of snapshots even where no .gitignore says so, unless the repository already tracks them.
 DROPPINGS = (
@@ -69,35 +67,42 @@ class Workspace:
         target = self._repo.identify(commit_or_tree)
         tree = self._repo.tree(target)
         old, self._tree = self._tree, None  # after a failure half way, the next reset starts from nothing
-        if old:
-            self._move(old, tree, clean)
-        else:
-            self._fill(tree)
-        self._offer_git(target, tree)
+        self._repo.fill_in(tree)
+        try:
+            if old:
+                self._move(old, tree, clean)
+            else:
+                self._fill(tree)
+            self._offer_git(target, tree)
+        except OSError as error:
+            raise GitError(f"Cannot write the workspace {self.path}: {error.strerror}.") from error
         let_clock_pass(self._index)
         self._tree = tree
 
     def snapshot(self) -> str:
         """The files as a tree. Ignored files are left out."""
-        assert self._tree, "the last reset failed"
-        drift = self._drift()
-        files = {**drift.touched, **self._sort_strays(drift.strays)[0]}
-        files = {path: status for path, status in files.items() if not stat.S_ISDIR(status.st_mode)}
-        for path, status in files.items():
-            self._check_carriable(path, status)
-        gone = drift.missing - self._submodules
-        if not files and not gone:
-            return self._tree
         try:
-            tree = self._write_tree(files, gone)
-        except GitError as error:
-            raise StepError("cannot_carry", f"The change cannot be committed. {error}") from error
-        self._check_unfiltered(files, tree)
-        return tree
+            return self._snapshot()
+        except (GitError, OSError) as error:
+            raise StepError("cannot_carry", f"The change cannot be committed. {str(error)[:500]}") from error
 
     def ignored(self) -> list[str]:
         """The untracked files and folders that a snapshot leaves out. Nothing inside a listed folder is listed."""
         return sorted(self._sort_strays(self._drift().strays)[1])
+
+    def _snapshot(self) -> str:
+        assert self._tree, "the last reset failed"
+        drift = self._drift()
+        files = {**drift.touched, **self._sort_strays(drift.strays)[0]}
+        for path, status in files.items():
+            check_carriable(path, status, self._submodules)
+        paths = [path for path, status in files.items() if not stat.S_ISDIR(status.st_mode)]
+        gone = drift.missing - self._submodules
+        if not paths and not gone:
+            return self._tree
+        tree = self._write_tree(paths, gone)
+        check_unfiltered(self._git, paths, self._tree, tree)
+        return tree
 
     def _fill(self, tree: str) -> None:
         self.remove()
@@ -118,7 +123,7 @@ class Workspace:
         for path in (stale & self._stamps.keys()) - drift.missing:
             delete(self.path / path)
         for path, status in list(drift.strays.items()):
-            if clean or basename(path) in _RULE_FILES or path in self._folders or _is_special(status):
+            if clean or basename(path) in _RULE_FILES or path in self._folders or is_special(status):
                 delete(self.path / path)
                 del drift.strays[path]
         folders = self._folders
@@ -163,10 +168,10 @@ class Workspace:
         return counted, ignored
 
     def _ignored_among(self, strays: Found) -> set[str]:
-        for folder in {"", *(parent for path in strays for parent in _parents(path))}:
+        for folder in {"", *(parent for path in strays for parent in parents(path))}:
             for rules in (self.path / folder / name for name in _RULE_FILES):
                 if rules.is_fifo():  # git would wait on it for ever
-                    raise _cannot_carry(str(rules.relative_to(self.path)), "is a named pipe", "Delete it.")
+                    raise cannot_carry(str(rules.relative_to(self.path)), "is a named pipe", "Delete it.")
         ignored = {path for path in strays if any(fnmatchcase(basename(path), pattern) for pattern in DROPPINGS)}
         if asked := strays.keys() - ignored:
             question = join(f"./{path}" for path in asked)  # without ./ a leading colon is pathspec magic
@@ -175,24 +180,6 @@ class Workspace:
                 raise GitError(f"git cannot apply the ignore rules in {self.path}: {answer.error}")
             ignored.update(path.removeprefix("./") for path in split(answer.out))
         return ignored
-
-    def _check_carriable(self, path: str, status: os.stat_result) -> None:
-        if ".git" in path.split("/"):
-            raise _cannot_carry(path.partition("/.git")[0], "is a git repository of its own", "Delete its .git.")
-        if not self._submodules.isdisjoint(_parents(path)):
-            raise _cannot_carry(path, "is inside a submodule", "Change it in the submodule's own repository.")
-        if _is_special(status):
-            raise _cannot_carry(path, "is a pipe, socket or device", "Delete it or add it to .gitignore.")
-        if status.st_size > LARGEST_FILE:
-            raise _cannot_carry(path, f"is over {LARGEST_FILE >> 20} MiB", "Delete it or add it to .gitignore.")
-
-    def _check_unfiltered(self, files: Collection[str], tree: str) -> None:
-        fields = split(self._git.run("check-attr", "-z", "--stdin", "filter", stdin=join(files))) if files else []
-        filters = {p: name for p, name in zip(fields[::3], fields[2::3], strict=True) if name not in _NO_FILTER}
-        if filters and self._tree:
-            for path in filters.keys() & trees.differences(self._git, self._tree, tree).keys():
-                why = f"is stored through the git filter `{filters[path]}`, which autodev does not run"
-                raise _cannot_carry(path, why, "Leave this file for a person to change.")
 
     def _write_tree(self, files: Collection[str], gone: Collection[str]) -> str:
         draft = self._index.with_suffix(".draft")
@@ -205,7 +192,7 @@ class Workspace:
             if answer.code:
                 raise GitError(answer.error)
             if refused := answer.error.partition("Ignoring path ")[2]:
-                raise _cannot_carry(refused.split("\n")[0], "has a name that git reserves", "Rename it.")
+                raise cannot_carry(refused.split("\n")[0], "has a name that git reserves", "Rename it.")
             return git.text("write-tree")
         finally:
             draft.unlink()
@@ -226,7 +213,7 @@ class Workspace:
     def _sweep(self, strays: Found) -> None:
         """Delete those that are neither tracked by now nor ignored."""
         counted, ignored = self._sort_strays({path: s for path, s in strays.items() if path not in self._stamps})
-        sheltering = {parent for path in ignored for parent in _parents(path)}
+        sheltering = {parent for path in ignored for parent in parents(path)}
         for path in reversed(counted):
             if path not in sheltering:
                 delete(self.path / path)
@@ -240,24 +227,6 @@ class Workspace:
         write_throwaway(self.path / ".git", self._repo, head, self._index, self._tags, DROPPINGS)
 
 
-_NO_FILTER = ("unspecified", "unset")
-
-
-def _parents(path: str) -> list[str]:
-    found = []
-    while path := dirname(path):
-        found.append(path)
-    return found
-
-
 def _folders_of(paths: Iterable[str]) -> set[str]:
     leaves = {path.rpartition("/")[0] for path in paths} - {""}
-    return leaves.union(*map(_parents, leaves))
-
-
-def _is_special(status: os.stat_result) -> bool:
-    return stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
-
-
-def _cannot_carry(path: str, why: str, fix: str) -> StepError:
-    return StepError("cannot_carry", f"The change cannot be committed: {path!r} {why}. {fix}")
+    return leaves.union(*map(parents, leaves))

@@ -25,7 +25,7 @@ from bot.journal.store import SUMMARY, Store
 from bot.journal.summary import Summary
 
 if TYPE_CHECKING:
-    from bot.engine.events import Started
+    from bot.engine.events import Event, Started
     from bot.journal.file import Journal
 
 T = TypeVar("T")
@@ -57,7 +57,7 @@ class BranchStore(Store):
         self._current: set[str] = set()  # finished runs whose folders match it too
         self._thread: int | None = None  # the one that is in a transaction
         self._lock: Lock | None = None  # as that commit has it
-        self._ours: Lock | None = None  # the last one that we tried to set
+        self._ours: set[Lock | None] = set()  # every one that we tried to set
         self._claimed = False
         self._started: set[str] = set()  # since the last save
         self._checkpoints: dict[str, str | None] = {}
@@ -98,7 +98,7 @@ class BranchStore(Store):
         """Outside a transaction there is nothing to claim: such an effect rests on what is already saved."""
         if not self._is_transacting:
             return
-        if self._claimed and self._ours and not self._ours.is_running_out(self._clock()):
+        if self._claimed and self._lock and not self._lock.is_running_out(self._clock()):
             return
         if not self._claimed and self._rival():
             raise _StartOver
@@ -120,12 +120,12 @@ class BranchStore(Store):
     def has(self, id: str) -> bool:
         return safe_name(id) in self._copy.runs or super().has(id)
 
-    def start(self, event: Started) -> Journal:
+    def start(self, event: Started, *more: Event) -> Journal:
         def begin() -> Journal:
             self.claim()
             if not self.has(event.run):
                 self._started.add(safe_name(event.run))
-            return Store.start(self, event)
+            return Store.start(self, event, *more)
 
         return self.transact(begin)
 
@@ -213,18 +213,19 @@ class BranchStore(Store):
         self, subject: str, files: dict[str, bytes | None], checkpoints: dict[str, str | None], *, locked: bool
     ) -> None:
         lock = Lock.new(self._holder, self._clock()) if locked else None
+        self._ours.add(lock)
         message = f"{subject} [skip ci]"
         try:
             self._mirror.write({**files, f"{LIVE}/{LOCK}": lock.dump() if lock else None}, message, checkpoints)
         except Stale:
             self._claimed = False
             raise _StartOver from None
-        self._shown, self._lock, self._ours, self._claimed = self._mirror.tip, lock, lock, locked
+        self._shown, self._lock, self._claimed = self._mirror.tip, lock, locked
 
     def _rival(self) -> Lock | None:
         """Somebody else's lock, while it holds. Our own may be left from a transaction that could not give it back."""
         lock = self._lock
-        if not lock or lock == self._ours or not lock.holds(self._clock()):
+        if not lock or lock in self._ours or not lock.holds(self._clock()):
             return None
         with suppress(AutodevError):  # no telling, so it has to run out
             if self._alive(lock.holder) is False:

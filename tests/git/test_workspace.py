@@ -5,7 +5,8 @@ import socket
 import pytest
 
 from bot.errors import StepError
-from bot.git.workspace import LARGEST_FILE, Workspace
+from bot.git.carrying import LARGEST_FILE
+from bot.git.workspace import Workspace
 from tests.rigs.repo import Executable, Link, Repo, write
 
 ODD = {
@@ -212,3 +213,18 @@ def test_tools_find_a_working_git_without_the_users_config(repo, tmp_path):
     assert inside.git("describe") == "v1.0"
     assert inside.git("remote") == ""
     assert workspace.mounts == [clone.path / ".git/objects"]
+
+
+def test_a_partial_clone_downloads_the_files_that_it_lacks(repo, tmp_path):
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = repo.clone(tmp_path / "partial", "--filter=blob:none", "--no-checkout").repository
+    assert clone.read("HEAD", "a.txt") == b"one\n"
+    assert (Workspace.create(clone, "HEAD", tmp_path / "work").path / "src/b.txt").read_text() == "two\n"
+
+
+def test_a_sha256_repository_works(tmp_path):
+    repo = Repo(tmp_path)
+    repo.git("init", "-q", "--object-format=sha256")
+    workspace = Workspace.create(repo.repository, repo.commit({"a": ""}), tmp_path / "work")
+    write(workspace.path, {"b": ""})
+    assert changed(repo, workspace) == ["b"]

@@ -54,7 +54,7 @@ def world(tmp_path):
 
 
 def start(store, id, *events):
-    store.transact(lambda: store.start(Started(run=id, title=id, graph=GRAPH)).append(*events))
+    store.start(Started(run=id, title=id, graph=GRAPH), *events)
 
 
 def notes(store, id):
@@ -101,7 +101,7 @@ def test_finished_runs_are_downloaded_only_when_asked_for(world):
     assert {summary.id: summary.status for summary in two.summaries()}["older"] == "cancelled"
     assert "secret" not in held()
     assert not two.folder("old").exists()
-    two.load("old").append(Archived())
+    two.load("old").append(Archived(actor="person:maintainer"))
     assert "secret of old" in held()
     assert "secret of older" not in held()
     one.sync()

@@ -1,0 +1,37 @@
+"""What a commit cannot carry faithfully. It is refused with the reason, never left out in silence."""
+
+import os
+from collections.abc import Collection, Set
+
+from bot.errors import StepError
+from bot.git import trees
+from bot.git.command import Git, join, split
+from bot.git.survey import is_special, parents
+
+LARGEST_FILE = 100 * 2**20  # GitHub takes no larger
+
+_NO_FILTER = ("unspecified", "unset")
+
+
+def cannot_carry(path: str, why: str, fix: str) -> StepError:
+    return StepError("cannot_carry", f"The change cannot be committed: {path!r} {why}. {fix}")
+
+
+def check_carriable(path: str, status: os.stat_result, submodules: Set[str]) -> None:
+    if path.endswith("/.git"):
+        raise cannot_carry(path.removesuffix("/.git"), "is a git repository of its own", "Delete its .git.")
+    if submodules and not submodules.isdisjoint(parents(path)):
+        raise cannot_carry(path, "is inside a submodule", "Change it in the submodule's own repository.")
+    if is_special(status):
+        raise cannot_carry(path, "is a pipe, socket or device", "Delete it or add it to .gitignore.")
+    if status.st_size > LARGEST_FILE:
+        raise cannot_carry(path, f"is over {LARGEST_FILE >> 20} MiB", "Delete it or add it to .gitignore.")
+
+
+def check_unfiltered(git: Git, paths: Collection[str], old: str, new: str) -> None:
+    fields = split(git.run("check-attr", "-z", "--stdin", "filter", stdin=join(paths)))
+    filters = {path: name for path, name in zip(fields[::3], fields[2::3], strict=True) if name not in _NO_FILTER}
+    if filters and (changed := filters.keys() & trees.differences(git, old, new).keys()):
+        path = min(changed)
+        why = f"is stored through the git filter `{filters[path]}`, which autodev does not run"
+        raise cannot_carry(path, why, "Leave this file for a person to change.")
