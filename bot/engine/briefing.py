@@ -95,7 +95,8 @@ class Nodes(Mapping[str, JsonValue]):
         raise KeyError(node)
 
     def __iter__(self) -> Iterator[str]:
-        return filter(self.latest, dict.fromkeys(node for frame in self._frames() for node in frame.delivered))
+        # Copied, since a step's thread may read while the run goes on.
+        return filter(self.latest, dict.fromkeys(node for frame in self._frames() for node in list(frame.delivered)))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

@@ -12,7 +12,7 @@ FORMAT = 1
 
 class BaseEvent(Frozen):
     seq: int = 0  # given by the journal, from 1
-    at: float = 0  # seconds since the epoch, given by whoever saw it happen
+    at: float = Field(default=0, ge=0, lt=1e11)  # seconds since the epoch, given by whoever saw it happen
     actor: str = "system"  # or `person:<login>`, or `agent:<step>`
 
 
@@ -22,7 +22,7 @@ class Started(BaseEvent):
     run: str
     title: str
     graph: Graph
-    input: dict[str, JsonValue] = {}
+    input: dict[str, JsonValue] = Field(default_factory=dict)
 
 
 class StepStarted(BaseEvent):
@@ -74,7 +74,7 @@ class Recorded(BaseEvent):
     """The system's bookkeeping. The engine keeps `facts` without reading them; null forgets one."""
 
     type: Literal["recorded"] = "recorded"
-    facts: dict[str, JsonValue] = {}
+    facts: dict[str, JsonValue] = Field(default_factory=dict)
     input: dict[str, JsonValue] | None = None  # replaces the run's input
     checkpoint: Checkpoint | None = None
 

@@ -73,11 +73,10 @@ def recover(run: Run) -> None:
 def advance(run: Run) -> None:
     """Run the engine's own steps, and block a run that has spent its step budget."""
     folded = 0
-    while run.due:
+    while run.due and "endless_loop" not in run.blocks:
         if (folded := folded + 1) > loop_limit(run):
-            run.block("step_budget", "The graph loops through fan-outs and joins without doing any work.", run.due[0])
-            return
-        if (step := run.due.popleft()).status == "ready":
+            run.block("endless_loop", "The graph loops through fan-outs and joins without doing any work.", run.due[0])
+        elif (step := run.due.popleft()).status == "ready":
             _unfold(run, step)
     wants_more = (run.queued["work"] or run.queued["tick"]) and not run.taken["work"]
     if wants_more and run.steps_spent >= (budget := step_budget(run)):
@@ -86,6 +85,7 @@ def advance(run: Run) -> None:
 
 def end(run: Run, ending: Literal["done", "cancelled"], reason: str = "") -> None:
     steps.cancel_frames(run, (run.root,), reason)
+    run.due.clear()
     run.ending, run.ending_reason = ending, reason
     run.blocks, run.culprit, run.paused = {}, None, False
 
@@ -195,7 +195,9 @@ def _fan_out(run: Run, step: Step, node: FanoutNode) -> None:
     items, outer, join = resolve(node.items, scope(run, step)), step.frame, joins.join_of(step)
     if not isinstance(items, list):
         return fail(run, step, "bad_items", f"Its items ({node.items}) must be an array, not {repr(items)[:80]}.")
-    if (width := outer.width * len(items)) > MAX_BRANCHES:
+    # Width raises the default step budget, so a fan-out inside its own branch must not multiply it without end.
+    width = max(outer.width, len(items)) if joins.ends_branch(outer, join) else outer.width * len(items)
+    if width > MAX_BRANCHES:
         return fail(run, step, "too_large", f"It would make {width:,} branches, and the limit is {MAX_BRANCHES:,}.")
     if items and (needed := joins.quorum(join, len(items))) > len(items):
         return fail(run, step, "quorum_unmet", f'"{join.id}" needs {needed} branches, but there are {len(items)}.')

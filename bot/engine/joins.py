@@ -103,7 +103,10 @@ def stuck(frame: Frame) -> str | None:
         if begun or not gathering.fired:
             expected = sources or frame.wiring.graph.by_id[id].needs
             missing = ", ".join([f'"{source}"' for source in expected if source not in gathering.arrived][:5])
-            return f'The graph is stuck: "{frame.prefix}{id}" waits for {missing}, which can no longer reach it.'
+            return (
+                f'The graph is stuck: "{frame.prefix}{id}" waits for {missing}, which can no longer reach it. '
+                "Cancel the run, and give the graph an edge for the outcome that ended that path."
+            )
     return None
 
 

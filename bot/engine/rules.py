@@ -76,13 +76,19 @@ def _step(run: Run, id: str) -> Step:
 def _check_progress(run: Run, step: Step, event: StepStarted | StepWaiting | StepEnded) -> None:
     if objection := _not_theirs(step, event):
         raise IllegalEvent("forbidden", objection)
-    at_work = side(step.node) == "work"
-    if at_work and not run.lease:
-        raise IllegalEvent("no_lease", f'Step "{step.id}" can run only under a lease.')
-    late = at_work and step.status == "cancelled" and not step.ended
+    _check_lease(run, step)
+    late = side(step.node) == "work" and step.status == "cancelled" and not step.ended
     expected = ("ready",) if isinstance(event, StepStarted) else ("running", "waiting")
     if step.status not in expected and not late:
         raise IllegalEvent("out_of_turn", f'Step "{step.id}" is {step.status}, not {" or ".join(expected)}.')
+
+
+def _check_lease(run: Run, step: Step) -> None:
+    """Work and ticks take turns. So nothing that work hands over can end a merge or answer a question."""
+    if side(step.node) == "work" and not run.lease:
+        raise IllegalEvent("no_lease", f'Step "{step.id}" can run only under a lease.')
+    if side(step.node) == "tick" and run.lease:
+        raise IllegalEvent("leased", f'Step "{step.id}" belongs to a tick, and the run is leased to work.')
 
 
 def _not_theirs(step: Step, event: StepStarted | StepWaiting | StepEnded) -> str | None:
@@ -106,6 +112,7 @@ def _check_decision(run: Run, step: Step, event: Decided) -> None:
         raise IllegalEvent("not_decidable", f'"{step.path}" is not a human node, so there is nothing to decide.')
     if step.status not in ("running", "waiting"):
         raise IllegalEvent("not_decidable", f'"{step.path}" is not waiting for a decision: it is {step.status}.')
+    _check_lease(run, step)
     if event.outcome not in step.node.outcomes:
         choices = " or ".join(step.node.outcomes)
         raise IllegalEvent("unknown_outcome", f'"{step.path}" takes {choices}, not {event.outcome!r}.')

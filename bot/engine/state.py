@@ -180,6 +180,10 @@ class Run:
         return self.root.cycle.input
 
     @property
+    def ended(self) -> bool:
+        return self.ending is not None
+
+    @property
     def status(self) -> RunStatus:
         if self.ending:
             return self.ending

@@ -90,7 +90,7 @@ def cancel_frames(run: Run, frames: tuple[Frame, ...], reason: str) -> None:
 
 
 def _new_id(run: Run, node: Node, origin: str) -> str:
-    """Not a count: work and a tick may end parallel steps in different orders, and must still agree on ids."""
+    """Not a count: a step has the same id in whatever order the steps beside it end."""
     while True:
         origin = f"{node.id}@{blake2s(origin.encode(errors='replace'), digest_size=5).hexdigest()}"
         if origin not in run.steps:

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from bot.engine.events import Event, Started
+from bot.engine.events import Event
 from bot.engine.fold import apply, replay, start
 from bot.engine.rules import IllegalEvent
 from bot.engine.state import Run
@@ -49,10 +49,10 @@ class Journal:
         self.refresh()
 
     @staticmethod
-    def create(path: Path, event: Started) -> None:
-        line = encode(event, 1, event.at or time.time())
-        start(event)
-        disk.replace(path, line)
+    def create(path: Path, *events: Event) -> None:
+        lines = _numbered(events, first=1)
+        replay(map(decode, lines))
+        disk.replace(path, b"".join(lines))
 
     def append(self, *events: Event) -> None:
         """Record all of the events, or raise and record none."""
@@ -80,12 +80,14 @@ class Journal:
                 raise Unreadable("It holds no event.")
         except (Unreadable, IllegalEvent) as error:
             raise Damaged(self.path, len(self.events) + 1, error) from None
+        except LookupError as error:  # graphs are validated before a run starts, so the stored one was altered
+            raise Damaged(self.path, 1, Unreadable(f"Its graph refers to {error}, which is unknown.")) from None
 
     def _append(self, events: tuple[Event, ...]) -> None:
         with self._lock:
             self.refresh()
-            count, now = len(self.events), time.time()
-            lines = [encode(event, seq, event.at or now) for seq, event in enumerate(events, count + 1)]
+            count = len(self.events)
+            lines = _numbered(events, first=count + 1)
             data = b"".join(lines)
             try:
                 for line in lines:
@@ -109,6 +111,11 @@ class Journal:
 
     def _adopt(self, run: Run) -> None:
         vars(vars(self).setdefault("run", run)).update(vars(run))
+
+
+def _numbered(events: tuple[Event, ...], first: int) -> list[bytes]:
+    now = time.time()
+    return [encode(event, seq, event.at or now) for seq, event in enumerate(events, first)]
 
 
 def _stamp(stat: os.stat_result) -> tuple[int, ...]:

@@ -14,6 +14,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, TypeVar
@@ -24,7 +25,7 @@ from bot.journal import disk
 from bot.journal.summary import Summary, summarize
 
 if TYPE_CHECKING:
-    from bot.engine.events import Started
+    from bot.engine.events import Event, Started
     from bot.journal.file import Journal
 
 T = TypeVar("T")
@@ -81,7 +82,8 @@ class Store:
                 ages[id] = run.started_at
         return sorted(ages, key=ages.__getitem__)
 
-    def start(self, event: Started) -> Journal:
+    def start(self, event: Started, *more: Event) -> Journal:
+        """Begin a run with all of these events, or not at all."""
         from bot.journal.file import Journal
 
         def create() -> Journal:
@@ -89,7 +91,7 @@ class Store:
                 raise AutodevError(f'There is already a run "{event.run}".')
             self._journals.pop(event.run, None)
             self.write(_marker(event.run), event.run)
-            Journal.create(self.folder(event.run) / EVENTS, event)
+            Journal.create(self.folder(event.run) / EVENTS, event, *more)
             self._touch(self.folder(event.run) / EVENTS)
             return self.load(event.run)
 
@@ -108,12 +110,11 @@ class Store:
             raise AutodevError(f'There is no run "{id}". `autodev status` lists them.') from None
 
     def summary(self, id: str) -> Summary:
-        return _fresh_summary(self.folder(id)) or self._replayed_summary(id)
+        return self._summary(self.folder(id), id)
 
     def summaries(self) -> list[Summary]:
         """Of every run, oldest first."""
-        folders = (events.parent for events in self.root.glob(f"runs/*/{EVENTS}"))
-        found = [_fresh_summary(folder) or self._replayed_summary(self._id_in(folder)) for folder in folders]
+        found = [self._summary(events.parent) for events in self.root.glob(f"runs/*/{EVENTS}")]
         return sorted(found, key=lambda summary: (summary.started_at, summary.id))
 
     def read(self, name: str) -> str | None:
@@ -178,19 +179,19 @@ class Store:
         except AutodevError:
             return None
 
-    def _replayed_summary(self, id: str) -> Summary:
-        from bot.journal.file import Damaged
+    def _summary(self, folder: Path, id: str | None = None) -> Summary:
+        """The stored one if it is of this very journal, else a new one."""
+        stored = Summary.load(disk.read(folder / SUMMARY))
+        if stored and stored.checksum == zlib.crc32(disk.read(folder / EVENTS) or b""):
+            return stored
+        from bot.journal.file import Damaged, Journal
 
         try:
-            journal = self.load(id)
+            journal = Journal(folder / EVENTS) if id is None else self.load(id)
         except Damaged as error:
-            last = Summary.load(disk.read(self.folder(id) / SUMMARY)) or Summary(id, id, "")
-            return Summary(**vars(last) | {"status": "blocked", "code": error.code, "reason": str(error)})
+            id = id or self.read(f"open/{folder.name}") or folder.name
+            return replace(stored or Summary(id, id, ""), status="blocked", code=error.code, reason=str(error))
         return summarize(journal.run, journal.checksum)
-
-    def _id_in(self, folder: Path) -> str:
-        stored = Summary.load(disk.read(folder / SUMMARY))
-        return stored.id if stored else self.read(f"open/{folder.name}") or folder.name
 
     def _guard(self, id: str) -> Callable[[Callable[[], None]], None]:
         name = f"runs/{safe_name(id)}/{EVENTS}"
@@ -241,8 +242,3 @@ class Store:
 
 def _marker(id: str) -> str:
     return f"open/{safe_name(id)}"
-
-
-def _fresh_summary(folder: Path) -> Summary | None:
-    summary = Summary.load(disk.read(folder / SUMMARY))
-    return summary if summary and summary.checksum == zlib.crc32(disk.read(folder / EVENTS) or b"") else None
