@@ -3,11 +3,8 @@
 Found through the entry point beside it, so a process that has lost PYTHONPATH goes without it and still runs.
 """
 
-import os
-from pathlib import Path
-
 import pytest
-from autodev_report import Report, is_outermost, wanted_files
+from autodev_report import Report, is_outermost, is_wanted, wanted_files
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -31,12 +28,11 @@ class Watcher:
     def __init__(self):
         self._wanted = wanted_files()
 
-    def pytest_collection_modifyitems(self, items):
-        if self._wanted is not None:
-            root = {item.config.rootdir for item in items}
-            places = {item.nodeid.partition("::")[0] for item in items}
-            wanted = {place for place in places for top in root if os.path.realpath(top / place) in self._wanted}
-            items[:] = [item for item in items if item.nodeid.partition("::")[0] in wanted]
+    def pytest_collection_modifyitems(self, config, items):
+        # Every file is still imported, so the chosen tests run in the process that they would have had.
+        files = {item.nodeid.partition("::")[0] for item in items}
+        wanted = {file for file in files if is_wanted(config.rootpath / file, self._wanted)}
+        items[:] = [item for item in items if item.nodeid.partition("::")[0] in wanted]
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_makereport(self, call):
@@ -47,7 +43,7 @@ class Watcher:
 
 class Recorder:
     def __init__(self, config):
-        self._root = Path(str(config.rootdir))
+        self._root = config.rootpath
         self._report = Report("pytest")
         self._finished = self._interrupted = False
 
