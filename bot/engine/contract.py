@@ -6,8 +6,8 @@ from pydantic import JsonValue
 
 from bot.engine.result import Result
 from bot.engine.state import Step
-from bot.graph.actions import ACTIONS, WITHDRAWALS
-from bot.graph.model import ActionNode, AgentNode, CommandNode, HttpNode, HumanNode, Node
+from bot.graph.actions import outcomes_of
+from bot.graph.model import AgentNode, Node
 
 MAX_COMPLAINTS = 5
 
@@ -33,7 +33,7 @@ def protocol_violation(step: Step, result: Result) -> str | None:
         return None
     if step.request:
         return _holder_violation(result)
-    return None if result.outcome in _outcomes(step.node) else _wrong_outcome(step.node, result)
+    return None if result.outcome in outcomes_of(step.node) else _wrong_outcome(step.node, result)
 
 
 def _holder_violation(result: Result) -> str | None:
@@ -46,21 +46,8 @@ def _holder_violation(result: Result) -> str | None:
     return None
 
 
-def _outcomes(node: Node) -> tuple[str, ...]:
-    match node:
-        case AgentNode():
-            return (*node.outcomes, "fail")
-        case HumanNode():
-            return (*node.outcomes, *WITHDRAWALS)
-        case ActionNode():
-            return ACTIONS[node.uses].outcomes
-        case CommandNode() | HttpNode():
-            return ("complete", "fail")
-    return ("complete",)
-
-
 def _wrong_outcome(node: Node, result: Result) -> str:
-    choices = node.outcomes if isinstance(node, AgentNode) else _outcomes(node)
+    choices = node.outcomes if isinstance(node, AgentNode) else outcomes_of(node)
     return f"`outcome` must be one of {', '.join(f'`{choice}`' for choice in choices)}, not {result.outcome[:80]!r}."
 
 

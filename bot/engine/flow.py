@@ -200,7 +200,7 @@ def _fan_out(run: Run, step: Step, node: FanoutNode) -> None:
     if width > MAX_BRANCHES:
         return fail(run, step, "too_large", f"It would make {width:,} branches, and the limit is {MAX_BRANCHES:,}.")
     if items and (needed := joins.quorum(join, len(items))) > len(items):
-        return fail(run, step, "quorum_unmet", f'"{join.id}" needs {needed} branches, but there are {len(items)}.')
+        return fail(run, step, "bad_items", f'"{join.id}" needs {needed} branches, but there are {len(items)}.')
     step.gathering = Gathering()
     step.frames = tuple(
         Frame(f"{step.id}[{at}]", outer.wiring, step.cycle, step, outer.prefix, (*outer.place, at), width, at, item)

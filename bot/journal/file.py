@@ -50,9 +50,9 @@ class Journal:
 
     @staticmethod
     def create(path: Path, *events: Event) -> None:
-        lines = _numbered(events, first=1)
-        replay(map(decode, lines))
-        disk.replace(path, b"".join(lines))
+        data, recorded = _as_recorded(events, first=1)
+        replay(recorded)
+        disk.replace(path, data)
 
     def append(self, *events: Event) -> None:
         """Record all of the events, or raise and record none."""
@@ -87,11 +87,10 @@ class Journal:
         with self._lock:
             self.refresh()
             count = len(self.events)
-            lines = _numbered(events, first=count + 1)
-            data = b"".join(lines)
+            data, recorded = _as_recorded(events, first=count + 1)
             try:
-                for line in lines:
-                    self._fold(decode(line))  # what is folded now is exactly what a replay will read
+                for event in recorded:
+                    self._fold(event)
                 self._stamp = _stamp(disk.extend(self.path, self._size, data))
             except BaseException:
                 if len(self.events) > count:
@@ -113,9 +112,14 @@ class Journal:
         vars(vars(self).setdefault("run", run)).update(vars(run))
 
 
-def _numbered(events: tuple[Event, ...], first: int) -> list[bytes]:
+def _as_recorded(events: tuple[Event, ...], first: int) -> tuple[bytes, list[Event]]:
+    """The lines, and what reading them gives back. Folding those makes the live run exactly what a replay will be."""
     now = time.time()
-    return [encode(event, seq, event.at or now) for seq, event in enumerate(events, first)]
+    try:
+        lines = [encode(event, seq, event.at or now) for seq, event in enumerate(events, first)]
+        return b"".join(lines), [decode(line) for line in lines]
+    except (Unreadable, ValueError) as error:
+        raise IllegalEvent("unrecordable", f"The journal cannot hold this event. {error}") from None
 
 
 def _stamp(stat: os.stat_result) -> tuple[int, ...]:

@@ -43,7 +43,7 @@ def test_no_items_fires_the_join_with_nothing(join):
 
 
 @pytest.mark.parametrize(
-    ("items", "code"), [(None, "bad_items"), ("ab", "bad_items"), ([0] * 100_001, "too_large"), ([0], "quorum_unmet")]
+    ("items", "code"), [(None, "bad_items"), ("ab", "bad_items"), ([0] * 100_001, "too_large"), ([0], "bad_items")]
 )
 def test_items_that_cannot_be_spread_block(items, code):
     walk = spread(items, mode="quorum", count=2)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from bot.engine import events
@@ -6,6 +8,7 @@ from bot.engine.contract import violation
 from bot.engine.fold import IllegalEvent
 from bot.engine.names import safe_name
 from bot.engine.result import Budget, Result, Usage
+from bot.engine.rules import MAY_EMIT
 from tests.rigs.engine import PERSON, Walk, fanout, graph, node
 
 
@@ -140,3 +143,9 @@ def test_safe_names_are_distinct_short_and_plain():
     assert names[0] == "slugify"
     assert len({name.lower() for name in names}) == len(ids)
     assert all(len(name) <= 64 and name.isascii() and name.replace("-", "").isalnum() for name in names)
+
+
+def test_the_manual_says_who_may_emit_each_event():
+    manual = (Path(__file__).parents[2] / "docs" / "journal.md").read_text()
+    for event, actors in MAY_EMIT.items():
+        assert f"| `{event.model_fields['type'].default}` | {', '.join(actors)} |" in manual

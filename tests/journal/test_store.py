@@ -110,6 +110,12 @@ def test_an_illegal_event_takes_its_whole_append_with_it(store, journal):
     assert [each.text for each in run.notes] == notes(store) == ["one", "two"]
 
 
+def test_what_could_not_be_read_back_is_never_written(store, journal):
+    with pytest.raises(IllegalEvent, match="cannot hold"):
+        journal.append(events.Recorded(facts={"deep": json.loads("[" * 220 + "]" * 220)}))
+    assert notes(store) == ["one", "two"]
+
+
 def test_a_full_disk_leaves_no_half_state(store, journal, monkeypatch):
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
