@@ -132,6 +132,10 @@ def _syntax_fix(error: json.JSONDecodeError) -> str:
         return "Remove the comma after the last item."
     if here in "/#":
         return "Remove the comment: JSON has none."
+    if here == "`":
+        return "Remove the Markdown code fence."
+    if here == "\u00a0":
+        return "Replace the no-break space with a plain one."
     if here in "<=":
         return "Is a merge conflict left in the file?"
     if "control character" in error.msg:

@@ -97,8 +97,7 @@ class Spot:
         except ValidationError as invalid:
             errors = invalid.errors(include_url=False)
         for error in errors:
-            if error["type"] != "too_short" or not error["input"]:  # else its items are at fault, and reported
-                self.at(*error["loc"]).error(*_explain(error, model, self.report))
+            self.at(*error["loc"]).error(*_explain(error, model, self.report))
         at_fault = {error["loc"][0] for error in errors if error["loc"]}
         try:
             rest = {key: value[key] for key in value.keys() - at_fault} if at_fault else value

@@ -89,7 +89,7 @@ class _Builder:
                 if handler := handlers.get(type(event)):
                     handler(event)
         except yaml.YAMLError as error:
-            raise Invalid([_syntax_problem(error, self.name)]) from None
+            raise Invalid([_syntax_problem(error, data, self.name)]) from None
         return next(iter(self.stack[0].value), None)
 
     def scalar(self, event: Any) -> None:
@@ -200,11 +200,22 @@ class _Locator(_Builder):
         self.places.setdefault(self.next_path(), _place(event))
 
 
-def _syntax_problem(error: yaml.YAMLError, name: str) -> Problem:
+def _syntax_problem(error: yaml.YAMLError, data: bytes, name: str) -> Problem:
     if not isinstance(error, yaml.MarkedYAMLError) or not (mark := error.problem_mark):
         return Problem(name, "The file is not UTF-8 text, or holds a control character.", "Save it as plain UTF-8.")
     if "nesting depth" in str(error.problem):  # the scanner looks ahead, and may meet its own limit before ours
         return Problem(name, *TOO_DEEP, mark.line + 1, mark.column + 1)
     opened = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-    fix = "Indent with spaces, close every bracket and quote, and quote text that holds `: ` or starts with a symbol."
+    fix = _syntax_fix(b"\n".join(data.splitlines()[max(mark.line - 1, 0) : mark.line + 1]))
     return Problem(name, f"This is not valid YAML: {error.problem}{opened}.", fix, mark.line + 1, mark.column + 1)
+
+
+def _syntax_fix(lines: bytes) -> str:
+    """Names the causes that are hard to see, judging by the line at fault and the one above it."""
+    if b"```" in lines:
+        return "Remove the Markdown code fence."
+    if "\u00a0".encode() in lines:
+        return "Replace the no-break space on this line or the one above with a plain space."
+    if re.search(rb"(?m)^ *\t", lines):
+        return "Indent with spaces, not tabs."
+    return "Check indents, brackets and quotes, and quote text that holds `: ` or starts with a symbol."

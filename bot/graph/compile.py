@@ -40,17 +40,19 @@ class Compiler:
         self.nodes = self.edges = self.depth = 0
 
     def graph(self, given: Any, spot: Spot, name: str, inherited: Providers | None = None) -> Graph | None:
-        keys, sound = spot.salvage(GraphKeys, _without_grants(given, spot))
+        keys, _ = spot.salvage(GraphKeys, _without_grants(given, spot))
         if not keys:
             return None
         self._count(keys, spot)
         providers = Providers(self.lanes, inherited)
         providers.declare(keys.providers, spot)
-        draft = Draft(spot, keys.entry, whole=sound or bool(keys.entry and keys.edges))
+        draft = Draft(spot, keys.entry)
         for index, node in enumerate(keys.nodes):
             self._add_node(draft, node, index, providers)
         for index, edge in enumerate(keys.edges):
             _add_edge(draft, edge, index)
+        if (given.get("edges") and not keys.edges) or (given.get("entry") and not keys.entry):
+            draft.excuse(*draft.spots)
         check_links(draft)
         check_values(draft, nested=self.depth > 0)
         return Graph(
@@ -77,7 +79,8 @@ class Compiler:
         name = spelled(flat.get("id"))
         keys, sound = _node_keys(flat, spot) if isinstance(given, dict) else (spot.validate(NodeKeys, given), False)
         node = self._node(keys, spot, providers) if keys else None
-        draft.whole &= node is not None
+        if not node or (flat.get("needs") and not node.needs):
+            draft.excuse(name, flat.get("target"), flat.get("join"))
         if not isinstance(name, str):
             return
         if name in draft.spots:
@@ -160,8 +163,8 @@ def _add_edge(draft: Draft, given: Any, index: int) -> None:
     if keys := spot.validate(EdgeKeys, given):
         edge = Edge(source=keys.source, target=keys.target, on=keys.on)
         draft.edges.append((edge, spot.at(subject=f"edge {edge.source} → {edge.target}")))
-    else:
-        draft.whole = False
+    elif isinstance(given, dict):
+        draft.excuse(*given.values())
 
 
 def _once(names: tuple[str, ...]) -> tuple[str, ...]:

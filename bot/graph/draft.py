@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from bot.document.report import Spot
+from bot.document.shape import spelled
 from bot.graph.model import Edge, Node
 
 
@@ -14,4 +15,7 @@ class Draft:
     spots: dict[str, Spot] = field(default_factory=dict)  # of every declared id, even one whose node is unreadable
     edges: list[tuple[Edge, Spot]] = field(default_factory=list)
     doubtful: set[str] = field(default_factory=set)  # nodes that lost keys, perhaps their outcomes
-    whole: bool = True  # no link was lost, so what cannot be reached here truly cannot
+    excused: set[str] = field(default_factory=set)  # nodes whose way in is at fault, and already reported
+
+    def excuse(self, *names: object) -> None:
+        self.excused.update(name for name in map(spelled, names) if isinstance(name, str))

@@ -51,7 +51,7 @@ def _started_by(draft: Draft) -> defaultdict[str, list[str]]:
 def _is_known(draft: Draft, name: str, owner: str, *keys: str | int) -> bool:
     if name not in draft.spots:
         draft.spots[owner].at(*keys).unknown("node", name, draft.spots)
-        draft.whole = False
+        draft.excuse(owner)
     return name in draft.spots
 
 
@@ -64,7 +64,7 @@ def _check_needs(draft: Draft) -> None:
     for cycle in cycles(needs):
         message = "it needs itself." if len(cycle) == 1 else f"`needs` form a cycle: {drawn(cycle)}."
         draft.spots[cycle[0]].at("needs").error(message, "Remove a need. To repeat work, use an edge.")
-        draft.whole = False
+        draft.excuse(*cycle)
 
 
 def _check_edges(draft: Draft) -> None:
@@ -126,7 +126,7 @@ def _check_joins(draft: Draft) -> None:
         spot, branches = draft.spots[name], incoming[name] + len(node.needs)
         if node.mode != "quorum" and node.count is not None:
             spot.at("count").warn("only a quorum uses `count`.", "Add `mode: quorum`, or remove `count`.")
-        elif node.count and draft.whole and name not in fanned and node.count > branches:
+        elif node.count and name not in draft.excused and name not in fanned and node.count > branches:
             spot.at("count").error(f"only {branches} branches lead here.", "Lower `count`.")
 
 
@@ -135,8 +135,8 @@ def _check_reach(draft: Draft) -> None:
         _check_roots(draft)
     elif draft.entry not in draft.spots:
         draft.spot.at("entry").unknown("node", draft.entry, draft.spots)
-    elif draft.whole:
-        reached = downstream(draft, [draft.entry], every_need=True)
+    else:
+        reached = downstream(draft, [draft.entry, *draft.excused], every_need=True)
         for name in draft.nodes:
             if name not in reached:
                 message = f'it cannot be reached from the entry, "{draft.entry}".'
@@ -147,8 +147,8 @@ def _check_roots(draft: Draft) -> None:
     """With no entry, a node that needs nothing starts at once, which its author cannot mean if an edge starts it."""
     fanouts = [node for node in draft.nodes.values() if isinstance(node, FanoutNode)]
     fanned = {name for fanout in fanouts for name in (fanout.target, fanout.join)}
-    targets = {edge.target for edge, _ in draft.edges} - fanned
+    targets = {edge.target for edge, _ in draft.edges} - fanned - draft.excused
     early = [name for name, node in draft.nodes.items() if name in targets and not node.needs]
-    if early and draft.whole:
+    if early:
         message = f'there is no `entry`, so node "{early[0]}" would start at once, before its turn.'
         draft.spot.error(message, f"Name the first node, as in `entry: {next(iter(draft.nodes))}`.")

@@ -19,9 +19,9 @@ _EMBEDDED = re.compile(r"(?<!\$)\$\{?(?:input|nodes|context)\.\w+")
 
 def check_values(draft: Draft, nested: bool) -> None:
     targets = [node.target for node in draft.nodes.values() if isinstance(node, FanoutNode)]
-    in_branch = downstream(draft, targets, every_need=False) if targets else set()
+    in_branch = downstream(draft, [*targets, *draft.excused], every_need=False)
     for name, node in draft.nodes.items():
-        spot, has_item = draft.spots[name], nested or not draft.whole or name in in_branch
+        spot, has_item = draft.spots[name], nested or name in in_branch
         for key in _RESOLVED:
             for path, text in texts(vars(node).get(key), (key,)):
                 _check_reference(draft, text, spot.at(*path), has_item)

@@ -116,6 +116,23 @@ concurrency: 0
     ]
 
 
+def test_a_broken_part_hides_no_other_problem_and_invents_none():
+    _, problems = check("""entry: a
+nodes:
+  - {id: a, type: comand}
+  - {id: b, needs: [a, c]}
+  - {id: c, needs: [b]}
+  - {id: f, type: fanout, target: w, join: j}
+  - {id: w, inputs: {x: $item}}
+  - {id: j, type: join}
+  - {id: d}
+  - {id: lost}
+edges:
+  - {form: j, to: d}
+""")
+    assert sorted({int(problem.split(":")[0]) for problem in problems}) == [3, 4, 6, 10, 12]
+
+
 FAN = "{id: f, type: fanout, items: [1], target: w, join: j}, {id: w}"
 PR = "entry: pr\nnodes: [{id: pr, type: action, uses: open-pr}, {id: ask, type: human}]\nedges: [{from: pr, to: ask}, "
 
