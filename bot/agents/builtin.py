@@ -1,13 +1,12 @@
 """The built-in agent: ask, use the tools, append, and ask again until there is a result."""
 
-import json
 from functools import partial
 
 from bot.agents.prompt import Prompt
 from bot.agents.session import Session
 from bot.agents.text import clip, fence
 from bot.agents.tools import Toolbox
-from bot.agents.verdict import Unusable, one_result, read_result, result_schema
+from bot.agents.verdict import Unusable, read_calls, read_result, result_schema
 from bot.agents.wire.errors import ContextFull
 from bot.agents.wire.format import Call, Reply, Request, Tool, message
 from bot.engine.result import Result, Usage
@@ -99,12 +98,7 @@ class Conversation:
         self._note("finish", "\n".join(finishes))
         if reply.ending == "cut":
             raise Unusable(_CUT)
-        if not finishes:
-            return read_result(reply.text, outcomes)
-        try:
-            return one_result([json.loads(arguments) for arguments in finishes], reply.text, outcomes)
-        except (ValueError, RecursionError):
-            raise Unusable("The arguments are not valid JSON.") from None
+        return read_calls(finishes, reply.text, outcomes) if finishes else read_result(reply.text, outcomes)
 
     def _note(self, kind: str, text: str) -> None:
         if text:

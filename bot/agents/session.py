@@ -34,7 +34,7 @@ class Session:
     def accept(self, read: Callable[[], Result]) -> Result | str:
         """The result if it stands, or else the objection to say back. Raises StepError after too many."""
         try:
-            said: Any = self.client.redactor.value(read().model_dump())
+            said: Any = self.client.redactor.value(read().model_dump(mode="json"))
             result = Result.model_validate(said)
             objection = self.task.check(result)
         except Unusable as error:

@@ -26,7 +26,7 @@ def read_result(answer: JsonValue, outcomes: tuple[str, ...], *, prose: bool = T
         return _from_object(answer)
     objects = sorted(_objects(answer), key=lambda pair: pair[1])
     if any(given for _, given in objects):
-        return one_result([found for found, _ in objects], answer, outcomes)
+        return _one_result([found for found, _ in objects], answer, outcomes)
     stated, mentioned = _stated_outcomes(answer, outcomes)
     if stated and len(mentioned) > 1:
         raise Unusable(_DISAGREE)
@@ -37,7 +37,15 @@ def read_result(answer: JsonValue, outcomes: tuple[str, ...], *, prose: bool = T
     raise Unusable(f"The reply gives no result. Give one, with an outcome out of: {', '.join(outcomes)}.")
 
 
-def one_result(objects: Sequence[JsonValue], text: str, outcomes: tuple[str, ...]) -> Result:
+def read_calls(arguments: Sequence[str], text: str, outcomes: tuple[str, ...]) -> Result:
+    """The result in a reply's calls of `finish`."""
+    try:
+        return _one_result([json.loads(each, object_pairs_hook=_unambiguous) for each in arguments], text, outcomes)
+    except (ValueError, RecursionError):
+        raise Unusable("The arguments are not valid JSON.") from None
+
+
+def _one_result(objects: Sequence[JsonValue], text: str, outcomes: tuple[str, ...]) -> Result:
     """The last of a reply's results, provided that they and the text beside them all say the same."""
     results = [_from_object(found) for found in objects]
     given = _stated_outcomes(text, outcomes)[1] | {result.outcome for result in results}
@@ -84,9 +92,16 @@ def _from_object(answer: JsonValue) -> Result:
         raise Unusable(f"The result is malformed. {describe(error)}") from None
 
 
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if any(key in ("outcome", "status") and found[key] != value for key, value in pairs):
+        raise Unusable(_DISAGREE)
+    return found
+
+
 def _objects(text: str) -> Iterator[tuple[JsonValue, bool]]:
     """The outermost JSON objects that look like results, and whether each is given rather than quoted in a sentence."""
-    decoder, at = json.JSONDecoder(), 0
+    decoder, at = json.JSONDecoder(object_pairs_hook=_unambiguous), 0
     while start := _OBJECT_START.search(text, at):
         try:
             found, at = decoder.raw_decode(text, start.start())

@@ -7,7 +7,7 @@
         ...
         assert "the requirement" in model.asked("reviewer")[0].text
 
-A script's last turn repeats. A turn is `say`, `call`, `finish`, `Fault`, or a function from the `Asked` to one of those.
+A script's last turn repeats. A turn is `say`, `call`, `finish`, `Fault`, or a function from an `Asked` to one.
 `call(...) + call(...)` makes two calls in one reply, and `.but(delay=1)` changes any field of `Turn`.
 """
 

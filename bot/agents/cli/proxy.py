@@ -1,4 +1,4 @@
-"""An agent CLI's only way to its model. The real key is added here, outside the sandbox, and the spend is counted here."""
+"""An agent CLI's only way to its model. Here, outside the sandbox, the key is added and the spend is counted."""
 
 import json
 import threading
@@ -20,6 +20,7 @@ from bot.engine.result import Usage
 from bot.errors import StepError
 
 _MAX_REQUEST_BYTES = 32 * 2**20
+_MAX_IN_FLIGHT = 4  # a reply is charged when it ends, so this bounds how far past the budget an agent can get
 _REQUEST_HEADERS = ("accept", "anthropic-version", "anthropic-beta", "openai-beta", "user-agent", "originator")
 _RESPONSE_HEADERS = ("content-type", "retry-after", "retry-after-ms", "x-should-retry")
 # Any other kind of tool runs at the provider, which would give the sandbox a network.
@@ -41,6 +42,7 @@ class ModelProxy(ThreadingUnixStreamServer):
         if client.endpoint.lane.adapter == "command":
             wires = [messages, responses, chat]
         self.wires = {wire.PATH: wire for wire in wires}
+        self.slots = threading.Semaphore(_MAX_IN_FLIGHT)
         self._open: dict[Stream, str] = {}  # replies not yet charged, and their models
         self._lock = threading.Lock()
 
@@ -49,6 +51,7 @@ class ModelProxy(ThreadingUnixStreamServer):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.halt.set()
         self.shutdown()
         self.server_close()
         for stream in list(self._open):
@@ -98,7 +101,8 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._refuse(400, f"`{hosted}` runs at the provider, which is not allowed.")
         except (ValueError, TypeError, AttributeError):
             return self._refuse(400, f"Send one JSON request of at most {_MAX_REQUEST_BYTES // 2**20} MB.")
-        return self._serve(wire, request)
+        with self.server.slots:
+            return None if self.server.halt.is_set() else self._serve(wire, request)
 
     def _request(self) -> Json:
         length = int(self.headers.get("content-length", ""))

@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.agents.wire import responses
 from bot.agents.wire.errors import cut_off
-from bot.agents.wire.format import Call, Ending, Json, Reply, Request, Tokens, present
+from bot.agents.wire.format import Call, Ending, Json, Reply, Request, Tokens, present, replayable
 from bot.config.model import Lane
 
 PATH = "/v1/chat/completions"
@@ -43,10 +43,7 @@ def decode(events: Sequence[Json]) -> Reply:
     text, calls = _joined(deltas, "content"), _calls(deltas)
     item = {"role": "assistant", "content": text} | present(
         reasoning_content=_joined(deltas, "reasoning_content"),  # servers that send it want it back
-        tool_calls=[
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-            for call in calls
-        ],
+        tool_calls=[_replayed(call) for call in calls],
     )
     ending = "refused" if _joined(deltas, "refusal") else _ENDINGS.get(reasons[-1], "whole")
     return Reply(text, calls, ending, (item,))
@@ -59,6 +56,10 @@ def results(outputs: Sequence[tuple[Call, str]]) -> list[Json]:
 def tokens(usage: Mapping[str, Any]) -> Tokens:
     read = usage.get("prompt_tokens_details", {}).get("cached_tokens") or 0
     return Tokens(usage.get("prompt_tokens", 0), usage.get("completion_tokens", 0), read)
+
+
+def _replayed(call: Call) -> Json:
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": replayable(call.arguments)}}
 
 
 def _joined(pieces: Iterable[Json], name: str) -> str:

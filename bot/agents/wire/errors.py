@@ -9,7 +9,9 @@ from email.utils import parsedate_to_datetime
 from bot.agents.wire.format import Json
 
 _NO_MONEY = re.compile(r"enforced_spend_limit_reached|credit_balance_exhausted|insufficient_quota|billing_error")
-_FULL = re.compile(r"context_length_exceeded|prompt is too long|maximum context length|exceed_context_size_error")
+_FULL = re.compile(
+    r"context_length_exceeded|prompt is too long|maximum context length|exceed_context_size_error|exceed context limit"
+)
 _OUR_FAULT = re.compile(r"invalid_request_error|invalid_prompt|authentication_error|permission_error|not_found_error")
 
 

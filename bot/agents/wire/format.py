@@ -1,5 +1,6 @@
 """What every wire format speaks of."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -73,3 +74,11 @@ def message(role: Literal["user", "assistant"], text: str) -> Json:
 
 def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value}
+
+
+def replayable(arguments: str) -> str:
+    """Servers refuse a history that holds a call whose arguments are not an object, as when they were cut short."""
+    try:
+        return arguments if isinstance(json.loads(arguments), dict) else "{}"
+    except ValueError:
+        return "{}"

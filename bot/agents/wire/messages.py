@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bot.agents.wire.errors import ContextFull, cut_off
-from bot.agents.wire.format import Call, Ending, Json, Reply, Request, Tokens, present
+from bot.agents.wire.format import Call, Ending, Json, Reply, Request, Tokens, present, replayable
 from bot.config.model import Lane
 
 PATH = "/v1/messages"
@@ -24,7 +24,9 @@ def url(base: str) -> str:
 
 
 def headers(key: str) -> dict[str, str]:
-    return {"anthropic-version": "2026-10-21"} | present(**{"x-api-key": key})
+    # The API's docs name the first header and its SDK sends the second; a compatible server may know only one.
+    keys = {"x-api-key": key, "authorization": f"Bearer {key}"} if key else {}
+    return {"anthropic-version": "2026-10-21", **keys}
 
 
 def encode(request: Request, lane: Lane) -> Json:
@@ -56,7 +58,7 @@ def decode(events: Sequence[Json]) -> Reply:
     for block in blocks:
         if block["type"] == "tool_use":
             arguments = block.pop("partial_json", "") or json.dumps(block.get("input", {}))
-            block["input"] = _object(arguments)
+            block["input"] = json.loads(replayable(arguments))
             calls.append(Call(block["id"], block["name"], arguments))
     # The API takes neither a blank text block nor an empty message back.
     kept = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
@@ -90,12 +92,3 @@ def _blocks(events: Sequence[Json]) -> list[Json]:
     for (index, name), parts in pieces.items():
         blocks[index][name] = blocks[index].get(name, "") + "".join(parts)
     return list(blocks.values())
-
-
-def _object(arguments: str) -> Json:
-    """The history must hold an object even where the model's arguments were cut short."""
-    try:
-        value = json.loads(arguments)
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from bot.agents.wire.errors import cut_off
-from bot.agents.wire.format import Call, Ending, Json, Reply, Request, Tokens, present
+from bot.agents.wire.format import Call, Ending, Json, Reply, Request, Tokens, present, replayable
 from bot.config.model import Lane
 
 PATH = "/v1/responses"
@@ -33,7 +33,7 @@ def encode(request: Request, lane: Lane) -> Json:
         reasoning=present(effort=lane.reasoning_effort),
         instructions=request.system,
         tools=[{"type": "function", "strict": False, **asdict(tool)} for tool in request.tools],
-        input=list(request.history),
+        input=[{"type": "message"} | item for item in request.history],  # llama.cpp needs the type spelled out
     )
 
 
@@ -48,6 +48,7 @@ def decode(events: Sequence[Json]) -> Reply:
     )
     # The API takes reasoning back only with the item that followed it.
     kept = items[:-1] if items and items[-1]["type"] == "reasoning" else items
+    kept = [item | {"arguments": replayable(item["arguments"])} if "arguments" in item else item for item in kept]
     return Reply("".join(part.get("text", "") for part in parts), tuple(calls), _ending(last[-1], parts), tuple(kept))
 
 

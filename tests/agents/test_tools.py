@@ -1,0 +1,139 @@
+import re
+
+import pytest
+
+from bot.agents.tools import MAX_OUTPUT
+from tests.rigs.model import Turn, call, finish
+
+
+@pytest.fixture
+def use(desk, model):
+    """What the agent is told after each of some calls."""
+
+    def use(*calls, **node):
+        model.script(sum(calls, Turn()), finish())
+        desk.answer(**node)
+        return [block["content"] for block in model.requests[-1].history[-1]["content"]]
+
+    return use
+
+
+def test_a_long_file_is_read_in_pages(desk, use):
+    desk.write({"long.txt": "".join(f"line {n}\n" for n in range(1, 1001)), "wide.txt": ("x" * 500 + "\n") * 300})
+    first, last, wide = use(
+        call("read", path="long.txt"), call("read", path="long.txt", line=1000), call("read", path="wide.txt")
+    )
+    assert first.endswith("400\tline 400\n[1000 lines in all. Go on with line=401.]")
+    assert last == "1000\tline 1000"
+    assert "left out" not in wide
+    assert "Go on with line=" in wide
+
+
+def test_search_and_list_need_no_grant_and_skip_ignored_files(desk, use):
+    desk.config["grants"] = {}
+    desk.write({".gitignore": "build/\n", "build/x.py": "slug", "src/é.py": "def slug(): '$(id)'", "a.md": "Slug"})
+    assert use(
+        call("search", pattern="slug"),
+        call("search", pattern="slug", path="*.md", ignore_case=True),
+        call("search", pattern=r"'\$\(id\)'", path="src"),
+        call("search", pattern="--absent"),
+        call("list", path="src"),
+    ) == ["src/é.py:1:def slug(): '$(id)'", "a.md:1:Slug", "src/é.py:1:def slug(): '$(id)'", "No matches.", "src/é.py"]
+
+
+def test_a_plain_folder_can_be_listed_and_searched(desk, use):
+    (desk.root / ".git").rename(desk.folder / "git")
+    desk.write({"notes/a.md": "slug"})
+    listed, found = use(call("list"), call("search", pattern="slug"))
+    assert listed.endswith("notes/a.md")
+    assert found == "notes/a.md:1:slug"
+
+
+def test_paths_start_at_the_nodes_working_folder(desk, use):
+    desk.write({"web/app.js": "one", "top.txt": "two"})
+    said = use(
+        call("read", path="app.js"),
+        call("read", path="../top.txt"),
+        call("search", pattern="one"),
+        call("search", pattern="two", path=".."),
+        call("run", command="cat app.js"),
+        cwd="web",
+    )
+    assert said == ["1\tone", "1\ttwo", "app.js:1:one", "../top.txt:1:two", "Exit code 0.\none"]
+
+
+def test_mistakes_are_answered_with_the_way_out(desk, use):
+    desk.write({"a.py": "x = 1\nx = 1\n    return total\n", "logo.png": b"\x89PNG\0"})
+    mistakes = {
+        "No such file": call("read", path="b.py"),
+        "binary file": call("read", path="logo.png"),
+        "only 3 lines": call("read", path="a.py", line=9),
+        "occurs 2 times": call("edit", path="a.py", old="x = 1", new=""),
+        "nearest text is at line 3:\n    return total": call("edit", path="a.py", old="\treturn total", new=""),
+        "`text`: Field required": call("write", path="a.py"),
+        "Invalid JSON": Turn(calls=(("read", "{path"),)),
+        "no tool `bash`": call("bash", command="ls"),
+        "Unmatched": call("search", pattern="("),
+        "NUL": call("search", pattern="\0"),
+    }
+    for expected, said in zip(mistakes, use(*mistakes.values()), strict=True):
+        assert said.startswith("Error: ")
+        assert expected in said
+
+
+def test_an_edit_keeps_line_endings_and_foreign_bytes(desk, use):
+    desk.write({"a.txt": b"caf\xe9\r\none\r\ntwo\r\n"})
+    use(call("edit", path="a.txt", old="one\ntwo", new="1\n2"), call("edit", path="a.txt", old="2", new="2\n3"))
+    assert (desk.root / "a.txt").read_bytes() == b"caf\xe9\r\n1\r\n2\r\n3\r\n"
+
+
+def test_no_file_tool_leaves_the_workspace(desk, use):
+    outside = desk.folder / "outside.txt"
+    outside.write_text("private")
+    (desk.root / "link").symlink_to(outside)
+    said = use(
+        *(call("read", path=path) for path in ("link", "../outside.txt", str(outside))),
+        call("write", path="link", text="changed"),
+        call("search", pattern="private", path=".."),
+        call("delete", path="../outside.txt"),
+    )
+    assert all("outside the workspace" in text for text in said)
+    assert outside.read_text() == "private"
+
+
+def test_a_read_only_role_has_no_way_to_write(desk, model, use):
+    wrote, ran = use(call("write", path="a.py", text=""), call("run", command="touch a.py"), writes=[])
+    assert model.requests[0].tools == ["read", "search", "list", "run", "knowledge", "finish"]
+    assert "no tool `write`" in wrote
+    assert "Read-only file system" in ran
+    assert not (desk.root / "a.py").exists()
+
+
+def test_commands_are_held_to_the_grant(desk, use):
+    desk.config |= {"grants": {"command": {"mode": "allowlist", "allow": ["ls"]}}, "test": "touch tested"}
+    allowed, denied, _ = use(*(call("run", command=line) for line in ("ls", "ls && touch x", "touch tested")))
+    assert allowed == "Exit code 0."
+    assert "grants.command.allow" in denied
+    assert [path.name for path in desk.root.glob("[!.]*")] == ["tested"]
+
+
+def test_output_is_bounded_and_survives_a_timeout(use):
+    long, slow = use(call("run", command="seq 200000"), call("run", command="echo begun; sleep 60", timeout=0.5))
+    assert len(long) < MAX_OUTPUT + 100
+    assert long.endswith("200000\n")
+    assert slow == "Timed out after 0.5 s.\nbegun\n"
+
+
+def test_the_ledger_is_where_the_prompt_says_and_cannot_be_changed(desk, model, use):
+    (desk.ledger / "README.md").write_text("The plan.")
+    assert use(call("knowledge", query="slugs")) == ["A page about slugs."]
+    page = re.search(r"starts at (\S+)\.", model.requests[0].last)[1]
+    read, found, ran = use(
+        call("read", path=page),
+        call("search", pattern="plan", path=page),
+        call("run", command=f"cat {page}; rm {page}"),
+    )
+    assert read == "1\tThe plan."
+    assert found.endswith("README.md:1:The plan.")
+    assert "The plan." in ran
+    assert (desk.ledger / "README.md").exists()

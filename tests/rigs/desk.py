@@ -1,0 +1,101 @@
+"""One agent step outside the loop: a real engine, a real sandbox and a folder to work in."""
+
+import subprocess
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+
+from bot.agents.client import Patience
+from bot.agents.lanes import Lanes
+from bot.agents.meter import Meter
+from bot.agents.task import Task
+from bot.config.model import Config
+from bot.engine.briefing import briefing
+from bot.engine.contract import violation
+from bot.engine.events import Leased, Started, StepFinished, StepStarted
+from bot.engine.fold import apply, start
+from bot.engine.ready import ready
+from bot.engine.result import Budget, Result
+from bot.graph.model import Graph
+from bot.sandbox.box import Sandbox
+from bot.sandbox.redact import Redactor
+from tests.rigs.model import ModelServer
+
+WIRES = ("anthropic", "openai", "openai-chat")
+REVIEWER = {"role": "reviewer", "outcomes": ["pass", "needs_revision"], "writes": []}
+
+
+def begin(*nodes, **graph):
+    graph = Graph.model_validate({"name": "test", "nodes": [{"type": "agent", **node} for node in nodes], **graph})
+    run = start(Started(run="slugify", title="Test", graph=graph))
+    apply(run, Leased(nonce="test", holder="test", expires=0))
+    return run
+
+
+def deliver(run, **result):
+    """Finish the run's next step."""
+    step = ready(run, "work")[0]
+    apply(run, StepStarted(step=step.id))
+    apply(run, StepFinished(step=step.id, actor=f"agent:{step.id}", result=Result(**result)))
+
+
+class Desk:
+    def __init__(self, folder, sandbox, model):
+        self.folder, self.sandbox, self.model = folder, sandbox, model
+        self.root, self.ledger = folder / "workspace", folder / "ledger"
+        self.config = {"lanes": {"default": model.lane()}, "grants": {"command": {"mode": "full"}}}
+        self.patience = Patience(tries=3, backoff=0.001)
+        self.default_branch, self.diff, self.budget = {}, "", {}
+        self.stop = threading.Event()
+        self.root.mkdir()
+        self.ledger.mkdir()
+        subprocess.run(["git", "init", "-q", "--template=", self.root], check=True)
+
+    def use(self, adapter, **settings):
+        self.config["lanes"]["default"] = self.model.lane(adapter, **settings)
+
+    def wait(self, **patience):
+        self.patience = replace(self.patience, **patience)
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def read(self, name):
+        return (self.root / name).read_bytes().decode()
+
+    def give(self, run=None, notes=(), knowledge=None, **node):
+        """The task for the next step of `run`, or for a lone node."""
+        run = run or begin({"id": "implement", "role": "implementer", **node})
+        step = ready(run, "work")[0]
+        self.task = Task(
+            run=run.id,
+            step=step,
+            briefing=briefing(run, step),
+            notes=notes,
+            box=lambda: self.sandbox.box(self.root, self.folder / "home"),
+            read=self.default_branch.get,
+            diff=lambda: self.diff,
+            ledger=lambda: self.ledger,
+            knowledge=knowledge or {},
+            search_knowledge=lambda query: f"A page about {query}.",
+            check=lambda result: violation(step, result),
+            meter=Meter(Budget(**self.budget), "step"),
+            stop=self.stop,
+            transcript=self.folder / "transcript.jsonl",
+        )
+        return self.task
+
+    def lanes(self):
+        config = Config.model_validate(self.config)
+        return Lanes(config, Redactor.from_environment(config), self.patience)
+
+    def answer(self, run=None, **task):
+        return self.lanes().answer(self.give(run, **task))
+
+
+@contextmanager
+def open_desk(folder, sandboxed=True):
+    with ModelServer() as model, Sandbox(Config(), folder / "scratch", sandboxed) as sandbox:
+        yield Desk(folder, sandbox, model)
