@@ -110,6 +110,7 @@ class Traffic:
         return self._add(Hook(pattern, lambda _: error(status, message, headers), after, times, skip))
 
     def drop(self, pattern, *, after=False, times=1, skip=0):
+        """Git sends a request again by itself when a reused connection drops, so it takes `times=2` to stop it."""
         return self._add(Hook(pattern, lambda _: DROP, after, times, skip))
 
     def requests(self, pattern=""):
