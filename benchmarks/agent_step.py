@@ -49,7 +49,7 @@ def milliseconds_a_step(lane, shell, ending):
     with tempfile.TemporaryDirectory() as folder, open_desk(Path(folder)) as desk:
         desk.config["lanes"]["default"] = lane(desk.model)
         desk.model.script(turn)
-        desk.answer()
+        desk.answer(timeout=120)
         assert len(desk.read("steps.txt").split()) == STEPS
     return 1000 * statistics.median(later - earlier for earlier, later in pairwise(asked))
 

@@ -61,7 +61,7 @@ nodes:
     type: agent
     title: Plan
     role: planner
-    inputs: { requirement: $input.requirement }
+    inputs: { requirement: $input.requirement, mined_requirement: $nodes.record.output }
     config:
       writes: []
       schema:
@@ -77,6 +77,7 @@ nodes:
     role: implementer
     inputs:
       requirement: $input.requirement
+      mined_requirement: $nodes.record.output
       plan: $nodes.plan.summary
       planned_files: $nodes.plan.output.files
       your_last_attempt: $nodes.implement.summary
@@ -94,6 +95,7 @@ nodes:
     role: reviewer
     inputs:
       requirement: $input.requirement
+      mined_requirement: $nodes.record.output
       implementer_says: $nodes.implement.summary
       declares: $nodes.implement.output.declares
       proof: $nodes.verify.output

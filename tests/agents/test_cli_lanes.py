@@ -54,6 +54,13 @@ def test_the_proxy_adds_the_key_and_meters_the_spend(tmp_path, key, sandboxed):
     assert (usage.tokens, usage.tool_calls, usage.usd) == (120, 1, pytest.approx(0.0002))
 
 
+def test_a_reply_that_is_not_streamed_is_metered_too(desk, model):
+    agent(desk, f"{ASK.replace('true', 'false')}; {DONE}")
+    model.script(call("bash", command="ls") + call("bash", command="pwd"))
+    desk.answer()
+    assert (desk.task.meter.usage.tokens, desk.task.meter.usage.tool_calls) == (120, 2)
+
+
 def test_the_proxy_serves_only_model_calls(desk, model):
     hosted = """'{"model": "scripted", "tools": [{"type": "web_search"}]}'"""
     agent(desk, f"(post /v1/files '{{}}'; post /v1/responses {hosted}; post /v1/messages '[1]') > replies.txt; {DONE}")

@@ -17,7 +17,7 @@ import threading
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.rigs.model_streams import STREAMS
+from tests.rigs.model_streams import STREAMS, chat_unstreamed
 
 
 @dataclass(frozen=True)
@@ -158,11 +158,17 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(turn, Fault):
             return self._fault(turn)
         self.server.closing.wait(turn.delay)
+        if path == "/v1/chat/completions" and not body.get("stream"):
+            return self._json(200, chat_unstreamed(turn, body["model"], number), {})
         return self._stream(list(STREAMS[path](turn, body["model"], number)), turn.breaks)
 
     def _fault(self, fault):
-        body = json.dumps({"type": "error", "error": {"type": "api_error", "message": fault.message}}).encode()
-        self._head(fault.status, {"content-type": "application/json", "content-length": len(body), **fault.headers})
+        error = {"type": "error", "error": {"type": "api_error", "message": fault.message}}
+        self._json(fault.status, error, fault.headers)
+
+    def _json(self, status, value, headers):
+        body = json.dumps(value).encode()
+        self._head(status, {"content-type": "application/json", "content-length": len(body), **headers})
         self.wfile.write(body)
 
     def _stream(self, events, breaks):

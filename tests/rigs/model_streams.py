@@ -88,4 +88,15 @@ def chat(turn, model, number):
     yield "[DONE]"
 
 
+def chat_unstreamed(turn, model, number):
+    *_, ending, counted, _ = chat(turn, model, number)
+    calls = [
+        {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+        for call_id, name, arguments in _calls(turn, number)
+    ]
+    message = {"role": "assistant", "content": turn.text, "tool_calls": calls}
+    choice = {"index": 0, "message": message, "finish_reason": ending["choices"][0]["finish_reason"]}
+    return counted | {"object": "chat.completion", "choices": [choice]}
+
+
 STREAMS = {"/v1/messages": messages, "/v1/responses": responses, "/v1/chat/completions": chat}

@@ -1,0 +1,72 @@
+"""The `autodev` command. Each subcommand's module is imported only when it is called, so starting is quick."""
+
+import sys
+from importlib import import_module
+
+import click
+
+# name: (module, what it does)
+COMMANDS = {
+    "init": ("init", "Set this repository up: config, backlog and workflows."),
+    "doctor": ("doctor", "Check the set-up, and say how to fix each fault."),
+    "demo": ("demo", "Watch the loop work on a sample repository."),
+    "board": ("board", "Watch runs, decide and draw graphs in the browser."),
+    "add": ("add", "Append a requirement to the backlog."),
+    "run": ("running", "Work the backlog, or start one run of a graph."),
+    "validate": ("validate", "List every problem in graphs, config and backlog."),
+    "status": ("status", "List the runs, or say where one stands."),
+    "show": ("show", "Print a run's ledger, or one node's page."),
+    "decide": ("verbs", "Review a run's change or question, without GitHub."),
+    "resume": ("running", "Go on with a blocked or paused run."),
+    "pause": ("verbs", "Start no further step of a run."),
+    "cancel": ("verbs", "End a run and close its pull request."),
+    "note": ("verbs", "Tell a run's next agent something."),
+    "loop": ("verbs", "Turn the admission of new runs on or off."),
+    "draft": ("draft", "Have a model write a graph."),
+    "tick": ("jobs", "The trusted pass, for a job in Actions."),
+    "work": ("jobs", "The untrusted pass, for a job in Actions."),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"bot.cli.{COMMANDS[cmd_name][0]}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="autodev")
+def autodev() -> None:
+    """Turns requirements into proved pull requests, and merges the ones that a person approves."""
+
+
+def main() -> None:
+    sys.exit(invoke(sys.argv[1:]))
+
+
+def invoke(arguments: list[str]) -> int:
+    """0: fine. 1: bad usage or input. 2: a run is blocked, which is why click's own 2 for usage is not used."""
+    try:
+        return autodev.main(arguments, prog_name="autodev", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+    except click.Abort:
+        click.echo("Stopped. Finished steps are kept, and `autodev run` goes on from there.", err=True)
+        return 130
+    except Exception as error:
+        from bot.cli.terminal import complain
+        from bot.errors import AutodevError
+
+        if not isinstance(error, AutodevError | OSError):
+            raise
+        complain(str(error))
+    return 1

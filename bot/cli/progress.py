@@ -1,0 +1,107 @@
+"""What a person sees while runs are being worked: a line for each step, and a live row for each step under way."""
+
+import sys
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import click
+
+from bot.cli.terminal import one_line
+from bot.engine.events import Decided, Event, StepFailed, StepFinished
+from bot.engine.state import Run
+from bot.journal.file import Journal
+
+if TYPE_CHECKING:
+    from rich.live import Live
+    from rich.table import Table
+
+SETBACKS = ("fail", "needs_revision", "reject", "changed")
+MOST_ROWS = 12
+
+
+@dataclass(frozen=True)
+class _Row:
+    title: str
+    step: str
+    since: float
+    tokens: int
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._began = time.time()
+        self._shown: dict[str, int] = {}
+        self._rows: dict[str, list[_Row]] = {}
+        self._last_run = ""
+        self._live: Live | None = None
+
+    def __enter__(self) -> Self:
+        if sys.stdout.isatty():
+            from rich.live import Live
+            from rich.spinner import Spinner
+
+            self._spinner = Spinner("dots", style="cyan")
+            self._live = Live(get_renderable=self._table, transient=True, refresh_per_second=8)
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def watch(self, journal: Journal) -> None:
+        run = journal.run
+        fresh = journal.events[self._shown.get(run.id, 0) :]
+        self._shown[run.id] = len(journal.events)
+        for line in filter(None, (_line(run, event) for event in fresh if event.at >= self._began - 0.001)):
+            if self._last_run != run.id:
+                self._last_run = run.id
+                self._print(click.style(one_line(run.title, 70), bold=True) + f"  ({one_line(run.id, 40)})")
+            self._print(line)
+        if self._live:
+            self._rows = {**self._rows, run.id: _rows(run)}
+
+    def _print(self, line: str) -> None:
+        if self._live:
+            from rich.text import Text
+
+            self._live.console.print(Text.from_ansi(line), no_wrap=True, overflow="ellipsis")
+        else:
+            click.echo(line)
+
+    def _table(self) -> "Table":
+        from rich.table import Table
+        from rich.text import Text
+
+        table = Table.grid(padding=(0, 1))
+        for row in [row for rows in self._rows.values() for row in rows][:MOST_ROWS]:
+            cost = Text(f"{_duration(time.time() - row.since)} · {row.tokens:,} tokens so far", "dim")
+            table.add_row(" ", self._spinner, Text(one_line(row.step, 40), "cyan"), Text(one_line(row.title, 40)), cost)
+        return table
+
+
+def _rows(run: Run) -> list[_Row]:
+    running = [step for step in run.open.values() if step.status == "running"] if run.lease else []
+    return [_Row(run.title, step.node.title or step.path, step.started_at or 0, run.usage.tokens) for step in running]
+
+
+def _line(run: Run, event: Event) -> str | None:
+    match event:
+        case StepFinished():
+            bad = event.result.outcome in SETBACKS or event.result.status != "ok"
+            mark, text = ("↺", "yellow") if bad else ("✓", "green"), event.result.summary or event.result.outcome
+        case StepFailed():
+            mark, text = ("✗", "red"), event.reason
+        case Decided():
+            mark, text = ("✓", "magenta"), f"{event.actor.removeprefix('person:')}: {event.outcome}. {event.note}"
+        case _:
+            return None
+    step, usage = run.steps[event.step], getattr(event, "usage", None)
+    cost = _duration(event.at - (step.started_at or event.at)) + (f" {usage.tokens:,} tok" if usage and usage.tokens else "")
+    name = one_line(step.path, 30)
+    return f"  {click.style(mark[0], fg=mark[1])} {name:<12} {click.style(f'{cost:>6}', dim=True)}  {one_line(text, 160)}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f}s" if seconds < 60 else f"{int(seconds // 60)}m{int(seconds % 60):02}s"

@@ -1,0 +1,75 @@
+"""`run` and `resume`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
+from bot.cli.options import chosen, work_options
+from bot.cli.outlook import conclude
+from bot.cli.progress import Progress
+from bot.cli.terminal import here, say, who
+from bot.config.model import CONFIG_PATH
+from bot.document.parse import parse
+from bot.errors import AutodevError
+from bot.graph.load import load_graph
+from bot.graph.model import Graph
+from bot.loop import verbs
+from bot.loop.drive import drive
+from bot.loop.project import Project
+from bot.loop.work.tools import Options
+
+
+@click.command()
+@click.argument("graph", required=False)
+@click.option("--input", "given", metavar="JSON", help="The run's input, an object.")
+@work_options
+def run(graph: str | None, given: str | None, fake: Path | None, no_sandbox: bool) -> int:
+    """Work the backlog until everything is done, waiting or blocked. With GRAPH, start one run of that graph."""
+    project, options = here(), chosen(fake, no_sandbox)
+    if graph is None and given is not None:
+        raise click.UsageError("--input goes with a graph: autodev run GRAPH --input JSON.")
+    _mention_uncommitted(project, [CONFIG_PATH] if graph else [CONFIG_PATH, REQUIREMENTS_PATH, SEEDS_PATH])
+    only = verbs.start_graph(project, _graph(project, graph), graph_input(given)) if graph else None
+    return follow(project, options, only)
+
+
+@click.command()
+@click.argument("run")
+@work_options
+def resume(run: str, fake: Path | None, no_sandbox: bool) -> int:
+    """Go on with RUN. Finished steps never run again."""
+    project, options = here(), chosen(fake, no_sandbox)
+    verbs.resume(project, run, who())
+    return follow(project, options, run)
+
+
+def follow(project: Project, options: Options, only: str | None) -> int:
+    with Progress() as progress:
+        report = drive(project, options, only, progress.watch)
+    return conclude(project, report, only)
+
+
+def graph_input(given: str | None) -> dict[str, Any]:
+    value = parse((given or "{}").encode(errors="surrogateescape"), "--input.json").value
+    if not isinstance(value, dict):
+        raise AutodevError('--input must be a JSON object, such as \'{"request": "..."}\'.')
+    return value
+
+
+def _graph(project: Project, name: str) -> Graph:
+    tip = project.last_tip
+    if Path(name).is_file():
+        return load_graph(Path(name).read_bytes(), name, tip.config.lanes or None)
+    return tip.graph(name)
+
+
+def _mention_uncommitted(project: Project, paths: list[str]) -> None:
+    """The loop obeys the default branch, and somebody who has just edited a file expects otherwise."""
+    tip = project.last_tip
+    for path in paths:
+        on_disk = project.read_file(path)
+        if on_disk is not None and on_disk.split() != (tip.read(path) or b"").split():
+            verb = "commit and push" if project.address else "commit"
+            say(f"{path} differs from {tip.branch}'s, which is the one that counts. To use yours, {verb} it.", "yellow")

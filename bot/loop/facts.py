@@ -1,0 +1,80 @@
+"""What the loop notes about a run in its journal. The engine keeps these without reading them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.engine.events import Recorded
+from bot.engine.names import safe_name
+from bot.engine.result import Checkpoint
+from bot.engine.state import Run, Step
+from bot.graph.model import ActionNode
+
+TRAILER = "Autodev-Requirement"
+
+
+class Question(BaseModel):
+    pull: int
+    url: str
+    branch: str
+    head: str
+
+
+class Facts(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    origin: Literal["backlog", "issue", "seed", "mining"] | None = None  # None: a graph started by hand
+    issue: int | None = None
+    seed: str | None = None
+    edited: int | None = None  # the event that last changed the requirement
+
+    branch: str | None = None
+    pull: int | None = None
+    url: str | None = None
+    published: str | None = None  # the commit that was put to the person
+    early: tuple[str, ...] = ()  # the reviews that were there before it
+    heeded: tuple[str, ...] = ()  # requests for changes that came after the approval, and were acted on
+    reruns: dict[str, str] = {}  # check name -> the id of the failure that was run again
+    questions: dict[str, Question] = {}  # by step
+
+    landing: bool = False  # holds the target branch's landing lease
+    trials: int = 0  # trial merges proved since it was published
+    landed: str | None = None
+    report: str | None = None  # something about the merge that a person should know
+
+
+def facts_of(run: Run) -> Facts:
+    return Facts.model_validate(run.facts)
+
+
+def recorded(checkpoint: Checkpoint | None = None, **changes: Any) -> Recorded:
+    """The event that sets these facts. A fact set back to its default is forgotten."""
+    kept = Facts(**changes).model_dump(mode="json", exclude_defaults=True)
+    return Recorded(facts={name: kept.get(name) for name in changes}, checkpoint=checkpoint)
+
+
+def work_branch(run_id: str) -> str:
+    return f"autodev/{safe_name(run_id)}"
+
+
+def trailer(run_id: str) -> str:
+    return f"{TRAILER}: {safe_name(run_id)}"
+
+
+def uses(step: Step | None, *actions: str) -> bool:
+    return step is not None and isinstance(step.node, ActionNode) and step.node.uses in actions
+
+
+def outputs(run: Run, *actions: str) -> list[Any]:
+    """What these actions have given so far, oldest first."""
+    return [step.result.output for step in run.steps.values() if uses(step, *actions) and step.result]
+
+
+def requirement_of(run: Run) -> dict[str, Any]:
+    """The requirement as it now stands: the person's latest text, or what was mined and recorded."""
+    found = run.input.get("requirement") or next(reversed(outputs(run, "record")), None)
+    return found if isinstance(found, dict) else {}
+
+
+def title_of(run: Run) -> str:
+    return str(requirement_of(run).get("title") or run.title)

@@ -1,0 +1,138 @@
+"""The place that autodev runs in: a plain folder, a repository, or a repository on GitHub."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from bot.errors import AutodevError
+from bot.forge.github.address import Address
+from bot.git.repository import Repository
+from bot.journal.store import Store
+from bot.loop import presence
+
+if TYPE_CHECKING:
+    from bot.forge.github.forge import GitHubForge
+    from bot.forge.local import LocalForge
+    from bot.forge.protocol import Forge
+    from bot.git.remote import Remote
+    from bot.loop.tip import Tip
+
+STATE_FOLDER = ".autodev"
+
+
+@dataclass
+class Project:
+    """Its parts are made when first asked for, so a command pays only for what it uses."""
+
+    root: Path
+    repo: Repository | None
+    environ: Mapping[str, str]
+    clock: Callable[[], float] = time.time
+    _tip: "Tip | None" = field(default=None, repr=False)
+    _github: "GitHubForge | None" = field(default=None, repr=False)
+
+    @classmethod
+    def at(cls, path: Path, environ: Mapping[str, str] = os.environ) -> Self:
+        repo = Repository.find(path)
+        return cls(repo.root if repo else path.resolve(), repo, environ)
+
+    @property
+    def local(self) -> Path:
+        """What belongs to this machine alone."""
+        return self.root / STATE_FOLDER / "local"
+
+    @cached_property
+    def address(self) -> Address | None:
+        url = self.repo and self.repo.remote_url()
+        return Address.of(url, self.environ) if url else None
+
+    @cached_property
+    def store(self) -> Store:
+        if not self.address:
+            return Store(self.root / STATE_FOLDER)
+        from bot.journal.branch import BranchStore
+
+        return BranchStore(self.root / STATE_FOLDER, self.remote, self.is_alive, self.holder, clock=self.clock)
+
+    @cached_property
+    def holder(self) -> str:
+        """This process's name on the locks and leases that it takes."""
+        run = self.environ.get("GITHUB_RUN_ID")
+        return f"actions:{run}" if run else f"process:{presence.announce(self.local / 'holders')}"
+
+    def is_alive(self, holder: str) -> bool | None:
+        """None when there is no telling, and then what it holds has to run out."""
+        kind, _, name = holder.partition(":")
+        if kind == "actions":
+            return self.github.jobs.alive(name) if self.github else None
+        present = presence.check(self.local / "holders", name)
+        return present if self.address else bool(present)  # without GitHub, there is no other machine
+
+    @cached_property
+    def remote(self) -> "Remote":
+        from bot.git.remote import Remote
+
+        assert self.repo
+        url = self.repo.remote_url() or ""
+        return Remote(self.repo, url, self.token)
+
+    @property
+    def token(self) -> str | None:
+        return self.environ.get("GITHUB_TOKEN") or self.environ.get("GH_TOKEN")
+
+    @property
+    def forge(self) -> "Forge":
+        return self.github or self.local_forge
+
+    @cached_property
+    def local_forge(self) -> "LocalForge":
+        from bot.forge.local import LocalForge
+
+        return LocalForge(self.repo, self.local / "pulls")
+
+    @property
+    def github(self) -> "GitHubForge | None":
+        if not (self.address and self.repo):
+            return None
+        config = self.last_tip.config
+        if self._github is None or self._github.config != config:
+            from bot.forge.github.forge import GitHubForge
+
+            self._github = GitHubForge(self.address, self._need_token, self.remote, self.repo, config, self.store.claim)
+        return self._github
+
+    def tip_of(self, branch: str) -> str | None:
+        return (self.remote if self.address else self.local_forge).tip(branch)
+
+    @property
+    def last_tip(self) -> "Tip":
+        return self._tip or self.tip()
+
+    def tip(self) -> "Tip":
+        """The default branch as it is right now."""
+        from bot.loop.tip import Tip
+
+        if not self.repo:
+            self._tip = Tip("", "", self.read_file)
+            return self._tip
+        branch = self._tip.branch if self._tip else (self.remote if self.address else self.local_forge).default_branch()
+        commit = self.tip_of(branch)
+        if not commit:
+            raise AutodevError(f"The branch {branch} has no commits. Commit something first.")
+        if not self._tip or self._tip.commit != commit:
+            self._tip = Tip(branch, commit, partial(self.repo.read, commit))
+        return self._tip
+
+    def read_file(self, path: str) -> bytes | None:
+        """A file as it is on disk, committed or not."""
+        file = self.root / path
+        return file.read_bytes() if file.is_file() else None
+
+    def _need_token(self) -> str:
+        if not self.token:
+            raise AutodevError("This repository is on GitHub. Set GITHUB_TOKEN, for example to `$(gh auth token)`.")
+        return self.token

@@ -1,0 +1,52 @@
+"""Tidies up after a run that has ended, however it ended. A run stays `active` until all of this is done."""
+
+from bot.engine.names import safe_name
+from bot.engine.state import Run
+from bot.journal.file import Journal
+from bot.loop.facts import facts_of, title_of, work_branch
+from bot.loop.mining import proposals
+from bot.loop.tick.context import Tick
+from bot.loop.tick.parcels import keep
+from bot.loop.tick.questions import close_answered
+from bot.loop.tick.status import announce
+
+REMEMBERED_REJECTIONS = 200
+
+
+def wrap_up(now: Tick, journal: Journal) -> None:
+    run, facts = journal.run, facts_of(journal.run)
+    if not run.ended or run.id not in now.control.active:
+        return
+    close_answered(now, journal)
+    if facts.pull:
+        _tidy_pull(now, run, facts.pull)
+    elif run.status == "done":
+        _leave_changes(now, run)
+    if facts.issue and facts.landed and now.project.github:
+        now.project.github.conversation.close_issue(facts.issue)
+    announce(now, journal)
+    if facts.origin in ("seed", "mining"):
+        turned_down = proposals(run)[: -1 if run.status == "done" else None]
+        titles = dict.fromkeys([*now.control.rejected, *turned_down])
+        now.control.rejected = [title for title in titles if run.status != "done" or title != title_of(run)]
+        del now.control.rejected[:-REMEMBERED_REJECTIONS]
+    keep(now, run.id, None)
+    del now.control.active[run.id]
+
+
+def _tidy_pull(now: Tick, run: Run, number: int) -> None:
+    pull = now.pull(number)
+    if pull.state == "open" and run.status == "cancelled":
+        now.save()  # or a crash would make this look like a person's doing
+        now.forge.close_pull(number)
+    elif pull.state == "merged":
+        now.forge.delete_branch(pull.branch, pull.head)
+
+
+def _leave_changes(now: Tick, run: Run) -> None:
+    """A graph that changes files and opens no pull request leaves them on the run's branch."""
+    checkpoint, branch = run.checkpoint, work_branch(run.id)
+    if checkpoint and checkpoint.commit != checkpoint.base and not now.forge.tip(branch):
+        message = f"Keep the files that {safe_name(run.id)} changed"
+        now.forge.publish(branch, now.repo.commit(now.repo.tree(checkpoint.commit), checkpoint.parents, message), None)
+        now.report.notices.append(f"{run.id} changed files. They are on the branch {branch}.")

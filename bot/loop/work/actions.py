@@ -1,0 +1,139 @@
+"""The system's own steps that need no forge: they run in work, so a run does not stop for them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bot.engine.events import StepFinished
+from bot.engine.result import Checkpoint, Result
+from bot.errors import StepError
+from bot.loop.facts import facts_of, work_branch
+from bot.loop.mining import RISKS
+from bot.loop.work.attempt import Attempt, Performer
+from bot.proof.model import Proof
+
+
+def baseline(attempt: Attempt) -> Callable[[], Result]:
+    def perform() -> Result:
+        return Result(summary=attempt.tools.prover.baseline(_checkpoint(attempt).base, stop=attempt.stop))
+
+    return perform
+
+
+def intake(attempt: Attempt) -> Callable[[], Result]:
+    origin = facts_of(attempt.run).origin
+    if origin in ("seed", "mining"):
+        return lambda: Result(outcome="mined", summary="The analyst has to propose the requirement.")
+    if not isinstance(attempt.run.input.get("requirement"), dict):
+        return _refuse("bad_input", 'There is no requirement. Give --input \'{"requirement": {"title": "..."}}\'.')
+    return lambda: Result(outcome="user", summary="A person asked for this.")
+
+
+def risk_gate(attempt: Attempt) -> Callable[[], Result]:
+    from bot.proof.signals import signals
+
+    proposal = _mapping(attempt.inputs.get("requirement"))
+    verdict = attempt.inputs.get("verdict")
+    reasons = [(verdict if verdict in RISKS else "high", f"The risk agent: {attempt.inputs.get('reasoning') or verdict}")]
+    reasons += [(signal.risk, signal.text) for signal in signals(_texts(proposal.get("files")) or [])]
+    if (declared := _mapping(attempt.run.input.get("seed")).get("risk")) in RISKS:
+        reasons.append((declared, "The seed says so."))
+    if any(step.node.type == "human" and step.result for step in attempt.run.steps.values()):
+        reasons.append(("mid", "A person rejected an earlier proposal."))
+    risk = max((level for level, _ in reasons), key=RISKS.index)
+    said: Any = [f"{level}: {text}" for level, text in reasons]
+    return lambda: Result(outcome=risk, summary=f"The risk is {risk}.", output={"risk": risk, "reasons": said})
+
+
+def record(attempt: Attempt) -> Callable[[], Result]:
+    """The journal is the record. The backlog files catch up with it at the next tick."""
+    if "requirement" in attempt.run.input:
+        return lambda: Result(summary="The requirement is on record already.")
+    proposal = _mapping(attempt.inputs.get("requirement"))
+    entry = {key: proposal[key] for key in ("title", "body", "acceptance", "tags") if proposal.get(key)}
+    entry = {"id": attempt.run.id, **entry, "source": "mined", "risk": attempt.inputs.get("risk")}
+    return lambda: Result(summary=f"Recorded: {entry.get('title')}", output=entry)
+
+
+def branch(attempt: Attempt) -> Callable[[], Result]:
+    name, published = work_branch(attempt.run.id), facts_of(attempt.run).pull
+
+    def perform() -> Result:
+        checkpoint = _checkpoint(attempt)
+        target = str(attempt.inputs.get("target") or checkpoint.target)
+        if target != checkpoint.target:
+            if published or checkpoint.commit != checkpoint.base:
+                raise StepError("bad_target", f"The change was begun on {checkpoint.target}, not {target}.")
+            if not (tip := attempt.tools.tip_of(target)):
+                raise StepError("bad_target", f'There is no branch "{target}" to merge into. Create it.')
+            attempt.files.move_to(Checkpoint(target=target, base=tip, parents=(tip,), commit=tip))
+        return Result(summary=f"{name} → {target}", output={"branch": name, "target": target})
+
+    return perform
+
+
+def prove(attempt: Attempt) -> Callable[[], Result]:
+    reminded = any(isinstance(event, StepFinished) and event.excused for event in attempt.events)
+
+    def perform() -> Result:
+        checkpoint = _checkpoint(attempt)
+        proof = attempt.tools.prover.prove(
+            checkpoint.base,
+            checkpoint.commit,
+            attempt.inputs.get("declares"),
+            _texts(attempt.inputs.get("planned")),
+            stop=attempt.stop,
+            by_people=attempt.files.changed_by_people(),
+        )
+        attempt.excused = proof.undeclared and not reminded
+        return _result(proof, passed=proof.passed)
+
+    return perform
+
+
+def prove_merge(attempt: Attempt) -> Callable[[], Result]:
+    # What has landed cannot go back to the implementer: the merge step reports on it instead.
+    landed = facts_of(attempt.run).landed is not None
+
+    def perform() -> Result:
+        checkpoint = _checkpoint(attempt)
+        proof = attempt.tools.prover.prove_merge(checkpoint.base, checkpoint.commit, stop=attempt.stop)
+        return _result(proof, passed=proof.passed or landed)
+
+    return perform
+
+
+ACTIONS: dict[str, Performer] = {
+    "baseline": baseline,
+    "intake": intake,
+    "risk-gate": risk_gate,
+    "record": record,
+    "branch": branch,
+    "prove": prove,
+    "prove-merge": prove_merge,
+}
+
+
+def _result(proof: Proof, *, passed: bool) -> Result:
+    output = proof.model_dump(mode="json", exclude_defaults=True)
+    return Result(outcome="complete" if passed else "fail", summary=proof.headline, output=output)
+
+
+def _checkpoint(attempt: Attempt) -> Checkpoint:
+    if attempt.files.checkpoint is None:
+        raise StepError("no_repository", "This step needs a git repository. Run the graph inside one.")
+    return attempt.files.checkpoint
+
+
+def _refuse(code: str, reason: str) -> Callable[[], Result]:
+    def perform() -> Result:
+        raise StepError(code, reason)
+
+    return perform
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _texts(value: object) -> list[str] | None:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else None

@@ -1,0 +1,95 @@
+"""Walks a leased run until it needs the forge or a person."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from threading import Event as Signal
+from threading import Timer
+
+from bot.engine.events import Event, StepStarted
+from bot.engine.fold import apply, replay
+from bot.engine.ready import ready
+from bot.engine.state import Run, Step
+from bot.loop.parcel import Parcel, StepEvent
+from bot.loop.work.steps import Steps
+from bot.loop.work.tools import Tools
+
+# Takes a parcel. When others have written to the journal meanwhile, it gives the whole journal back.
+HandOver = Callable[[Parcel], Sequence[Event] | None]
+
+
+def work(tools: Tools, events: Sequence[Event], hand_over: HandOver, stop: Signal) -> None:
+    """`events` is the run's journal, ending in a live lease. Work stops when `stop` is set, or before the lease ends."""
+    run = replay(events)
+    assert run.lease
+    deadline = Timer(tools.working_time(run.lease), stop.set)
+    deadline.daemon = True
+    deadline.start()
+    try:
+        with Steps(tools, run, list(events), stop) as steps, ThreadPoolExecutor(MOST_AT_ONCE) as pool:
+            try:
+                _Walk(steps, pool, hand_over, run.lease.nonce).to_the_end()
+            finally:
+                stop.set()
+    finally:
+        deadline.cancel()
+
+
+MOST_AT_ONCE = 256  # threads are made on demand; the graph's `concurrency` is the real limit
+
+
+class _Walk:
+    def __init__(self, steps: Steps, pool: ThreadPoolExecutor, hand_over: HandOver, nonce: str) -> None:
+        self.steps, self.pool, self.hand_over, self.nonce = steps, pool, hand_over, nonce
+        self.seen = steps.run.seq
+        self.outbox: list[StepEvent] = []
+        self.running: dict[Future[StepEvent | None], str] = {}
+
+    @property
+    def run(self) -> Run:
+        return self.steps.run
+
+    def to_the_end(self) -> None:
+        while (starting := self._start()) or self.running:
+            # One step's result and the next one's start travel together, so a step costs one sync.
+            if not self._deliver():
+                return
+            self._perform([self.run.steps[step.id] for step in starting])
+        self._deliver(last=True)
+
+    def _start(self) -> list[Step]:
+        starting = [step for step in ready(self.run, "work") if self.steps.may_start(step)]
+        for step in starting:
+            self._note(StepStarted(step=step.id, seen=self.seen, at=time.time()))
+        return starting
+
+    def _perform(self, starting: list[Step]) -> None:
+        """Run until at least one step has ended."""
+        jobs = [self.steps.prepare(step) for step in starting]
+        if len(jobs) == 1 and not self.running:
+            self._note(jobs[0]())
+            return
+        self.running.update((self.pool.submit(job), step.id) for job, step in zip(jobs, starting, strict=True))
+        for future in wait(self.running, return_when=FIRST_COMPLETED).done:
+            del self.running[future]
+            self._note(future.result())
+        for step_id in self.running.values():
+            if self.run.steps[step_id].status == "cancelled":
+                self.steps.cancel(step_id)
+
+    def _note(self, event: StepEvent | None) -> None:
+        if event:
+            event = self.steps.with_checkpoint(event).model_copy(update={"seq": self.run.seq + 1})
+            apply(self.run, event)
+            self.steps.events.append(event)
+            self.outbox.append(event)
+
+    def _deliver(self, last: bool = False) -> bool:
+        """False once the lease is void."""
+        unfinished = self.steps.unfinished if last else None
+        parcel = Parcel(run=self.run.id, nonce=self.nonce, events=tuple(self.outbox), last=last, unfinished=unfinished)
+        self.outbox.clear()
+        if journal := self.hand_over(parcel):
+            self.steps.run, self.steps.events = replay(journal), list(journal)
+            self.seen = self.run.seq
+        return self.run.lease is not None and self.run.lease.nonce == self.nonce

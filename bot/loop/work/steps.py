@@ -1,0 +1,133 @@
+"""Performs one step, and turns whatever comes of it into an event."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from threading import Event as Signal
+from types import TracebackType
+from typing import Self
+
+from bot.agents.meter import Meter
+from bot.agents.task import Trace
+from bot.engine.briefing import briefing
+from bot.engine.budget import exceeded, left
+from bot.engine.events import Event, StepFailed, StepFinished
+from bot.engine.result import Result, Usage
+from bot.engine.state import Run, Step
+from bot.errors import AutodevError, StepError
+from bot.graph.model import AgentNode
+from bot.loop.parcel import StepEvent
+from bot.loop.work.actions import ACTIONS
+from bot.loop.work.attempt import Attempt
+from bot.loop.work.files import RunFiles
+from bot.loop.work.nodes import NODES
+from bot.loop.work.tools import Tools
+
+
+class Steps:
+    def __init__(self, tools: Tools, run: Run, events: list[Event], stop: Signal) -> None:
+        assert run.lease
+        self.tools, self.run, self.events, self.stop = tools, run, events, stop
+        self.files = RunFiles(tools, run.checkpoint)
+        self.day = Meter(run.lease.reserved, "day")
+        self.meter = Meter(left(tools.tip.config.budgets.run, run.usage_since_resume), "run", self.day)
+        self._stopped: list[Usage] = []
+        self._attempts: dict[str, Attempt] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self.files.move_to(None)
+        self.tools.cleanup.close()
+
+    @property
+    def unfinished(self) -> Usage | None:
+        return sum(self._stopped, Usage()) if self._stopped else None
+
+    def may_start(self, step: Step) -> bool:
+        out_of_budget = isinstance(step.node, AgentNode) and (self._spent(self.day) or self._spent(self.meter))
+        return not (self.stop.is_set() or self._stopped or out_of_budget)
+
+    def prepare(self, step: Step) -> Callable[[], StepEvent | None]:
+        """Reads from the run all that the step needs, so that it can be performed on another thread."""
+        meter = Meter(self.tools.tip.config.budgets.step, "step", self.meter)
+        stop = _Either(self.stop)
+        attempt = Attempt(self.tools, self.files, self.run, self.events, step, briefing(self.run, step), meter, stop)
+        self._attempts[step.id] = attempt
+        node = step.node
+        perform = ACTIONS[node.uses] if node.type == "action" else NODES[node.type]
+        return partial(self._perform, attempt, perform(attempt))
+
+    def cancel(self, step_id: str) -> None:
+        self._attempts[step_id].stop.set()
+
+    def with_checkpoint(self, event: StepEvent) -> StepEvent:
+        """Called in the order that events are journaled, so an older checkpoint never follows a newer one."""
+        if isinstance(event, StepFinished | StepFailed):
+            del self._attempts[event.step]
+        if isinstance(event, StepFailed) and not self._attempts:
+            self.files.move_to(self.files.checkpoint)
+        if isinstance(event, StepFinished) and self.files.checkpoint != self.run.checkpoint:
+            return event.model_copy(update={"checkpoint": self.files.checkpoint})
+        return event
+
+    def _perform(self, attempt: Attempt, perform: Callable[[], Result]) -> StepEvent | None:
+        outcome: Result | AutodevError
+        try:
+            outcome = perform()
+        except AutodevError as error:
+            outcome = error
+        except OSError as error:
+            outcome = StepError("machine", f"The machine failed this step: {error}. Put that right.")
+        if self._interrupted(outcome):
+            self._stopped.append(attempt.meter.usage)
+            return None
+        return self._ending(attempt, outcome)
+
+    def _interrupted(self, outcome: Result | AutodevError) -> bool:
+        """Neither running out of time nor out of today's budget is the step's fault. It runs again later."""
+        if isinstance(outcome, Result):
+            return False
+        over_today = getattr(outcome, "code", "") == "budget" and self._spent(self.day) and not self._spent(self.meter)
+        return self.stop.is_set() or over_today
+
+    def _ending(self, attempt: Attempt, outcome: Result | AutodevError) -> StepEvent:
+        step, trace, redactor = attempt.step, attempt.trace or Trace(), self.tools.redactor
+        common = {
+            "at": time.time(),
+            "actor": f"agent:{step.id}" if isinstance(step.node, AgentNode) else "system",
+            "step": step.id,
+            "usage": attempt.meter.usage if attempt.meter.usage != Usage() else None,
+            "model": trace.model,
+            "fallbacks": [redactor.text(fallback) for fallback in trace.fallbacks],
+            "asked_again": trace.asked_again,
+        }
+        if isinstance(outcome, Result):
+            result = redactor.value(outcome.model_dump(mode="json", exclude_defaults=True))
+            return StepFinished.model_validate({**common, "result": result, "excused": attempt.excused})
+        code = getattr(outcome, "code", "error")
+        return StepFailed.model_validate({**common, "code": code, "reason": redactor.text(str(outcome))})
+
+    @staticmethod
+    def _spent(meter: Meter) -> bool:
+        return exceeded(meter.budget, meter.usage) is not None
+
+
+class _Either(Signal):
+    """Set by itself, or because all work is stopping."""
+
+    POLL = 0.1
+
+    def __init__(self, everything: Signal) -> None:
+        super().__init__()
+        self._everything = everything
+
+    def is_set(self) -> bool:
+        return super().is_set() or self._everything.is_set()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while not self.is_set() and (remaining := deadline - time.monotonic()) > 0:
+            super().wait(min(self.POLL, remaining))
+        return self.is_set()

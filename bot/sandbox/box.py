@@ -1,0 +1,210 @@
+"""Running shell lines where they can see and change only what they are given."""
+
+import hashlib
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
+from pathlib import Path, PurePosixPath
+from socket import socket
+from typing import Self
+
+from bot.config.model import Config
+from bot.errors import StepError
+from bot.sandbox import files
+from bot.sandbox.hosts import Access
+from bot.sandbox.launch import Bubblewrap, Launched, kill, launch_directly
+from bot.sandbox.machine import HOME, WORKSPACE, Machine, base_env
+from bot.sandbox.machine import Mount as Mount
+from bot.sandbox.mirrors import find_mirrors
+from bot.sandbox.process import Ran as Ran
+from bot.sandbox.process import Watch
+from bot.sandbox.proxy import Egress
+from bot.sandbox.toolchains import Toolchains, find_toolchains
+
+OUTPUT_LIMIT = 2**20  # bytes kept of each stream
+_PROXY_PORT = 23128  # below the ports that the kernel hands out, and no common server's
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+_NO_PROXY_VARIABLES = ("no_proxy", "NO_PROXY")
+
+Paths = Sequence[str | Path]
+
+
+class Sandbox:
+    """What the boxes of one process share. Nothing is started before the first command."""
+
+    def __init__(self, config: Config, scratch: Path, enabled: bool = True) -> None:
+        self.config, self.enabled = config, enabled
+        self.mirrors = find_mirrors(os.environ)
+        self._scratch = scratch.absolute()
+        self._lock = threading.RLock()
+        self._started = ExitStack()
+        self._bubblewrap: Bubblewrap | None = None
+        self._toolchains: dict[tuple[Path, ...], Toolchains] = {}
+        self._machines: dict[tuple[Path, ...], Machine] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._started.close()
+            self._bubblewrap, self._machines = None, {}
+
+    def box(self, root: Path, home: Path, hidden: Paths = (), read_only: Paths = ()) -> "Box":
+        """`hidden` and `read_only` are relative to `root`. `hidden` may also name other folders: the user's checkout."""
+        return Box(self, root.resolve(), home.resolve(), hidden, read_only)
+
+    def toolchains(self, checkouts: tuple[Path, ...]) -> Toolchains:
+        with self._lock:
+            if checkouts not in self._toolchains:
+                self._toolchains[checkouts] = find_toolchains(os.environ, checkouts)
+            return self._toolchains[checkouts]
+
+    def start(self, checkouts: tuple[Path, ...]) -> tuple[Bubblewrap, Machine]:
+        with self._lock:
+            if not self._bubblewrap:
+                self._bubblewrap = Bubblewrap()
+                self._started.callback(self._bubblewrap.close)
+            if checkouts not in self._machines:
+                self._scratch.mkdir(parents=True, exist_ok=True)
+                folder = Path(tempfile.mkdtemp(prefix="machine-", dir=self._scratch))
+                self._started.callback(files.erase, folder)
+                self._machines[checkouts] = Machine.lay_out(
+                    folder, self.toolchains(checkouts), self.mirrors, self.config.sandbox.mounts, checkouts
+                )
+            return self._bubblewrap, self._machines[checkouts]
+
+
+class Box:
+    """A folder to work in, with a home and a /tmp that last between commands. `env` is what each command starts with."""
+
+    def __init__(self, sandbox: Sandbox, root: Path, home: Path, hidden: Paths, read_only: Paths) -> None:
+        self.root, self.home = root, home
+        self.tmp = home.with_name(f"{home.name}.tmp")  # beside the home, where no command can swap it for a link
+        self.enabled = sandbox.enabled
+        self._sandbox = sandbox
+        self._hidden = [root / path for path in hidden if (root / path).is_relative_to(root)]
+        self._checkouts = tuple(Path(path).resolve() for path in hidden if root / path not in self._hidden)
+        self._read_only = [root / path for path in read_only]
+        self._places = {root: WORKSPACE, home: HOME, self.tmp: Path("/tmp")}
+        for folder in (home, self.tmp):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.inside = self.visible(root)
+        self.env = {
+            **base_env(sandbox.toolchains(self._checkouts), sandbox.mirrors),
+            "HOME": self.visible(home),
+            "TMPDIR": self.visible(self.tmp),
+            **sandbox.config.env,
+        }
+
+    def visible(self, host: Path) -> str:
+        """The path that commands use for `host`. Outside the root and the home, it is where to mount it."""
+        if not self.enabled:
+            return str(host)
+        for folder in sorted(self._places, reverse=True):
+            if host.is_relative_to(folder):
+                return str(self._places[folder] / host.relative_to(folder))
+        return f"/mnt/{hashlib.sha256(bytes(host)).hexdigest()[:8]}/{host.name}"
+
+    def run(
+        self,
+        line: str,
+        *,
+        timeout: float,
+        cwd: str = ".",
+        env: Mapping[str, str] = {},
+        stdin: str = "",
+        writes: Sequence[str] | None = None,
+        mounts: Sequence[Mount] = (),
+        forwards: Mapping[int, Path] = {},
+        stop: threading.Event | None = None,
+        silence: float | None = None,
+        limit: int = OUTPUT_LIMIT,
+        access: Access | None = None,
+    ) -> Ran:
+        """Runs a bash line. The caller checks the command grant; `access` replaces the HTTP grant."""
+        started = time.monotonic()
+        access = access or Access.granted(self._sandbox.config)
+        egress, folder, variables = Egress(access), self._folder(cwd), {**self.env, **env}
+        doors: dict[int, Callable[[socket], None]] = {port: partial(egress.forward, to) for port, to in forwards.items()}
+        if self.enabled:
+            doors = {port: partial(egress.forward, port) for port in self._services(access)} | doors
+            proxy_port = next(port for port in range(_PROXY_PORT, 2**16) if port not in doors)
+            doors[proxy_port] = egress.proxy
+            variables = _proxied(proxy_port) | variables
+            launch = self._confined(line, stdin, variables, folder, list(doors), writes, mounts)
+        else:
+            own = {name: os.environ[name] for name in (*_PROXY_VARIABLES, *_NO_PROXY_VARIABLES) if name in os.environ}
+            launch = launch_directly(line, stdin, own | variables, folder, list(doors))
+        with launch as (process, listeners), ExitStack() as stack:
+            stack.callback(egress.close)
+            watch = Watch(process, limit)
+            watch.serve(dict(zip(listeners, doors.values(), strict=True)))
+            timed_out = watch.wait(timeout, silence, stop)
+            kill(process)
+            watch.drain()
+        code = process.returncode if process.returncode >= 0 else 128 - process.returncode
+        seconds = time.monotonic() - started
+        return Ran(code, str(watch.stdout), str(watch.stderr), timed_out, tuple(egress.denied), seconds)
+
+    def _folder(self, cwd: str) -> Path:
+        folder = self.root / files.locate(self.root, cwd)
+        if not folder.is_dir():
+            raise StepError("bad_path", f"The command cannot run in {cwd}: the workspace has no such folder.")
+        return folder
+
+    def _services(self, access: Access) -> list[int]:
+        """Programs skip the proxy for loopback, so a granted port there is forwarded like a service."""
+        granted = [host.port for host in access.named if host.name in _LOOPBACK and host.port]
+        return [*self._sandbox.config.services.values(), *granted]
+
+    def _confined(
+        self,
+        line: str,
+        stdin: str,
+        env: Mapping[str, str],
+        folder: Path,
+        ports: Sequence[int],
+        writes: Sequence[str] | None,
+        extra: Sequence[Mount],
+    ) -> AbstractContextManager[Launched]:
+        bubblewrap, machine = self._sandbox.start(self._checkouts)
+        places = [Mount(host, inside, host != self.root or writes is None) for host, inside in self._places.items()]
+        mounts = [*machine.mounts, *self._scope(writes), *map(machine.cover, self._present(self._hidden)), *extra]
+        options = list(machine.options)
+        for mount in (*places, *map(self._anchored, mounts)):
+            options += mount.options()
+        for name, value in env.items():
+            if not name or "=" in name:
+                raise StepError("cannot_start", f"{name!r} cannot be the name of a variable.")
+            options += ["--setenv", name, value]
+        return bubblewrap.launch([*options, "--remount-ro", "/", "--chdir", self.visible(folder)], line, stdin, ports)
+
+    def _scope(self, writes: Sequence[str] | None) -> Iterator[Mount]:
+        for name in writes or ():
+            path = PurePosixPath(os.path.normpath(name))
+            if files.locate(self.root, name) != path or path.is_absolute():
+                raise StepError("permission_denied", f"`writes` names {name}, which must be a folder and not a link.")
+            files.make_place(self.root, path)
+            yield Mount(self.root / path, WORKSPACE / path, writable=True)
+        yield from self._present(self._read_only)
+
+    def _present(self, paths: Sequence[Path]) -> list[Mount]:
+        return [Mount(path, self.visible(path)) for path in paths if path.exists() and path.resolve() == path]
+
+    def _anchored(self, mount: Mount) -> Mount:
+        """bubblewrap would follow a link, left by an earlier command, on its way to a mount point."""
+        for host, inside in self._places.items():
+            if str(mount.inside).startswith(f"{inside}/"):
+                files.make_place(host, PurePosixPath(mount.inside).relative_to(inside), file=not mount.host.is_dir())
+        return mount
+
+
+def _proxied(port: int) -> dict[str, str]:
+    through = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{port}")
+    return through | dict.fromkeys(_NO_PROXY_VARIABLES, ",".join(_LOOPBACK))

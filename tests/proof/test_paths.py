@@ -1,0 +1,63 @@
+"""What the proof makes of a change's paths, and of files that hold two things at once."""
+
+import json
+import tomllib
+
+import pytest
+
+from bot.config.model import Config
+from bot.proof.graft import graft
+from bot.proof.layout import Layout
+from bot.proof.protected import protected
+from bot.proof.signals import signals
+
+
+@pytest.mark.parametrize(
+    "path",
+    [".github", ".GITHUB/x.yml", ".autodev/runs/a", "CODEOWNERS", "docs/CodeOwners", "graphs/swarm.json", "graphs",
+     "requirements/Seeds.json", "Deploy/prod.yml", "a/b.pem"],
+)  # fmt: skip
+def test_protected_paths(path):
+    config = Config(protected=("deploy/", "*.pem", "!.github/**"))
+    assert protected(config, [path, None], ["swarm"]) == [path]
+
+
+def test_the_users_own_files_beside_ours_are_not_protected():
+    paths = ["graphs/sales.yaml", "requirements/dev.txt", "src/CODEOWNERS", "src/.github/x", ".githubx"]
+    assert protected(Config(), paths, ["swarm"]) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "risk"),
+    [("app/migrations/0002.py", "high"), ("src/userAuth.ts", "high"), ("Dockerfile", "high"), ("web/yarn.lock", "mid"),
+     ("tests/conftest.py", "mid"), ("authors.py", None), ("calc.py", None)],
+)  # fmt: skip
+def test_signals(path, risk):
+    assert [signal.risk for signal in signals([path])] == ([risk] if risk else [])
+
+
+def test_test_paths_add_to_the_defaults_and_take_from_them():
+    layout = Layout(Config(test_paths=("qa/", "!src/shop/test/")), lambda _: "")
+    paths = ["qa/smoke.py", "src/shop/test/client.py", "tests/data/a.md", "web/a.spec.tsx", "latest.js", "contest.py"]
+    assert [path for path in paths if layout.is_test(path)] == ["qa/smoke.py", "tests/data/a.md", "web/a.spec.tsx"]
+
+
+def test_a_script_is_the_runner_only_where_the_tests_start_it():
+    base = {"Makefile": "run:\n\tpython app.py\ntest: deps\n\t@./scripts/ci.sh && mypy calc.py\n"}
+    layout = Layout(Config(test="make test"), lambda path: base.get(path, ""))
+    paths = ["Makefile", "app.py", "calc.py", "scripts/ci.sh"]
+    assert [path for path in paths if layout.is_runner(path)] == ["Makefile", "scripts/ci.sh"]
+
+
+def test_a_graft_moves_the_runners_settings_and_leaves_the_dependencies():
+    old = '[project]\ndependencies = []\n[tool.pytest.ini_options]\naddopts = "-q"\n'
+    new = '[tool.pytest.ini_options]\naddopts = "-k nothing"\n[project]\ndependencies = ["six"]\n'
+    assert tomllib.loads(graft("pyproject.toml", new, old)) == tomllib.loads(old.replace("[]", '["six"]'))
+
+    package = {"scripts": {"test": "true"}, "jest": {}, "dependencies": {"ms": "2"}}
+    grafted = graft("package.json", json.dumps(package), '{"scripts": {"test": "jest"}}')
+    assert json.loads(grafted) == {"scripts": {"test": "jest"}, "dependencies": {"ms": "2"}}
+
+
+def test_settings_spelt_to_escape_the_graft_do_not():
+    assert graft("pyproject.toml", 'tool.pytest.ini_options.addopts = "-k nothing"\n', "") == ""
