@@ -3,7 +3,7 @@
 import click
 
 from bot.backlog.edit import edit
-from bot.backlog.entry import REQUIREMENTS_PATH
+from bot.backlog.entry import REQUIREMENTS_PATH, derived_id
 from bot.backlog.read import read_backlog
 from bot.cli.terminal import here, say
 from bot.errors import AutodevError, Invalid
@@ -40,9 +40,7 @@ def add(title: str, **fields: object) -> None:
 
 
 def _free_id(title: str, taken: set[str]) -> str:
-    from bot.backlog.entry import id_from_title
-
-    run_id = stem = id_from_title(title)
+    run_id = stem = derived_id(title)
     number = 1
     while run_id in taken:
         run_id = f"{stem}-{(number := number + 1)}"

@@ -98,9 +98,13 @@ def _line(run: Run, event: Event) -> str | None:
         case _:
             return None
     step, usage = run.steps[event.step], getattr(event, "usage", None)
-    cost = _duration(event.at - (step.started_at or event.at)) + (f" {usage.tokens:,} tok" if usage and usage.tokens else "")
+    cost = _duration(event.at - (step.started_at or event.at)) + (
+        f" {usage.tokens:,} tok" if usage and usage.tokens else ""
+    )
     name = one_line(step.path, 30)
-    return f"  {click.style(mark[0], fg=mark[1])} {name:<12} {click.style(f'{cost:>6}', dim=True)}  {one_line(text, 160)}"
+    return (
+        f"  {click.style(mark[0], fg=mark[1])} {name:<12} {click.style(f'{cost:>6}', dim=True)}  {one_line(text, 160)}"
+    )
 
 
 def _duration(seconds: float) -> str:

@@ -61,7 +61,7 @@ def graph_input(given: str | None) -> dict[str, Any]:
 def _graph(project: Project, name: str) -> Graph:
     tip = project.last_tip
     if Path(name).is_file():
-        return load_graph(Path(name).read_bytes(), name, tip.config.lanes or None)
+        return load_graph(Path(name).read_bytes(), name, tip.config.lanes)
     return tip.graph(name)
 
 

@@ -95,6 +95,11 @@ class LocalForge(Forge):
         with self._editing(number) as record:
             record.title, record.body = title, body
 
+    def description(self, number: int) -> tuple[str, str]:
+        """A pull request's title and body."""
+        record = self._load(number)
+        return record.title, record.body
+
     def close_pull(self, number: int) -> None:
         with self._editing(number) as record:
             if record.state == "open":

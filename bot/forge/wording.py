@@ -46,7 +46,9 @@ def pull_body(change: Description) -> str:
 
 
 def proof_table(proof: Proof) -> str:
-    rows = [f"| {inline(row.name)} | {_MARKS[row.verdict]} {row.verdict} | {inline(row.detail)} |" for row in proof.rows]
+    rows = [
+        f"| {inline(row.name)} | {_MARKS[row.verdict]} {row.verdict} | {inline(row.detail)} |" for row in proof.rows
+    ]
     observed = f"autodev ran these itself, in a clean checkout of tree `{proof.tree[:10]}`."
     return "\n".join(["| Check | Result | Observed |", "| --- | --- | --- |", *rows, "", observed])
 
@@ -84,7 +86,7 @@ def spend(usage: Usage) -> str:
 
 
 def awaiting_review(node: Node, held: Sequence[str]) -> str:
-    click = f' GitHub is holding its checks until a maintainer clicks "Approve workflows to run".' if held else ""
+    click = ' GitHub is holding its checks until a maintainer clicks "Approve workflows to run".' if held else ""
     return f"It needs a maintainer's review: {' or '.join(getattr(node, 'outcomes', ()))}.{click}"
 
 
@@ -146,7 +148,9 @@ def _how_to_answer(node: Node) -> str:
 
 
 def _declaration(declared: Declaration) -> str:
-    what = "No test fails without this change" if declared.kind == "no-failing-test" else f"Changes {code(declared.test)}"
+    what = (
+        "No test fails without this change" if declared.kind == "no-failing-test" else f"Changes {code(declared.test)}"
+    )
     covers = f" (covers {declared.covered}: {', '.join(map(code, declared.covers))})" if declared.covered > 1 else ""
     return f"{what}{covers}: {inline(declared.reason)}"
 

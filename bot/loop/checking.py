@@ -41,7 +41,7 @@ def check_file(project: Project, data: bytes, name: str) -> tuple[str, list[Prob
 def check_graph_here(project: Project, data: bytes, name: str) -> tuple[Graph | None, list[Problem]]:
     """Against this project's lanes and grants."""
     config = config_on_disk(project)
-    return check_graph(data, name, config.lanes or None, partial(denial, config))
+    return check_graph(data, name, config.lanes, partial(denial, config))
 
 
 def config_on_disk(project: Project) -> Config:
@@ -58,7 +58,7 @@ def denial(config: Config, node: Node) -> str | None:
 
         return command_denial(config, node.command)
     if isinstance(node, HttpNode) and not node.url.startswith("$"):
-        from bot.sandbox.grants import host_denial
+        from bot.sandbox.hosts import host_denial
 
         return host_denial(config, node.url)
     return None

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from bot.engine.events import Leased, StepFinished
 from bot.errors import AutodevError
+from bot.forge.protocol import ForgeRefused
 from bot.loop.parcel import BUNDLE_FILE, PARCEL_FILE, Parcel
 from bot.loop.project import Project
 from bot.loop.tick.leases import Dead, Delivered
@@ -36,8 +37,11 @@ class ActionsJobs:
         state = "over" if lease.nonce == self.after else github.jobs.state(lease.nonce)
         folder = self.project.local / "parcels" / lease.nonce
         shutil.rmtree(folder, ignore_errors=True)
-        if github.jobs.parcel(lease.nonce, folder):
-            return _unpack(run_id, lease, folder)
+        try:
+            if github.jobs.parcel(lease.nonce, folder):
+                return _unpack(run_id, lease, folder)
+        except ForgeRefused as refusal:
+            return Delivered(Parcel(run=run_id, nonce=lease.nonce, trouble=str(refusal)))
         if state == "unknown" and self.project.clock() > lease.at + DISPATCH_GRACE:
             return Dead(forfeit=False)
         return Dead(forfeit=True) if state == "over" else None

@@ -1,5 +1,6 @@
 """The place that autodev runs in: a plain folder, a repository, or a repository on GitHub."""
 
+import difflib
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -104,6 +105,14 @@ class Project:
 
             self._github = GitHubForge(self.address, self._need_token, self.remote, self.repo, config, self.store.claim)
         return self._github
+
+    def known(self, run_id: str) -> str:
+        """The id, if there is such a run."""
+        if self.store.has(run_id):
+            return run_id
+        near = difflib.get_close_matches(run_id, [summary.id for summary in self.store.summaries()], n=1)
+        hint = f'Did you mean "{near[0]}"?' if near else "`autodev status` lists the runs."
+        raise AutodevError(f'There is no run "{run_id}". {hint}')
 
     def tip_of(self, branch: str) -> str | None:
         return (self.remote if self.address else self.local_forge).tip(branch)

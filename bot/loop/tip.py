@@ -58,7 +58,7 @@ class Tip:
         """A graph by name. The repository's own file wins over a shipped one."""
         name = _graph_name(name)
         if name not in self._graphs:
-            self._graphs[name] = load_graph(*self._graph_file(name), lanes=self.config.lanes or None)
+            self._graphs[name] = load_graph(*self._graph_file(name), lanes=self.config.lanes)
         return self._graphs[name]
 
     def _graph_file(self, name: str) -> tuple[bytes, str]:

@@ -1,6 +1,5 @@
 """What a person can do to a run. The command line, the board and comments on GitHub all come through here."""
 
-import difflib
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -19,11 +18,7 @@ _REVIEW_STATES = {"approve": "approved", "reject": "changes_requested"}
 
 
 def journal_of(project: Project, run_id: str) -> Journal:
-    if project.store.has(run_id):
-        return project.store.load(run_id)
-    near = difflib.get_close_matches(run_id, [summary.id for summary in project.store.summaries()], n=1)
-    hint = f'Did you mean "{near[0]}"?' if near else "`autodev status` lists the runs."
-    raise AutodevError(f'There is no run "{run_id}". {hint}')
+    return project.store.load(project.known(run_id))
 
 
 def resume(project: Project, run_id: str, who: str) -> None:
@@ -67,7 +62,7 @@ def start_graph(project: Project, graph: Graph, given: dict[str, Any]) -> str:
         number = 1
         while project.store.has(run_id):
             run_id = f"{stem}-{(number := number + 1)}"
-        start_run(now, Applicant(run_id, graph.name, now.redactor.value(given)), graph)  # type: ignore[arg-type]
+        start_run(now, Applicant(run_id, graph.name, now.redactor.value(given)), graph)
         return run_id
 
     return project.store.transact(start)

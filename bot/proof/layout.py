@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from bot.config.model import Config
-from bot.proof.patterns import Patterns
+from bot.git.patterns import Patterns
 
 _TESTS = """
     tests/ test/ __tests__/ testdata/ __snapshots__/ __mocks__/ __fixtures__/ /testing/ /fixtures/ /e2e/

@@ -3,9 +3,9 @@
 import posixpath
 from collections.abc import Sequence
 
+from bot.git.patterns import Patterns
 from bot.proof.change import Change
 from bot.proof.layout import RUNNER_FILES
-from bot.proof.patterns import Patterns
 from bot.proof.signals import signals
 from bot.proof.wording import some
 

@@ -59,13 +59,13 @@ class Observer:
     stop: threading.Event | None
 
     def check(self, revision: str, line: str) -> Observation:
-        with self.environment.checkout(revision, self.base) as checkout:
+        with self.environment.checkout(revision, self.base, self.stop) as checkout:
             return Probing(checkout.box, self.config.test_timeout, self.stop).plain(line)
 
     def tests(self, revision: str, only: Collection[str] | None = None) -> Observation:
         """`only` is a request: runners that cannot take it run everything."""
         line, junit = self.config.test or "", self.config.test_reports
-        with self.environment.checkout(revision, self.base) as checkout:
+        with self.environment.checkout(revision, self.base, self.stop) as checkout:
             probing = Probing(checkout.box, self.config.test_timeout, self.stop)
             return probing.with_junit(line, junit) if junit else probing.probed(line, only)
 

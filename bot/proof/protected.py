@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from bot.config.model import Config
-from bot.proof.patterns import Patterns
+from bot.git.patterns import Patterns
 
 _FOLDERS = (".github", ".autodev")
 _FILES = ("requirements/requirements.json", "requirements/seeds.json", "codeowners", "docs/codeowners")

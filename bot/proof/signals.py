@@ -5,17 +5,13 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.git.patterns import Patterns
 from bot.proof.layout import RUNNER_FILES
-from bot.proof.patterns import Patterns
 from bot.proof.wording import some
+from bot.sandbox.manifests import MANIFESTS
 
 MANY_FILES = 20
 
-_MANIFESTS = Patterns.of("""
-    pyproject.toml setup.py setup.cfg requirements*.txt requirements*.in **/requirements/*.txt constraints*.txt Pipfile
-    environment.y*ml package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.mod go.sum Cargo.toml Gemfile
-    *.gemspec *.lock pom.xml build.gradle* composer.json *.csproj mix.exs Package.swift .gitmodules
-""")
 _MIGRATIONS = Patterns.of("migrations/ migrate/ alembic/ *.sql schema.prisma schema.rb")
 _DELIVERY = Patterns.of("""
     /.github/ /.circleci/ /.buildkite/ /.ci/ .gitlab-ci.yml .travis.yml azure-pipelines.yml Jenkinsfile
@@ -43,7 +39,7 @@ _KINDS: tuple[tuple[Literal["mid", "high"], str, Container[str]], ...] = (
     ("high", "migrations or a database schema", _MIGRATIONS),
     ("high", "CI or deployment", _DELIVERY),
     ("high", "authentication or secrets", _AuthPaths()),
-    ("mid", "dependency manifests", _MANIFESTS),
+    ("mid", "dependency manifests", MANIFESTS),
     ("mid", "test configuration", RUNNER_FILES),
     ("mid", "instructions for agents", _INSTRUCTIONS),
 )

@@ -56,8 +56,16 @@ class Sandbox:
             self._bubblewrap, self._machines = None, {}
 
     def box(self, root: Path, home: Path, hidden: Paths = (), read_only: Paths = ()) -> "Box":
-        """`hidden` and `read_only` are relative to `root`. `hidden` may also name other folders: the user's checkout."""
+        """`hidden` and `read_only` are relative to `root`. `hidden` may also name the user's checkout."""
         return Box(self, root.resolve(), home.resolve(), hidden, read_only)
+
+    def folder(self, purpose: str) -> Path:
+        """A new folder that lasts as long as this sandbox."""
+        with self._lock:
+            self._scratch.mkdir(parents=True, exist_ok=True)
+            folder = Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=self._scratch)).resolve()
+            self._started.callback(files.erase, folder)
+            return folder
 
     def toolchains(self, checkouts: tuple[Path, ...]) -> Toolchains:
         with self._lock:
@@ -71,9 +79,7 @@ class Sandbox:
                 self._bubblewrap = Bubblewrap()
                 self._started.callback(self._bubblewrap.close)
             if checkouts not in self._machines:
-                self._scratch.mkdir(parents=True, exist_ok=True)
-                folder = Path(tempfile.mkdtemp(prefix="machine-", dir=self._scratch))
-                self._started.callback(files.erase, folder)
+                folder = self.folder("machine")
                 self._machines[checkouts] = Machine.lay_out(
                     folder, self.toolchains(checkouts), self.mirrors, self.config.sandbox.mounts, checkouts
                 )
@@ -81,7 +87,7 @@ class Sandbox:
 
 
 class Box:
-    """A folder to work in, with a home and a /tmp that last between commands. `env` is what each command starts with."""
+    """A folder to work in, with a home and a /tmp that last between commands. Each command starts with `env`."""
 
     def __init__(self, sandbox: Sandbox, root: Path, home: Path, hidden: Paths, read_only: Paths) -> None:
         self.root, self.home = root, home
@@ -95,6 +101,7 @@ class Box:
         for folder in (home, self.tmp):
             folder.mkdir(parents=True, exist_ok=True)
         self.inside = self.visible(root)
+        self.mounts: list[Mount] = []  # for every command
         self.env = {
             **base_env(sandbox.toolchains(self._checkouts), sandbox.mirrors),
             "HOME": self.visible(home),
@@ -131,13 +138,15 @@ class Box:
         started = time.monotonic()
         access = access or Access.granted(self._sandbox.config)
         egress, folder, variables = Egress(access), self._folder(cwd), {**self.env, **env}
-        doors: dict[int, Callable[[socket], None]] = {port: partial(egress.forward, to) for port, to in forwards.items()}
+        doors: dict[int, Callable[[socket], None]] = {
+            port: partial(egress.forward, to) for port, to in forwards.items()
+        }
         if self.enabled:
             doors = {port: partial(egress.forward, port) for port in self._services(access)} | doors
             proxy_port = next(port for port in range(_PROXY_PORT, 2**16) if port not in doors)
             doors[proxy_port] = egress.proxy
             variables = _proxied(proxy_port) | variables
-            launch = self._confined(line, stdin, variables, folder, list(doors), writes, mounts)
+            launch = self._confined(line, stdin, variables, folder, list(doors), writes, [*self.mounts, *mounts])
         else:
             own = {name: os.environ[name] for name in (*_PROXY_VARIABLES, *_NO_PROXY_VARIABLES) if name in os.environ}
             launch = launch_directly(line, stdin, own | variables, folder, list(doors))

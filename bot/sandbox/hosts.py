@@ -79,6 +79,11 @@ class Access:
         return found
 
 
+def host_denial(config: Config, url: str) -> str | None:
+    """By name alone. The address is checked when the request is made."""
+    return next((Access.granted(config).denial(host) for host in parse_hosts(url)), None)
+
+
 def parse_hosts(*entries: str) -> list[Host]:
     """An entry that names no host grants nothing."""
     hosts = []

@@ -102,7 +102,9 @@ def launch_directly(
         try:
             listeners = [stack.enter_context(socket.create_server(("127.0.0.1", port))) for port in ports]
         except OSError as error:
-            raise StepError("cannot_start", f"Without a sandbox, commands share this machine's ports: {error}") from error
+            raise StepError(
+                "cannot_start", f"Without a sandbox, commands share this machine's ports: {error}"
+            ) from error
         _, theirs = map(stack.enter_context, socket.socketpair())
         yield _spawn(stack, _shell(_WATCH_PARENT.format(fd=theirs.fileno()), line), stdin, env, cwd, theirs), listeners
 

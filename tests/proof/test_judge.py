@@ -54,7 +54,18 @@ def test_a_test_can_be_named_in_any_runners_spelling(subject, name):
 
 @pytest.mark.parametrize(
     "name",
-    ["*", "test*", "tests", "tests/unit/", "tests/**", "*::*", "sum", "test_sum[3-4]", "test_summary", "other.py::test_sum"],
+    [
+        "*",
+        "test*",
+        "tests",
+        "tests/unit/",
+        "tests/**",
+        "*::*",
+        "sum",
+        "test_sum[3-4]",
+        "test_summary",
+        "other.py::test_sum",
+    ],
 )
 def test_a_blanket_or_a_near_miss_names_nothing(name):
     assert not PYTHON.is_named_by(name)

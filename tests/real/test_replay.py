@@ -20,7 +20,11 @@ pytestmark = pytest.mark.real
 def tape():
     folder = outside.npm("tape@5")
     modules = folder / "node_modules"
-    return {"test": f"{modules}/.bin/tape test/*.js", "env": {"NODE_PATH": str(modules)}, "sandbox": {"mounts": [str(folder)]}}
+    return {
+        "test": f"{modules}/.bin/tape test/*.js",
+        "env": {"NODE_PATH": str(modules)},
+        "sandbox": {"mounts": [str(folder)]},
+    }
 
 
 def with_dependencies():

@@ -26,7 +26,11 @@ class Suite:
     others: dict = field(default_factory=dict)
 
     def test(self, **sums):
-        return self.head + "".join(self.case.replace("NAME", n).replace("SUM", str(s)) for n, s in sums.items()) + self.tail
+        return (
+            self.head
+            + "".join(self.case.replace("NAME", n).replace("SUM", str(s)) for n, s in sums.items())
+            + self.tail
+        )
 
     def files(self, total):
         path, text = self.code

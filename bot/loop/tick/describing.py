@@ -39,4 +39,6 @@ def merge_message(now: Tick, run: Run) -> tuple[str, str]:
 def _fill(template: str, run: Run, summary: str) -> str:
     issue = facts_of(run).issue
     title = " ".join(plain(title_of(run)).split())
-    return template.format(title=title, summary=plain(summary[:4000]), id=plain(run.id), issue=f"#{issue}" if issue else "")
+    return template.format(
+        title=title, summary=plain(summary[:4000]), id=plain(run.id), issue=f"#{issue}" if issue else ""
+    )

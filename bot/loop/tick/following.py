@@ -32,7 +32,9 @@ def follow_pull(now: Tick, journal: Journal) -> None:
     if pull.state == "closed":
         now.append(journal, Cancelled(reason=f"{who} closed the pull request."))
     elif pull.state == "merged" and not any(uses(step, "merge") for step in journal.run.open.values()):
-        now.append(journal, recorded(landed=pull.landed or pull.head), Settled(reason=f"{who} merged the pull request."))
+        now.append(
+            journal, recorded(landed=pull.landed or pull.head), Settled(reason=f"{who} merged the pull request.")
+        )
 
 
 def code_pull(now: Tick, run: Run) -> Pull:

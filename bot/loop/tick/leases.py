@@ -33,7 +33,8 @@ class Dead:
 class Jobs(Protocol):
     """Where work runs."""
 
-    holder: str
+    @property
+    def holder(self) -> str: ...
 
     def start(self, run_id: str, lease: Leased) -> None: ...
 

@@ -52,7 +52,7 @@ def release(now: Tick, journal: Journal, released: Released) -> None:
 
 def keep(now: Tick, run_id: str, checkpoint: Checkpoint | None) -> None:
     """Holds a run's unpublished commit against git's garbage collection, here and on the remote."""
-    now.store.keep(run_id, checkpoint and checkpoint.commit)
+    now.store.keep(run_id, checkpoint.commit if checkpoint else None)
 
 
 def _check_checkpoints(now: Tick, run: Run, parcel: Parcel, bundle: Path | None) -> None:

@@ -54,7 +54,7 @@ def _pose(now: Tick, journal: Journal, step: Step) -> Question:
     assert isinstance(node, HumanNode)
     branch = f"{work_branch(run.id)}+{safe_name(step.id)}"
     title = wording.question_title(node, title_of(run))
-    page = wording.question(node, title_of(run), briefing(run, step).inputs, step.cause and step.cause.result)
+    page = wording.question(node, title_of(run), briefing(run, step).inputs, step.cause.result if step.cause else None)
     head = _publish(now, branch, title, page) if now.project.repo else ""
     pull = now.saw(now.forge.open_pull(branch, now.tip.branch, title, page))
     question = Question(pull=pull.number, url=pull.url, branch=branch, head=head)

@@ -103,7 +103,9 @@ def _roll_pull(now: Tick, files: dict[str, bytes]) -> None:
     parents = (head, now.tip.commit) if head else (now.tip.commit,)
     now.forge.publish(RECORDS_BRANCH, _commit(now, files, *parents), expected=head)
     if not now.control.records_pull:
-        now.control.records_pull = now.saw(now.forge.open_pull(RECORDS_BRANCH, now.tip.branch, MESSAGE, wording.RECORDS)).number
+        now.control.records_pull = now.saw(
+            now.forge.open_pull(RECORDS_BRANCH, now.tip.branch, MESSAGE, wording.RECORDS)
+        ).number
 
 
 def _commit(now: Tick, files: dict[str, bytes], *parents: str) -> str:

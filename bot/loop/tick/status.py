@@ -20,4 +20,4 @@ def announce(now: Tick, journal: Journal) -> None:
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
         known = said.get(number)
         if not known or known.digest != digest:
-            said[number] = Said(id=github.conversation.say(number, "status", text, known and known.id), digest=digest)
+            said[number] = Said(id=github.conversation.say(number, "status", text, known.id if known else None), digest=digest)

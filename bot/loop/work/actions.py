@@ -33,7 +33,9 @@ def risk_gate(attempt: Attempt) -> Callable[[], Result]:
 
     proposal = _mapping(attempt.inputs.get("requirement"))
     verdict = attempt.inputs.get("verdict")
-    reasons = [(verdict if verdict in RISKS else "high", f"The risk agent: {attempt.inputs.get('reasoning') or verdict}")]
+    reasons = [
+        (verdict if verdict in RISKS else "high", f"The risk agent: {attempt.inputs.get('reasoning') or verdict}")
+    ]
     reasons += [(signal.risk, signal.text) for signal in signals(_texts(proposal.get("files")) or [])]
     if (declared := _mapping(attempt.run.input.get("seed")).get("risk")) in RISKS:
         reasons.append((declared, "The seed says so."))

@@ -19,7 +19,7 @@ HandOver = Callable[[Parcel], Sequence[Event] | None]
 
 
 def work(tools: Tools, events: Sequence[Event], hand_over: HandOver, stop: Signal) -> None:
-    """`events` is the run's journal, ending in a live lease. Work stops when `stop` is set, or before the lease ends."""
+    """`events` is the run's journal, with a live lease. Work stops when `stop` is set, or before the lease ends."""
     run = replay(events)
     assert run.lease
     deadline = Timer(tools.working_time(run.lease), stop.set)
