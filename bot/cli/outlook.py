@@ -2,7 +2,7 @@
 
 from bot.cli.terminal import COLOURS, command, complain, say
 from bot.engine.state import Run
-from bot.forge.wording import spend
+from bot.forge.wording.parts import spend
 from bot.loop import verbs
 from bot.loop.facts import facts_of
 from bot.loop.project import Project

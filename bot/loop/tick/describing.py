@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.engine.state import Run
 from bot.forge.markup import plain
-from bot.forge.wording import Description
+from bot.forge.wording.pull import Description
 from bot.loop.facts import facts_of, outputs, requirement_of, title_of, trailer
 from bot.loop.tick.context import Tick
 from bot.proof.model import Proof

@@ -7,9 +7,9 @@ from bot.engine.events import StepFinished
 from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
 from bot.errors import StepError
-from bot.forge import wording
 from bot.forge.protocol import BranchMoved
 from bot.forge.snapshot import Pull
+from bot.forge.wording import pull as wording
 from bot.journal.file import Journal
 from bot.loop.facts import facts_of, outputs, recorded, uses
 from bot.loop.gate import Block, Candidate, Merge, Wait, counted_checks, first_hindrance, merge_verdict

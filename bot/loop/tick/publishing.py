@@ -8,10 +8,10 @@ from bot.engine.names import safe_name
 from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
 from bot.errors import StepError
-from bot.forge import wording
 from bot.forge.protocol import BranchMoved
 from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Pull
+from bot.forge.wording import pull as wording
 from bot.journal.file import Journal
 from bot.loop.facts import TRAILER, facts_of, outputs, recorded, work_branch
 from bot.loop.tick.context import Tick

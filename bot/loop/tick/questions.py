@@ -5,7 +5,8 @@ from bot.engine.events import Cancelled, Decided
 from bot.engine.names import safe_name
 from bot.engine.state import Step
 from bot.errors import StepError
-from bot.forge import wording
+from bot.forge.wording import question as wording
+from bot.forge.wording.pull import awaiting_review
 from bot.graph.model import HumanNode
 from bot.journal.file import Journal
 from bot.loop.facts import Question, facts_of, recorded, title_of, work_branch
@@ -29,7 +30,7 @@ def ask_question(now: Tick, journal: Journal, step: Step) -> Ending:
         return Decided(actor=actor, step=step.id, outcome="approve", review=f"merge-{pull.number}")
     if pull.state != "open":
         return Cancelled(reason=f"{pull.closed_by or 'Somebody'} closed the question without answering it.")
-    return waits(step, wording.awaiting_review(node, []))
+    return waits(step, awaiting_review(node, []))
 
 
 def close_answered(now: Tick, journal: Journal) -> None:

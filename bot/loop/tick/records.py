@@ -5,8 +5,8 @@ from typing import Any
 
 from bot.backlog.edit import edit
 from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH, Entry
-from bot.forge import wording
 from bot.forge.protocol import BranchMoved, ForgeRefused
+from bot.forge.wording import question as wording
 from bot.journal.file import Damaged
 from bot.loop.facts import facts_of, outputs
 from bot.loop.tick.context import Tick

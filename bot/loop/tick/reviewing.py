@@ -2,9 +2,9 @@
 
 from bot.engine.events import Decided, StepFinished
 from bot.engine.state import Run, Step
-from bot.forge import wording
 from bot.forge.reviews import outcome_of, without_command
 from bot.forge.snapshot import Review
+from bot.forge.wording import pull as wording
 from bot.graph.model import AgentNode, HumanNode
 from bot.journal.file import Journal
 from bot.loop.facts import facts_of, recorded, uses

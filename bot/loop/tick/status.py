@@ -2,7 +2,7 @@
 
 import hashlib
 
-from bot.forge import wording
+from bot.forge.wording import status as wording
 from bot.journal.file import Journal
 from bot.loop.control import Said
 from bot.loop.facts import facts_of
@@ -20,4 +20,6 @@ def announce(now: Tick, journal: Journal) -> None:
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
         known = said.get(number)
         if not known or known.digest != digest:
-            said[number] = Said(id=github.conversation.say(number, "status", text, known.id if known else None), digest=digest)
+            said[number] = Said(
+                id=github.conversation.say(number, "status", text, known.id if known else None), digest=digest
+            )

@@ -1,0 +1,20 @@
+"""Pieces that several texts are made of."""
+
+from typing import Any
+
+from bot.engine.result import Usage
+from bot.forge.markup import fit
+
+PART = 6_000  # so that no one part can crowd the proof out of a pull request
+
+
+def section(heading: str, text: str) -> str:
+    return f"### {heading}\n\n{fit(text, PART)}" if text else ""
+
+
+def bullets(items: Any) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def spend(usage: Usage) -> str:
+    return f"{usage.tokens:,} tokens" + (f" · ${usage.usd:.2f}" if usage.usd else "")
