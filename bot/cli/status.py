@@ -12,11 +12,15 @@ from bot.journal.summary import Summary
 @click.command()
 @click.argument("run", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
-def status(run: str | None, as_json: bool) -> int:
+@click.option("--metrics", is_flag=True, help="Merge rate, first-pass rate, rework, time to PR and cost per merge.")
+def status(run: str | None, as_json: bool, metrics: bool) -> int:
     """List the runs, or say where RUN stands."""
     project = here()
     project.store.sync()
     summaries = [project.store.summary(project.known(run))] if run else project.store.summaries()
+    if metrics:
+        _measure(summaries, as_json)
+        return 0
     if as_json:
         click.echo(json.dumps({"runs": [_as_json(summary) for summary in summaries]}, indent=2 if run else None))
     elif run and summaries[0].code not in ("damaged", "newer_format"):
@@ -26,6 +30,19 @@ def status(run: str | None, as_json: bool) -> int:
     else:
         _list([summary for summary in summaries if run or not summary.archived])
     return 2 if any(summary.status == "blocked" for summary in summaries) else 0
+
+
+def _measure(summaries: list[Summary], as_json: bool) -> None:
+    from bot.loop.metrics import metrics
+
+    figures = metrics(summaries)
+    if as_json:
+        click.echo(json.dumps({"metrics": vars(figures)}, indent=2))
+        return
+    rows = figures.rows()
+    width = max(len(value) for _, value, _ in rows)
+    for name, value, meaning in rows:
+        click.echo(f"{name:<16} {click.style(value.ljust(width), bold=True)}  {meaning}")
 
 
 def _as_json(summary: Summary) -> dict[str, Any]:
@@ -56,7 +73,7 @@ _HEADINGS = ("RUN", "STATUS", "NODE", "SPENT", "")
 
 
 def _row(summary: Summary) -> tuple[str, ...]:
-    tokens, usd = summary.usage.get("tokens", 0), summary.usage.get("usd", 0)
+    tokens, usd = summary.tokens, summary.usage.get("usd", 0)
     spent = " ".join(filter(None, [f"{tokens:,.0f} tokens" if tokens else "", f"${usd:.2f}" if usd else ""]))
     state = "paused" if summary.paused and summary.node else summary.status
     about = summary.reason if summary.status in ("waiting", "blocked", "cancelled") else summary.title

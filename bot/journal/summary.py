@@ -27,7 +27,13 @@ class Summary:
     updated_at: float = 0
     seq: int = 0
     outcomes: dict[str, list[str]] = field(default_factory=dict)  # by node path, oldest first
+    proposed_at: float | None = None  # when its pull request was first opened
+    reworks: int = 0  # how often the change went back to be made again
     checksum: int | None = None  # of the journal that it was made from
+
+    @property
+    def tokens(self) -> float:
+        return self.usage.get("input_tokens", 0) + self.usage.get("output_tokens", 0)
 
     def dump(self) -> bytes:
         return json.dumps(vars(self), separators=(",", ":")).encode() + b"\n"
@@ -43,9 +49,11 @@ class Summary:
 
 def summarize(run: Run, checksum: int | None = None) -> Summary:
     outcomes: dict[str, list[str]] = {}
-    for step in run.steps.values():
-        if step.outcome and not step.request:
-            outcomes.setdefault(step.path, []).append(step.outcome)
+    delivered = [step for step in run.steps.values() if step.outcome and not step.request]
+    for step in delivered:
+        outcomes.setdefault(step.path, []).append(str(step.outcome))
+    proposals = (step for step in delivered if getattr(step.node, "uses", "") == "open-pr")
+    changes = [(step.frame.id, step.path) for step in delivered if getattr(step.node, "writes", ()) != ()]
     return Summary(
         id=run.id,
         title=run.title,
@@ -62,5 +70,7 @@ def summarize(run: Run, checksum: int | None = None) -> Summary:
         updated_at=run.updated_at,
         seq=run.seq,
         outcomes=outcomes,
+        proposed_at=next((step.ended_at for step in proposals if step.outcome == "complete"), None),
+        reworks=len(changes) - len(set(changes)),
         checksum=checksum,
     )
