@@ -214,6 +214,14 @@ class Box:
         return mount
 
 
+def check_sandbox(config: Config, scratch: Path) -> None:
+    """Raises StepError `no_sandbox`, with the way to get one, if no command can run in it."""
+    with Sandbox(config, scratch) as sandbox:
+        folder = sandbox.folder("check")
+        (folder / "root").mkdir()
+        sandbox.box(folder / "root", folder / "home").run("true", timeout=30)
+
+
 def _proxied(port: int) -> dict[str, str]:
     through = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{port}")
     return through | dict.fromkeys(_NO_PROXY_VARIABLES, ",".join(_LOOPBACK))
