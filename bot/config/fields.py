@@ -40,6 +40,9 @@ Template = Annotated[
 Variable = Annotated[
     Text, must(_VARIABLE.fullmatch, "is not a variable's name.", "Use letters, digits and `_`, as in MODEL_KEY.")
 ]
+Header = Annotated[
+    Text, must(re.compile(r"[A-Za-z0-9-]+").fullmatch, "is not a header's name.", "Write it as in X-Api-Key.")
+]
 Value = Annotated[
     Text, BeforeValidator(lambda given: "" if given is None else given, json_schema_input_type=Text | None)
 ]

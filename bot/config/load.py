@@ -20,6 +20,7 @@ def load_config(data: bytes | None, name: str = CONFIG_PATH) -> Config:
     if config:
         _check_lanes(config, given.get("lanes"), report.top)
         _check_hosts(config, report.top)
+        _check_credentials(config, report.top)
     report.raise_errors()
     assert config, "a config that cannot be read has a problem"
     return config
@@ -51,3 +52,12 @@ def _check_hosts(config: Config, top: Spot) -> None:
         if not _HOST.fullmatch(host):
             fix = "Write `host`, `host:port` or `*.suffix`, with no scheme or path. For any host, use `mode: full`."
             top.at("grants", "http", "allow", index).error(f"`grants.http.allow[{index}]` is not a host.", fix)
+
+
+def _check_credentials(config: Config, top: Spot) -> None:
+    for host in config.credentials:
+        spot = top.at("credentials", host, subject=f'the credential for "{host}"')
+        if "*" in host or not _HOST.fullmatch(host):
+            spot.error("it must name one host.", "Write `host` or `host:port`, with no scheme, path or `*`.")
+        elif host not in config.grants.http.allow:
+            spot.error("its host is not granted by name.", f'Add "{host}" to grants.http.allow.')

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from bot.config.fields import Dollars, Duration, Port, Template, Url, Value, Variable
+from bot.config.fields import Dollars, Duration, Header, Port, Template, Url, Value, Variable
 from bot.document.shape import Count, Filled, Shape, Text, Texts
 from bot.engine.result import Budget
 
@@ -51,6 +51,12 @@ class Grant(Shape):
 class Grants(Shape):
     command: Grant = Field(default_factory=Grant, description="Programs, or prefixes of words such as `npm test`.")
     http: Grant = Field(default_factory=Grant, description="Hosts, as `host`, `host:port` or `*.suffix`.")
+
+
+class Credential(Shape):
+    env: Variable = Field(description="The name of the variable that holds the secret.")
+    header: Header = Field(default="Authorization", description="The header that carries it.")
+    scheme: Filled | None = Field(default=None, description="A word to put before it, such as Bearer.")
 
 
 class Checks(Shape):
@@ -113,6 +119,9 @@ class Config(Shape):
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings, description="What the sandbox shows.")
     grants: Grants = Field(
         default_factory=Grants, description="Under `command` and `http`, each as { mode: allowlist, allow: [...] }."
+    )
+    credentials: dict[str, Credential] = Field(
+        default={}, description="Secrets that `http` nodes send, as granted host: { env: NAME, scheme: Bearer }."
     )
     protected: Texts = Field(default=(), description="More paths that no agent may change, as in .gitignore.")
     lanes: dict[str, Lane] = Field(default={}, description="Routes to models, as name: { adapter: ..., model: ... }.")
