@@ -32,8 +32,8 @@ simulate: .venv/has-test sandbox
 
 pins: .venv/has-lint
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-header --no-annotate \
-		--output-file constraints.txt pyproject.toml
+	$(BIN)/uv pip compile --quiet --universal --all-extras --group install --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt pyproject.toml
 
 sandbox:
 	@scripts/need.sh bubblewrap
