@@ -40,7 +40,7 @@ def add(title: str, **fields: object) -> None:
 
 
 def _free_id(title: str, taken: set[str]) -> str:
-    run_id = stem = derived_id(title)
+    run_id = stem = derived_id(title).rpartition("-")[0] or "requirement"  # once written down, it needs no hash
     number = 1
     while run_id in taken:
         run_id = f"{stem}-{(number := number + 1)}"

@@ -22,6 +22,7 @@ COMMANDS = {
     "cancel": ("verbs", "End a run and close its pull request."),
     "note": ("verbs", "Tell a run's next agent something."),
     "loop": ("verbs", "Turn the admission of new runs on or off."),
+    "memory": ("memory", "List or search what earlier runs have taught the agents."),
     "draft": ("draft", "Have a model write a graph."),
     "tick": ("jobs", "The trusted pass, for a job in Actions."),
     "work": ("jobs", "The untrusted pass, for a job in Actions."),

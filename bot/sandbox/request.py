@@ -11,6 +11,7 @@ import httpx
 
 from bot.config.model import Config
 from bot.errors import StepError
+from bot.sandbox.credentials import with_credential
 from bot.sandbox.hosts import Access, Host
 from bot.sandbox.proxy import upstream_proxy
 
@@ -23,7 +24,7 @@ def send(config: Config, method: str, url: str, headers: Mapping[str, str], body
     content: dict[str, Any] = {"content": body} if isinstance(body, str) else {"json": body}
     try:
         with (
-            httpx.Client(transport=_Granted(Access.granted(config)), follow_redirects=True, timeout=timeout) as client,
+            httpx.Client(transport=_Granted(config), follow_redirects=True, timeout=timeout) as client,
             client.stream(method, url, headers=dict(headers), **content) as response,
         ):
             text = _read(response, deadline)
@@ -50,8 +51,8 @@ def _read(response: httpx.Response, deadline: float) -> str:
 class _Granted(httpx.BaseTransport):
     """Connects to the very address that was checked, so a second look-up cannot lead elsewhere."""
 
-    def __init__(self, access: Access) -> None:
-        self._access = access
+    def __init__(self, config: Config) -> None:
+        self._config, self._access = config, Access.granted(config)
         self._open = ExitStack()
 
     def close(self) -> None:
@@ -61,6 +62,7 @@ class _Granted(httpx.BaseTransport):
         if request.url.scheme not in ("http", "https"):
             raise ValueError("its URL must begin with http:// or https://")
         host = Host.parse(str(request.url))
+        request = with_credential(self._config, host, request)
         proxy = upstream_proxy(request.url.scheme, host)
         transport = self._open.enter_context(httpx.HTTPTransport(proxy=proxy))
         if proxy:
