@@ -6,7 +6,7 @@ from typing import Literal
 from bot.engine import joins, rework, steps
 from bot.engine.briefing import Nodes, context, inputs, scope
 from bot.engine.contract import protocol_violation
-from bot.engine.ready import loop_limit, step_budget
+from bot.engine.ready import exhausted, loop_limit
 from bot.engine.result import Result
 from bot.engine.state import Cycle, Frame, Gathering, Run, Step
 from bot.graph.model import FanoutNode, GateNode, HumanNode, JoinNode
@@ -14,6 +14,7 @@ from bot.graph.references import resolve
 
 SETBACKS = ("fail", "needs_revision")  # the outcomes that count toward `maxFailures`
 FINAL = ("permission_denied", "budget", "unbounded_rework")  # no retry and no other branch makes up for these
+RETRIED = ("bad_result", "model-unavailable")  # the step itself has tried again already
 MAX_BRANCHES = 100_000  # counting those of enclosing fan-outs
 MAX_DEPTH = 32
 
@@ -49,7 +50,7 @@ def conclude(run: Run, step: Step, result: Result, excused: bool = False) -> Non
 
 def fail(run: Run, step: Step, code: str, reason: str) -> None:
     steps.close(run, step, "failed", reason)
-    if code not in FINAL and step.attempt < step.node.attempts:
+    if code not in (*FINAL, *RETRIED) and step.attempt < step.node.attempts:
         steps.again(run, step).attempt = step.attempt + 1
     elif code not in FINAL and (race := joins.race(step)):
         _drop_out(run, *race, reason)
@@ -78,9 +79,8 @@ def advance(run: Run) -> None:
             run.block("endless_loop", "The graph loops through fan-outs and joins without doing any work.", run.due[0])
         elif (step := run.due.popleft()).status == "ready":
             _unfold(run, step)
-    wants_more = (run.queued["work"] or run.queued["tick"]) and not run.taken["work"]
-    if wants_more and run.steps_spent >= (budget := step_budget(run)):
-        run.block("step_budget", f"Step budget exhausted: {budget} steps have run (budget.maxNodeRuns).", run.current)
+    if spent := exhausted(run):
+        run.block("step_budget", f"Step budget exhausted: {spent} (budget.maxNodeRuns).", run.current)
 
 
 def end(run: Run, ending: Literal["done", "cancelled"], reason: str = "") -> None:
@@ -187,8 +187,9 @@ def _unfold(run: Run, step: Step) -> None:
     else:
         outer, cycle = step.frame, Cycle(inputs(run, step) if step.node.inputs else step.cycle.input)
         wiring = outer.wiring.children[step.node.id]
-        step.frames = (Frame(step.id, wiring, cycle, step, f"{step.path}/", (*outer.place, 0), outer.width),)
-        enter(run, step.frames[0])
+        inner = Frame(step.id, wiring, cycle, step, f"{step.path}/", (*outer.place, 0), outer.width)
+        step.frames, inner.limits = (inner,), (*outer.limits, inner)
+        enter(run, inner)
 
 
 def _fan_out(run: Run, step: Step, node: FanoutNode) -> None:
@@ -207,5 +208,6 @@ def _fan_out(run: Run, step: Step, node: FanoutNode) -> None:
         for at, item in enumerate(items)
     )
     for branch in step.frames:
+        branch.limits = outer.limits
         steps.create(run, branch, step.graph.by_id[node.target], branch.id, step)
     return None if items else _finish_gathered(run, step)

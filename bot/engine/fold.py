@@ -12,7 +12,7 @@ from bot.engine.state import Cycle, Frame, Run, Step
 from bot.engine.wiring import Wiring
 from bot.graph.model import AgentNode, HttpNode
 
-__all__ = ["IllegalEvent", "apply", "replay", "start"]
+__all__ = ["IllegalEvent", "apply", "replay", "start", "unsafe_to_repeat"]
 
 MAX_DEAD_LEASES = 3
 
@@ -91,6 +91,8 @@ def _decided(run: Run, event: events.Decided) -> None:
     step.ended = event
     if event.review:
         run.reviews.add(event.review)
+    if run.graph.max_steps is None:
+        run.steps_spent = 0  # the default budget is against endless loops, and one through a person is not endless
     by = event.actor.partition(":")[2]
     flow.conclude(run, step, Result(outcome=event.outcome, summary=event.note, output={"note": event.note, "by": by}))
 
@@ -113,7 +115,7 @@ def _released(run: Run, event: events.Released) -> None:
     for step in interrupted:
         steps.interrupt(run, step)
     # Work that died may have started a step without its journal hearing of it.
-    for step in filter(_unsafe_to_repeat, run.queued["work"] if event.dead else interrupted):
+    for step in filter(unsafe_to_repeat, run.queued["work"] if event.dead else interrupted):
         reason = f'"{step.path}" was interrupted, and its request may have been sent. Resuming sends it again.'
         run.block("interrupted", reason, step)
     run.dead_leases = run.dead_leases + 1 if event.dead else 0
@@ -121,7 +123,7 @@ def _released(run: Run, event: events.Released) -> None:
         run.block("dead_leases", f"Work on this run died {run.dead_leases} times in a row without delivering.")
 
 
-def _unsafe_to_repeat(step: Step) -> bool:
+def unsafe_to_repeat(step: Step) -> bool:
     return isinstance(step.node, HttpNode) and step.node.method.upper() in ("POST", "PATCH")
 
 
@@ -137,6 +139,7 @@ def _resumed(run: Run, event: events.Resumed) -> None:
     run.paused, run.blocks, run.culprit = False, {}, None
     run.steps_spent, run.dead_leases, run.usage_since_resume = 0, 0, Usage()
     run.failures.clear()
+    run.spent_in.clear()
     flow.recover(run)
 
 

@@ -19,6 +19,9 @@ RunStatus = Literal["running", "waiting", "blocked", "done", "cancelled"]
 StepStatus = Literal["ready", "running", "waiting", "finished", "failed", "cancelled"]
 Recovery = Literal["run_again", "take_edges", "end_frame"]  # what `resume` does for a stalled step
 
+# A run keeps its graph and its finished steps, so after these blocks `resume` would only meet the same one again.
+DEAD_ENDS = ("stuck", "endless_loop", "bad_items", "too_large")
+
 
 @dataclass(frozen=True, slots=True)
 class Cycle:
@@ -51,6 +54,8 @@ class Frame:
     width: int = 1  # how many frames like it there are, counting enclosing fan-outs
     index: int | None = None  # set on a branch
     item: JsonValue = None
+    limits: tuple[Frame, ...] = ()  # of the subworkflows that it is in or is, outermost first
+    working: int = 0  # how many of a subworkflow's steps work has under way
     alive: dict[str, Step] = field(default_factory=dict)  # the open and stalled steps that keep it from ending
     delivered: dict[str, list[Step]] = field(default_factory=dict)  # by node, oldest first
     gatherings: dict[str, Gathering] = field(default_factory=dict)  # by the node that waits
@@ -168,6 +173,7 @@ class Run:
     # A person's `resume` starts these afresh.
     failures: Counter[tuple[str, str]] = field(default_factory=Counter)  # in a row, by frame and node
     steps_spent: int = 0
+    spent_in: Counter[Frame] = field(default_factory=Counter)  # the same, by subworkflow
     dead_leases: int = 0
     usage_since_resume: Usage = field(default_factory=Usage)
 
@@ -197,6 +203,11 @@ class Run:
     def code(self) -> str:
         """Why it is blocked, for programs."""
         return next(iter(self.blocks), "")
+
+    @property
+    def dead_end(self) -> bool:
+        """Whether it is blocked for good, so that the way out is `cancel`."""
+        return any(code in DEAD_ENDS for code in self.blocks)
 
     @property
     def reason(self) -> str:

@@ -1,6 +1,7 @@
 """The life of one step, and the run's indexes that follow it."""
 
 from bisect import bisect_left, insort
+from collections import Counter
 from hashlib import blake2s
 
 from bot.engine.result import Result
@@ -43,19 +44,23 @@ def begin(run: Run, step: Step) -> None:
     step.status, step.started_at = "running", run.updated_at
     run.taken[side(step.node)][step.id] = step
     run.steps_spent += 1
+    for frame in step.frame.limits:
+        run.spent_in[frame] += 1
+        frame.working += side(step.node) == "work"
 
 
 def interrupt(run: Run, step: Step) -> None:
-    del run.taken[side(step.node)][step.id]
+    _put_down(run, step)
     step.status, step.interrupted = "ready", True
     run.steps_spent = max(run.steps_spent - 1, 0)
+    run.spent_in -= Counter(step.frame.limits)
     _enqueue(run, step)
 
 
 def close(run: Run, step: Step, status: StepStatus, reason: str = "") -> None:
     if step.status == "ready":
         _dequeue(run, step)
-    run.taken[side(step.node)].pop(step.id, None)
+    _put_down(run, step)
     del run.open[step.id]
     step.status, step.reason, step.ended_at = status, reason, run.updated_at
 
@@ -87,6 +92,13 @@ def cancel_frames(run: Run, frames: tuple[Frame, ...], reason: str) -> None:
     for frame in frames:
         for step in list(frame.alive.values()):
             cancel(run, step, reason)
+
+
+def _put_down(run: Run, step: Step) -> None:
+    run.taken["tick"].pop(step.id, None)
+    if run.taken["work"].pop(step.id, None):
+        for frame in step.frame.limits:
+            frame.working -= 1
 
 
 def _new_id(run: Run, node: Node, origin: str) -> str:

@@ -37,7 +37,8 @@ _TELLING_KEYS = {"uses": "action", "command": "command", "url": "http", "definit
 class Compiler:
     def __init__(self, lanes: Collection[str] | None, denial: Denial | None) -> None:
         self.lanes, self.denial = lanes, denial
-        self.nodes = self.edges = self.depth = 0
+        self.nodes = self.edges = 0
+        self.outer: list[int] = []  # the concurrency of each graph that is being compiled, outermost first
 
     def graph(self, given: Any, spot: Spot, name: str, inherited: Providers | None = None) -> Graph | None:
         keys, _ = spot.salvage(GraphKeys, _without_grants(given, spot))
@@ -47,21 +48,24 @@ class Compiler:
         providers = Providers(self.lanes, inherited)
         providers.declare(keys.providers, spot)
         draft = Draft(spot, keys.entry)
+        inherits = self.outer and "concurrency" not in keys.model_fields_set
+        self.outer.append(self.outer[-1] if inherits else keys.concurrency)
         for index, node in enumerate(keys.nodes):
             self._add_node(draft, node, index, providers)
+        concurrency = self.outer.pop()
         for index, edge in enumerate(keys.edges):
             _add_edge(draft, edge, index)
         if (given.get("edges") and not keys.edges) or (given.get("entry") and not keys.entry):
             draft.excuse(*draft.spots)
         check_links(draft)
-        check_values(draft, nested=self.depth > 0)
+        check_values(draft, nested=bool(self.outer))
         return Graph(
             name=keys.name or name,
             description=keys.description,
             entry=keys.entry,
             nodes=tuple(draft.nodes.values()),
             edges=tuple(edge for edge, _ in draft.edges),
-            concurrency=keys.concurrency,
+            concurrency=concurrency,
             max_steps=keys.budget.max_node_runs,
             rework_per_edge=keys.budget.rework_per_edge,
         )
@@ -108,13 +112,10 @@ class Compiler:
         return _NODE.validate_python(fields)
 
     def _nested(self, given: Any, spot: Spot, name: str, providers: Providers) -> Graph | None:
-        if self.depth == MAX_NESTING:
+        if len(self.outer) > MAX_NESTING:
             spot.error(f"subworkflows nest more than {MAX_NESTING} deep.", "Move the inner nodes up a level.")
             return None
-        self.depth += 1
-        graph = self.graph(given, spot, name, providers)
-        self.depth -= 1
-        return graph
+        return self.graph(given, spot, name, providers)
 
 
 def _without_grants(given: Any, spot: Spot) -> Any:

@@ -100,7 +100,7 @@ class Ledger:
         facts = {
             "Title": node.title,
             "Type": node.type,
-            "State": self._state(path),
+            "State": self.state_of(path),
             "Needs": ", ".join(node.needs),
             "Scope": agent and agent.scope,
             "Outputs": agent and ", ".join(agent.outputs),
@@ -137,7 +137,7 @@ class Ledger:
         ]
         return page("To do", *lists or ["Nothing recorded."])
 
-    def _state(self, path: str) -> str:
+    def state_of(self, path: str) -> str:
         """That of an open or failed step before a finished one. Holding a request does not change it."""
         steps = [step for step in self.steps[path] if not step.request or step.status != "finished"]
         pressing = [step for step in steps if step.id in self.run.open or step in self.run.stalled]
@@ -147,7 +147,7 @@ class Ledger:
     def _node_row(self, path: str) -> tuple[str, ...]:
         steps = self.steps[path]
         target = f"{_folder(path)}/index.md" if path in self.paged else steps and self.volumes[steps[0]]
-        return f"[{inline(path)}]({target})" if target else inline(path), inline(self._state(path)), str(len(steps))
+        return f"[{inline(path)}]({target})" if target else inline(path), inline(self.state_of(path)), str(len(steps))
 
     def _attempt_row(self, step: Step, up: str) -> tuple[str, ...]:
         def link(label: str, name: str) -> str:

@@ -10,9 +10,13 @@ from bot.journal.markdown import inline
 
 
 def timeline(run: Run, history: list[Event]) -> list[str]:
-    """Oldest first, as Markdown, without the bookkeeping."""
-    told = ((event, _of_step(run, event) or _of_run(event)) for event in history)
-    return [f"{when(event.at)} {inline(sentence)}" for event, sentence in told if sentence]
+    """The sentences as Markdown, each with its time."""
+    return [f"{when(event.at)} {inline(sentence)}" for event, sentence in sentences(run, history)]
+
+
+def sentences(run: Run, history: list[Event]) -> list[tuple[Event, str]]:
+    """Plain text, oldest first, without the bookkeeping."""
+    return [(event, sentence) for event in history if (sentence := _of_step(run, event) or _of_run(event))]
 
 
 def when(at: float) -> str:

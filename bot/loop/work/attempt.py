@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from threading import Event as Signal
 from typing import Any
 
@@ -21,6 +22,7 @@ class Attempt:
     files: RunFiles
     run: Run  # changes while steps run: read it when preparing, not when performing
     events: list[Event]
+    ledger: Callable[[], Path]  # renders it, and gives its folder
     step: Step
     briefing: Briefing
     meter: Meter

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class RunFiles:
-    """Steps that run side by side share these. Nothing is checked out until a step asks."""
+    """Nothing is checked out until a step asks."""
 
     def __init__(self, tools: Tools, checkpoint: Checkpoint | None) -> None:
         self.tools, self.checkpoint = tools, checkpoint
@@ -25,11 +25,15 @@ class RunFiles:
         self._open = ExitStack()
         self._box: Box | None = None
         self._checkout: Checkout | None = None
+        self._stale = False  # the checkout does not hold the checkpoint's files yet
 
     def box(self) -> "Box":
         with self._lock:
             if self._box is None:
                 self._box = self._check_out(self.checkpoint) if self.checkpoint else self._folder()
+            elif self._stale and self._checkout and self.checkpoint:
+                self._checkout.workspace.reset(self.checkpoint.commit)
+            self._stale = False
             return self._box
 
     def diff(self) -> str:
@@ -38,7 +42,7 @@ class RunFiles:
     def record(self) -> str | None:
         """Make the files as they are now the checkpoint, or say why they cannot be."""
         with self._lock:
-            if not (self._checkout and self.checkpoint):
+            if self._stale or not (self._checkout and self.checkpoint):
                 return None
             repo = self.tools.repo
             try:
@@ -74,6 +78,16 @@ class RunFiles:
         with self._lock:
             self._open.close()
             self.checkpoint, self._box, self._checkout = checkpoint, None, None
+
+    def catch_up(self, checkpoint: Checkpoint) -> None:
+        """Take in what steps in other checkouts changed."""
+        if checkpoint != self.checkpoint:
+            self.roll_back(checkpoint)
+
+    def roll_back(self, checkpoint: Checkpoint | None) -> None:
+        """Make the files those of a checkpoint. What git ignores stays."""
+        with self._lock:
+            self.checkpoint, self._stale = checkpoint, True
 
     def _check_out(self, checkpoint: Checkpoint) -> "Box":
         checkout = self.tools.environment.checkout

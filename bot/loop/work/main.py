@@ -7,7 +7,7 @@ from threading import Event as Signal
 from threading import Timer
 
 from bot.engine.events import Event, StepStarted
-from bot.engine.fold import apply, replay
+from bot.engine.fold import apply, replay, unsafe_to_repeat
 from bot.engine.ready import ready
 from bot.engine.state import Run, Step
 from bot.loop.parcel import Parcel, StepEvent
@@ -18,8 +18,11 @@ from bot.loop.work.tools import Tools
 HandOver = Callable[[Parcel], Sequence[Event] | None]
 
 
-def work(tools: Tools, events: Sequence[Event], hand_over: HandOver, stop: Signal) -> None:
-    """`events` is the run's journal, with a live lease. Work stops when `stop` is set, or before the lease ends."""
+def work(tools: Tools, events: Sequence[Event], hand_over: HandOver, stop: Signal, durable: bool = True) -> None:
+    """`events` is the run's journal, with a live lease. Work stops when `stop` is set, or before the lease ends.
+
+    `durable` says whether a parcel is safe once it is handed over. In Actions it can still be lost with its job.
+    """
     run = replay(events)
     assert run.lease
     deadline = Timer(tools.working_time(run.lease), stop.set)
@@ -28,7 +31,7 @@ def work(tools: Tools, events: Sequence[Event], hand_over: HandOver, stop: Signa
     try:
         with Steps(tools, run, list(events), stop) as steps, ThreadPoolExecutor(MOST_AT_ONCE) as pool:
             try:
-                _Walk(steps, pool, hand_over, run.lease.nonce).to_the_end()
+                _Walk(steps, pool, hand_over, run.lease.nonce, durable).to_the_end()
             finally:
                 stop.set()
     finally:
@@ -36,11 +39,14 @@ def work(tools: Tools, events: Sequence[Event], hand_over: HandOver, stop: Signa
 
 
 MOST_AT_ONCE = 256  # threads are made on demand; the graph's `concurrency` is the real limit
+PATIENCE = 300  # seconds that work goes on beside an open question before it lets a tick look for the answer
 
 
 class _Walk:
-    def __init__(self, steps: Steps, pool: ThreadPoolExecutor, hand_over: HandOver, nonce: str) -> None:
-        self.steps, self.pool, self.hand_over, self.nonce = steps, pool, hand_over, nonce
+    def __init__(self, steps: Steps, pool: ThreadPoolExecutor, hand_over: HandOver, nonce: str, durable: bool) -> None:
+        self.steps, self.pool, self.hand_over, self.nonce, self.durable = steps, pool, hand_over, nonce, durable
+        self.on_record = set(steps.run.open)  # the steps that the journal knew of when the lease began
+        self.began = steps.tools.clock()
         self.seen = steps.run.seq
         self.outbox: list[StepEvent] = []
         self.running: dict[Future[StepEvent | None], str] = {}
@@ -58,10 +64,20 @@ class _Walk:
         self._deliver(last=True)
 
     def _start(self) -> list[Step]:
-        starting = [step for step in ready(self.run, "work") if self.steps.may_start(step)]
+        starting = [] if self._tick_is_due() else list(filter(self._may_start, ready(self.run, "work")))
         for step in starting:
             self._note(StepStarted(step=step.id, seen=self.seen, at=time.time()))
         return starting
+
+    def _tick_is_due(self) -> bool:
+        """Ticks keep out of a leased run, so work winds down rather than leave a person or a gate waiting."""
+        if self.run.taken["tick"] and self.steps.tools.clock() > self.began + PATIENCE:
+            return True
+        return any(step.id not in self.on_record for step in self.run.queued["tick"])
+
+    def _may_start(self, step: Step) -> bool:
+        """If this lease dies, the engine asks before it repeats a request, but only one that it knows of."""
+        return self.steps.may_start(step) and (self.durable or step.id in self.on_record or not unsafe_to_repeat(step))
 
     def _perform(self, starting: list[Step]) -> None:
         """Run until at least one step has ended."""

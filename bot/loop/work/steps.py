@@ -11,7 +11,8 @@ from bot.agents.meter import Meter
 from bot.agents.task import Trace
 from bot.engine.briefing import briefing
 from bot.engine.budget import exceeded, left
-from bot.engine.events import Event, StepFailed, StepFinished
+from bot.engine.events import Event, StepFailed, StepFinished, StepStarted
+from bot.engine.names import safe_name
 from bot.engine.result import Result, Usage
 from bot.engine.state import Run, Step
 from bot.errors import AutodevError, StepError
@@ -19,8 +20,10 @@ from bot.graph.model import AgentNode
 from bot.loop.parcel import StepEvent
 from bot.loop.work.actions import ACTIONS
 from bot.loop.work.attempt import Attempt
-from bot.loop.work.files import RunFiles
+from bot.loop.work.calls import CALLS
+from bot.loop.work.ledger import LedgerCopy
 from bot.loop.work.nodes import NODES
+from bot.loop.work.sharing import Sharing
 from bot.loop.work.tools import Tools
 
 
@@ -28,7 +31,8 @@ class Steps:
     def __init__(self, tools: Tools, run: Run, events: list[Event], stop: Signal) -> None:
         assert run.lease
         self.tools, self.run, self.events, self.stop = tools, run, events, stop
-        self.files = RunFiles(tools, run.checkpoint)
+        self.sharing = Sharing(tools, run.checkpoint)
+        self.ledger = LedgerCopy(tools.local / "runs" / safe_name(run.id) / "ledger")
         self.day = Meter(run.lease.reserved, "day")
         self.meter = Meter(left(tools.tip.config.budgets.run, run.usage_since_resume), "run", self.day)
         self._stopped: list[Usage] = []
@@ -38,7 +42,7 @@ class Steps:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        self.files.move_to(None)
+        self.sharing.close()
         self.tools.cleanup.close()
 
     @property
@@ -52,11 +56,20 @@ class Steps:
     def prepare(self, step: Step) -> Callable[[], StepEvent | None]:
         """Reads from the run all that the step needs, so that it can be performed on another thread."""
         meter = Meter(self.tools.tip.config.budgets.step, "step", self.meter)
-        stop = _Either(self.stop)
-        attempt = Attempt(self.tools, self.files, self.run, self.events, step, briefing(self.run, step), meter, stop)
+        attempt = Attempt(
+            tools=self.tools,
+            files=self.sharing.take(step, self.run.checkpoint),
+            run=self.run,
+            events=self.events,
+            ledger=lambda: self.ledger.of(self.events),
+            step=step,
+            briefing=briefing(self.run, step),
+            meter=meter,
+            stop=_Either(self.stop),
+        )
         self._attempts[step.id] = attempt
         node = step.node
-        perform = ACTIONS[node.uses] if node.type == "action" else NODES[node.type]
+        perform = ACTIONS[node.uses] if node.type == "action" else CALLS.get(node.type) or NODES[node.type]
         return partial(self._perform, attempt, perform(attempt))
 
     def cancel(self, step_id: str) -> None:
@@ -64,13 +77,17 @@ class Steps:
 
     def with_checkpoint(self, event: StepEvent) -> StepEvent:
         """Called in the order that events are journaled, so an older checkpoint never follows a newer one."""
-        if isinstance(event, StepFinished | StepFailed):
-            del self._attempts[event.step]
-        if isinstance(event, StepFailed) and not self._attempts:
-            self.files.move_to(self.files.checkpoint)
-        if isinstance(event, StepFinished) and self.files.checkpoint != self.run.checkpoint:
-            return event.model_copy(update={"checkpoint": self.files.checkpoint})
-        return event
+        if isinstance(event, StepStarted):
+            return event
+        attempt, checkpoint = self._attempts.pop(event.step), self.run.checkpoint
+        wanted = self.run.steps[event.step].status != "cancelled"
+        kept = wanted and isinstance(event, StepFinished) and event.result.status != "failed"
+        try:
+            checkpoint = self.sharing.keep(event.step, checkpoint) if kept else checkpoint
+        except AutodevError as error:
+            event, kept = self._ending(attempt, error), False
+        self.sharing.leave(event.step, kept=kept)
+        return event if checkpoint == self.run.checkpoint else event.model_copy(update={"checkpoint": checkpoint})
 
     def _perform(self, attempt: Attempt, perform: Callable[[], Result]) -> StepEvent | None:
         outcome: Result | AutodevError

@@ -1,7 +1,7 @@
 """What work has to work with. Each tool is made, and imported, when a step first needs it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +18,7 @@ from bot.sandbox.redact import Redactor
 
 if TYPE_CHECKING:
     from bot.agents.lanes import Lanes
+    from bot.agents.memory import Memory
     from bot.proof.prover import Prover
     from bot.sandbox.box import Sandbox
     from bot.sandbox.environment import Environment
@@ -43,6 +44,7 @@ class Tools:
     tip_of: Callable[[str], str | None]
     options: Options
     clock: Callable[[], float] = time.time
+    read_memory: Callable[[], Mapping[str, str]] = dict
     cleanup: ExitStack = field(default_factory=ExitStack)
 
     @property
@@ -82,9 +84,16 @@ class Tools:
 
         return Lanes(self.tip.config, self.redactor)
 
+    @cached_property
+    def memory(self) -> "Memory":
+        from bot.agents.memory import Memory
+
+        return Memory(self.read_memory())
+
     def working_time(self, lease: Leased) -> float:
         return lease.expires - MARGIN - self.clock()
 
 
 def tools_for(project: Project, tip: Tip, options: Options) -> Tools:
-    return Tools(project.root, project.local, project.repo, tip, project.tip_of, options, project.clock)
+    place = project.root, project.local, project.repo
+    return Tools(*place, tip, project.tip_of, options, project.clock, read_memory=lambda: project.store.memory())
