@@ -1,5 +1,6 @@
 """The options of every command that runs steps."""
 
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,3 +24,11 @@ def chosen(fake: Path | None, no_sandbox: bool) -> "Options":
     from bot.loop.work.tools import Options
 
     return Options(script=Script.load(fake.read_bytes(), str(fake)) if fake else None, sandbox=not no_sandbox)
+
+
+def same_flags() -> list[str]:
+    """This command's own work options, for advice that goes on in the same way. Without them it would call models."""
+    context = click.get_current_context(silent=True)
+    given = context.params if context else {}
+    fake = ["--fake", shlex.quote(str(given["fake"]))] if given.get("fake") else []
+    return fake + ["--no-sandbox"] * bool(given.get("no_sandbox"))
