@@ -1,12 +1,18 @@
 """`add`."""
 
+import re
+from contextlib import suppress
+
 import click
 
 from bot.backlog.edit import edit
 from bot.backlog.entry import REQUIREMENTS_PATH, derived_id
 from bot.backlog.read import read_backlog
 from bot.cli.terminal import here, say
+from bot.engine.names import safe_name
 from bot.errors import AutodevError, Invalid
+from bot.loop.facts import TRAILER
+from bot.loop.project import Project
 
 
 @click.command()
@@ -25,7 +31,7 @@ def add(title: str, **fields: object) -> None:
     backlog = read_backlog(before, REQUIREMENTS_PATH)
     if not backlog.readable:
         raise Invalid(backlog.problems)
-    run_id = _free_id(title, {*backlog.held, *(entry.id for entry in backlog.entries)})
+    run_id = _free_id(project, title, {*backlog.held, *(entry.id for entry in backlog.entries)})
     given = {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
     entry = {"id": run_id, "title": title.strip(), **{k: v for k, v in given.items() if v not in (None, [])}}
     after = edit(before, REQUIREMENTS_PATH, append=[{**entry, "status": "queued"}])  # type: ignore[dict-item]
@@ -39,9 +45,14 @@ def add(title: str, **fields: object) -> None:
     say(f'Added "{run_id}" to {REQUIREMENTS_PATH}. It is queued once you commit it.')
 
 
-def _free_id(title: str, taken: set[str]) -> str:
-    run_id = stem = derived_id(title).rpartition("-")[0] or "requirement"  # once written down, it needs no hash
+def _free_id(project: Project, title: str, listed: set[str]) -> str:
+    """An id that an earlier run had would make the new entry pass for finished."""
+    merged: set[str] = set()
+    with suppress(AutodevError):  # adding works offline, and before the first commit
+        merged = project.repo.trailers("HEAD", TRAILER) if project.repo else merged
+        project.store.sync()
+    run_id = stem = re.sub(r"-[0-9a-f]{8}$", "", derived_id(title))  # once written down, an id needs no digest
     number = 1
-    while run_id in taken:
+    while run_id in listed or safe_name(run_id) in merged or project.store.has(run_id):
         run_id = f"{stem}-{(number := number + 1)}"
     return run_id
