@@ -10,7 +10,11 @@ def queue(entries: Sequence[Entry], is_done: Callable[[str], bool]) -> list[Entr
     recorded = {entry.id for entry in entries if entry.status == "done"}
     pending = (entry for entry in entries if entry.pending and not is_done(entry.id))
     free = (entry for entry in pending if all(name in recorded or is_done(name) for name in entry.needs))
-    return sorted(free, key=lambda entry: (entry.source != "user", entry.priority))
+    return sorted(free, key=place)
+
+
+def place(entry: Entry) -> tuple[bool, int]:
+    return entry.source != "user", entry.priority
 
 
 def ready_seeds(entries: Iterable[Entry]) -> list[Entry]:

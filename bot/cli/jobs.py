@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -10,18 +11,31 @@ from bot.cli.options import chosen, work_options
 from bot.cli.terminal import here, say
 from bot.errors import AutodevError
 from bot.loop.jobs import ActionsJobs, work_job
+from bot.loop.parcel import Parcel
 from bot.loop.project import Project
 
 
 @click.command()
 @click.option("--after", metavar="NONCE", help="The lease whose work job has just ended.")
-def tick(after: str | None) -> int:
-    """Read GitHub, record decisions, take parcels, publish, merge, and dispatch work."""
-    from bot.cli.outlook import conclude
+@click.option("--graph", metavar="NAME", help="Also start one run of this graph, from the default branch.")
+@click.option("--input", "given", metavar="JSON", help="That run's input, an object.")
+def tick(after: str | None, graph: str | None, given: str | None) -> int:
+    """Read GitHub, record decisions, take parcels, publish, merge, and dispatch work.
+
+    It fails only when it could not do its own job. Blocked runs and bad entries are on the dashboard instead.
+    """
+    from bot.cli.outlook import recount, runs_in
+    from bot.cli.summary import write_summary
     from bot.loop.tick.main import tick
 
     project = _on_github()
-    return conclude(project, tick(project, ActionsJobs(project, after)), None)
+    refusal = _start_by_hand(project, (graph or "").strip(), (given or "").strip())
+    report = tick(project, ActionsJobs(project, after or None))
+    report.faults += refusal
+    recount(project, report, None)
+    remarks = [*report.faults, *report.complaints, *report.notices]
+    write_summary(project, runs_in(project, report, report.touched), remarks)
+    return 1 if report.faults else 0
 
 
 @click.command()
@@ -35,8 +49,35 @@ def work(run: str, nonce: str, parcel: Path, fake: Path | None, no_sandbox: bool
     if threading.current_thread() is threading.main_thread():
         for number in (signal.SIGINT, signal.SIGTERM):  # how a runner says that the job is cancelled
             signal.signal(number, lambda *_: stop.set())
-    left = work_job(_on_github(), run, nonce, parcel.absolute(), chosen(fake, no_sandbox), stop)
+    project = _on_github()
+    left = work_job(project, run, nonce, parcel.absolute(), chosen(fake, no_sandbox), stop)
     say(f"The parcel holds {len(left.events)} events." if left else "The lease is over, so there is nothing to do.")
+    if left:
+        _summarise(project, left)
+
+
+def _start_by_hand(project: Project, graph: str, given: str) -> list[str]:
+    """What is wrong with the request. The tick goes on either way, since it may stand in for one that was dropped."""
+    if not graph:
+        return ["--input goes with a graph: give --graph NAME too."] if given else []
+    from bot.cli.running import graph_input
+    from bot.loop.verbs import start_graph
+
+    try:
+        say(f"Started {start_graph(project, project.last_tip.graph(graph), graph_input(given))}.")
+    except AutodevError as error:
+        return [str(error)]
+    return []
+
+
+def _summarise(project: Project, parcel: Parcel) -> None:
+    """The run as it will stand once a tick has taken the parcel."""
+    from bot.cli.summary import write_summary
+    from bot.engine.fold import replay
+
+    with suppress(AutodevError):  # the lease was voided meanwhile
+        run = replay([*project.store.load(parcel.run).events, *parcel.events])
+        write_summary(project, [run], [parcel.trouble] if parcel.trouble else [])
 
 
 def _on_github() -> Project:

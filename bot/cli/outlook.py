@@ -1,32 +1,43 @@
 """Where runs stand when a command ends, and what a person can do next."""
 
-from bot.cli.terminal import COLOURS, command, complain, say
+from collections.abc import Iterable
+
+from bot.cli.options import same_flags
+from bot.cli.terminal import COLOURS, command, complain, one_line, say
 from bot.engine.state import Run
 from bot.forge.wording.parts import spend
+from bot.forge.wording.status import setbacks
 from bot.loop import verbs
-from bot.loop.facts import facts_of
+from bot.loop.facts import facts_of, uses
+from bot.loop.links import ledger_url
 from bot.loop.project import Project
 from bot.loop.tick.context import Report
 
 
 def conclude(project: Project, report: Report, only: str | None) -> int:
     """Says it all, and gives the exit code."""
-    store = project.store
-    ids = [only] if only else sorted({*report.touched, *store.open_ids()})
-    runs = [store.load(run_id).run for run_id in ids if run_id not in report.damaged]
+    runs = recount(project, report, only)
+    if report.faults or report.troubles or any(not problem.warning for problem in report.problems):
+        return 1
+    return 2 if report.damaged or any(run.status == "blocked" for run in runs) else 0
+
+
+def recount(project: Project, report: Report, only: str | None) -> list[Run]:
+    runs = runs_in(project, report, [only] if only else {*report.touched, *project.store.open_ids()})
     for run in runs:
         say()
         tell(project, run)
     for notice in report.notices:
         say(notice, "yellow")
-    errors = [*(str(problem) for problem in report.problems if not problem.warning), *report.faults]
-    for text in [*(str(problem) for problem in report.problems if problem.warning), *errors, *report.damaged.values()]:
+    for text in (complaints := [*report.complaints, *report.faults]):
         complain(text)
-    if not (ids or errors or report.notices):
+    if not (runs or complaints or report.notices):
         say('There is nothing to do. Queue something with `autodev add "TITLE"`, and commit it.')
-    if errors:
-        return 1
-    return 2 if report.damaged or any(run.status == "blocked" for run in runs) else 0
+    return runs
+
+
+def runs_in(project: Project, report: Report, ids: Iterable[str]) -> list[Run]:
+    return [project.store.load(run_id).run for run_id in sorted(ids) if run_id not in report.damaged]
 
 
 def tell(project: Project, run: Run) -> None:
@@ -36,28 +47,43 @@ def tell(project: Project, run: Run) -> None:
     say(f"{run.id} is {state}{code}{cost}. {run.reason or ''}".rstrip(), COLOURS[run.status])
     if report := facts_of(run).report:
         say(f"  {report}", "yellow")
+    if run.status == "blocked" and (trail := setbacks(run)):
+        say("  What led here:")
+        for path, result in trail:
+            say(f"    {one_line(f'{path} {result.outcome}: {result.summary}', 200)}")
     for line in _next_moves(project, run):
         say(f"  {line}")
 
 
 def _next_moves(project: Project, run: Run) -> list[str]:
+    look = f"Look:   {command('show', run.id)}"
+    resume = command("resume", run.id, *same_flags())
+    # A bare `run` would also start on the backlog, which somebody who ran one graph does not expect.
+    then = f"Then:   {' '.join(['autodev run', *same_flags()]) if facts_of(run).origin else resume}"
     if run.ended:
-        return []
-    if run.status == "blocked" or run.paused:
-        return [f"Look:   {command('show', run.id)}", f"Go on:  {command('resume', run.id)}"]
+        return [f"Ledger: {ledger_url(project.address, run.id)}" if project.address else look]
+    if run.dead_end:
+        return [look, f"End it: {command('cancel', run.id)}"]
+    if run.status == "blocked":
+        return [look, f"Advise: {command('note', run.id, 'TEXT')}", f"Go on:  {resume}"]
+    if run.paused:
+        return [look, f"Go on:  {resume}"]
     if run.lease:
         return ["Another process or job is working on it."]
-    asked = verbs.questions(run)
+    waiting = [step for step in run.open.values() if step.status == "waiting"]
+    if any(uses(step, "ask") for step in waiting):
+        return [f"Answer: {command('note', run.id, 'TEXT')}", then]
+    if any(step.node.type == "gate" for step in waiting):
+        return ["Go on:  autodev loop on", then]
     if project.address:
-        return [f"Review: {project.address.url}/pull/{number}" for _, number in asked]
-    if not asked:
-        return []
-    which = [[f"--node {step.id}"] if len(asked) > 1 else [] for step, _ in asked]
+        return [f"Review: {project.address.url}/pull/{number}" for _, number in verbs.questions(run)]
+    return [look, *decisions, then] if (decisions := _decisions(run)) else []
+
+
+def _decisions(run: Run) -> list[str]:
+    steps = [step for step, _ in verbs.questions(run)]
+    which = [[f"--node {step.id}"] if len(steps) > 1 else [] for step in steps]
     return [
-        f"Look:   {command('show', run.id)}",
-        *(
-            f"Decide: {command('decide', run.id, '|'.join(verbs.outcomes(step)), '[-m NOTE]', *node)}"
-            for (step, _), node in zip(asked, which, strict=True)
-        ),
-        "Then:   autodev run",
+        f"Decide: {command('decide', run.id, '|'.join(verbs.outcomes(step)), '[-m NOTE]', *node)}"
+        for step, node in zip(steps, which, strict=True)
     ]

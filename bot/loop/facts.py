@@ -25,16 +25,20 @@ class Facts(BaseModel):
 
     origin: Literal["backlog", "issue", "seed", "mining"] | None = None  # None: a graph started by hand
     issue: int | None = None
+    vouched: float = 0  # the issue's author was heard up to this time
+    issue_text: str = ""  # a digest of the title and body that the requirement was made from
     seed: str | None = None
     edited: int | None = None  # the event that last changed the requirement
+    remembered: int = 0  # the last event that the memory has learned from
 
     branch: str | None = None
     pull: int | None = None
     url: str | None = None
     published: str | None = None  # the commit that was put to the person
     early: tuple[str, ...] = ()  # the reviews that were there before it
-    heeded: tuple[str, ...] = ()  # requests for changes that came after the approval, and were acted on
-    reruns: dict[str, str] = {}  # check name -> the id of the failure that was run again
+    heeded: tuple[str, ...] = ()  # reviews that went to the implementer, besides those that decided a step
+    reruns: dict[str, str] = {}  # by check, the id of the failure that was run again
+    enqueued: int = 0  # how often the published commit has joined the merge queue
     questions: dict[str, Question] = {}  # by step
 
     landing: bool = False  # holds the target branch's landing lease

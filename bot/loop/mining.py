@@ -1,12 +1,13 @@
 """The rules for requirements that the analyst proposes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bot.engine.state import Run
 
 RISKS = ("low", "mid", "high")
+REMEMBERED_REJECTIONS = 200
 
 
 def repeats_rejected(inputs: Mapping[str, Any], proposal: Any) -> str | None:
@@ -17,6 +18,15 @@ def repeats_rejected(inputs: Mapping[str, Any], proposal: Any) -> str | None:
     if _words(proposal.get("title")) in map(_words, rejected):
         return f'"{proposal["title"]}" was rejected before. Propose something else.'
     return None
+
+
+def rejections(earlier: Iterable[str], *ended: Run) -> list[str]:
+    """The titles not to propose again, with those of these runs' proposals that were not built."""
+    titles = list(earlier)
+    for run in ended:
+        made = proposals(run)
+        titles += [title for title in made if run.status != "done" or title != made[-1]]
+    return list(dict.fromkeys(titles))[-REMEMBERED_REJECTIONS:]
 
 
 def proposals(run: Run) -> list[str]:

@@ -53,7 +53,8 @@ def switch(project: Project, *, on: bool) -> None:
 
 def start_graph(project: Project, graph: Graph, given: dict[str, Any]) -> str:
     """Starts a run by hand, and returns its id."""
-    from bot.loop.tick.admission import Applicant, start_run
+    from bot.loop.tick.admission import start_run
+    from bot.loop.tick.applicants import Applicant
     from bot.loop.tick.context import Tick
 
     def start() -> str:

@@ -61,6 +61,13 @@ class Conversation:
     def close_issue(self, number: int) -> None:
         self._api.write("PATCH", f"issues/{number}", {"state": "closed", "state_reason": "completed"}, expect=_GONE)
 
+    def labels(self, number: int) -> set[str] | None:
+        """In lower case, and read afresh, since a list can lag. None when the issue is closed or gone."""
+        reply = self._api.get(f"issues/{number}", expect=_GONE)
+        if not reply.ok or reply.data["state"] != "open":
+            return None
+        return {label["name"].casefold() for label in reply.data["labels"]}
+
     def covered_by(self, number: int) -> tuple[int, ...]:
         issue = self._api.query(document("covering"), number=number)["repository"]["issue"]
         return covering(issue, self._api.address.slug) if issue else ()

@@ -1,5 +1,6 @@
 """Pieces that several texts are made of."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from bot.engine.result import Usage
@@ -18,3 +19,8 @@ def bullets(items: Any) -> str:
 
 def spend(usage: Usage) -> str:
     return f"{usage.tokens:,} tokens" + (f" · ${usage.usd:.2f}" if usage.usd else "")
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = (header, ["---"] * len(header), *rows)
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""

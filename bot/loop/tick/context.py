@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from bot.engine.events import Event
 from bot.engine.state import Run
 from bot.errors import Problem, StepError
 from bot.forge.protocol import Forge
-from bot.forge.snapshot import Pull, View
+from bot.forge.snapshot import Issue, Pull, View
 from bot.git.repository import Repository
 from bot.journal.file import Journal
 from bot.loop.control import Control, read_control, write_control
 from bot.loop.project import Project
 from bot.loop.tip import Tip
 from bot.sandbox.redact import Redactor
+
+if TYPE_CHECKING:
+    from bot.forge.github.conversation import Conversation
 
 
 @dataclass
@@ -24,7 +28,14 @@ class Report:
     notices: list[str] = field(default_factory=list)
     damaged: dict[str, str] = field(default_factory=dict)  # run -> what is wrong with its journal
     faults: list[str] = field(default_factory=list)  # what the forge would not do this time
+    troubles: dict[str, str] = field(default_factory=dict)  # what it will go on refusing, by what that concerns
     touched: set[str] = field(default_factory=set)
+
+    @property
+    def complaints(self) -> list[str]:
+        """What stays wrong until a person acts."""
+        troubles = (f"{subject}: {reason}" for subject, reason in self.troubles.items())
+        return [*map(str, self.problems), *self.damaged.values(), *troubles]
 
 
 class Tick:
@@ -43,6 +54,16 @@ class Tick:
     @cached_property
     def redactor(self) -> Redactor:
         return Redactor.from_environment(self.tip.config)
+
+    @cached_property
+    def issues(self) -> dict[int, Issue]:
+        """The labelled ones, once the forge has been looked at."""
+        return {issue.number: issue for issue in self.view.issues if issue.number != self.control.dashboard_number}
+
+    @property
+    def conversation(self) -> "Conversation":
+        assert self.project.github
+        return self.project.github.conversation
 
     @property
     def forge(self) -> Forge:

@@ -10,17 +10,22 @@ from bot.git.remote import Unreachable
 from bot.journal.file import Damaged, Journal
 from bot.loop.facts import facts_of
 from bot.loop.project import Project
-from bot.loop.tick.admission import admit, follow_backlog
+from bot.loop.tick.admission import admit
 from bot.loop.tick.context import Report, Tick
+from bot.loop.tick.dashboard import keep_dashboard
 from bot.loop.tick.endings import wrap_up
 from bot.loop.tick.following import follow_pull
+from bot.loop.tick.hearing import answer, hear, listening_since, move_on
+from bot.loop.tick.issues import follow_issue, weigh_issues
 from bot.loop.tick.leases import Jobs, grant_leases, reclaim
 from bot.loop.tick.records import catch_up_records
-from bot.loop.tick.status import announce
+from bot.loop.tick.revising import follow_backlog
+from bot.loop.tick.status import announce, announce_issues
 from bot.loop.tick.steps import advance
 
 # One run's merge can free the landing lease, or a place in the queue, for a run that was already looked at.
 MOST_ROUNDS = 6
+RECORDS = "the backlog files"
 
 
 def tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
@@ -32,12 +37,18 @@ def tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
         for journal in now.journals.values():
             with _apart(now, journal):
                 reclaim(now, journal, jobs)
-        _look(now)
+        listening = only is None and project.address is not None
+        _look(now, listening_since(now) if listening else None)
+        heard = _attempt(now, weigh_issues) and listening and _attempt(now, hear)
         _move_runs(now, admitting=only is None)
-        with _apart(now):
-            catch_up_records(now)
+        _attempt(now, catch_up_records, RECORDS)
         leases = grant_leases(now, jobs)
         _each(now, _tell)
+        if listening:
+            for speak in (answer, announce_issues, keep_dashboard):
+                _attempt(now, speak)
+        if heard:
+            move_on(now)
         now.keep_control()
         return now, leases
 
@@ -61,11 +72,11 @@ def _load(now: Tick, only: str | None) -> None:
     now.journals = {journal.run.id: journal for journal in journals}
 
 
-def _look(now: Tick) -> None:
+def _look(now: Tick, comments_since: float | None) -> None:
     numbers = set()
     for facts in (facts_of(journal.run) for journal in now.journals.values()):
         numbers |= {facts.pull, *(question.pull for question in facts.questions.values())}
-    now.view = now.forge.look([number for number in {*numbers, now.control.records_pull} if number], None)
+    now.view = now.forge.look([number for number in {*numbers, now.control.records_pull} if number], comments_since)
 
 
 def _move_runs(now: Tick, *, admitting: bool) -> None:
@@ -73,14 +84,13 @@ def _move_runs(now: Tick, *, admitting: bool) -> None:
         before = _progress(now)
         _each(now, _move)
         if admitting:
-            with _apart(now):
-                admit(now)
+            _attempt(now, admit)
         if _progress(now) == before:
             return
 
 
 def _move(now: Tick, journal: Journal) -> None:
-    for attend in (follow_pull, follow_backlog, advance):
+    for attend in (follow_pull, follow_backlog, follow_issue, advance):
         if not journal.run.ended:
             attend(now, journal)
 
@@ -99,15 +109,23 @@ def _each(now: Tick, attend: Callable[[Tick, Journal], None]) -> None:
             attend(now, journal)
 
 
+def _attempt(now: Tick, duty: Callable[[Tick], None], subject: str | None = None) -> bool:
+    with _apart(now, subject=subject):
+        duty(now)
+        return True
+    return False
+
+
 @contextmanager
-def _apart(now: Tick, journal: Journal | None = None) -> Iterator[None]:
+def _apart(now: Tick, journal: Journal | None = None, subject: str | None = None) -> Iterator[None]:
     """Keeps one run's trouble from holding up the others."""
     try:
         yield
     except AutodevError as error:
-        reason = now.redactor.text(str(error))
-        passing = isinstance(error, ForgeUnavailable | Unreachable)
-        if journal and not passing and journal.run.status in ("running", "waiting") and not journal.run.lease:
+        reason, subject = now.redactor.text(str(error)), journal.run.id if journal else subject
+        if isinstance(error, ForgeUnavailable | Unreachable) or not subject:
+            now.report.faults += [] if reason in now.report.faults else [reason]
+        elif journal and journal.run.status in ("running", "waiting") and not journal.run.lease:
             now.append(journal, Blocked(code=getattr(error, "code", "forge"), reason=reason))
-        elif reason not in now.report.faults:
-            now.report.faults.append(reason)
+        else:
+            now.report.troubles[subject] = reason

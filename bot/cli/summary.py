@@ -1,0 +1,37 @@
+"""The page that Actions shows for a job: where each run stands, with its graph."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from bot.engine.state import Run
+from bot.forge.markup import code, fenced, fit, inline
+from bot.forge.wording.parts import PART, bullets, spend
+from bot.forge.wording.status import headline
+from bot.journal.mermaid import diagram
+from bot.loop.facts import title_of
+from bot.loop.links import ledger_url
+from bot.loop.project import Project
+
+LIMIT = 1 << 20  # bytes; GitHub drops a longer summary whole
+
+
+def write_summary(project: Project, runs: Iterable[Run], remarks: Sequence[str] = ()) -> None:
+    if not (path := project.environ.get("GITHUB_STEP_SUMMARY")):
+        return
+    parts = [bullets(fit(inline(remark), PART) for remark in remarks[:50]), *(_section(project, run) for run in runs)]
+    sections = [f"{part}\n\n".encode(errors="replace") for part in parts if part] or [b"Nothing was due.\n"]
+    room = LIMIT
+    with Path(path).open("ab") as file:
+        file.writelines(section for section in sections if (room := room - len(section)) > 0)
+
+
+def _section(project: Project, run: Run) -> str:
+    assert project.address
+    return "\n\n".join(
+        [
+            f"## {code(run.id[:200])} {inline(title_of(run)[:200])}",
+            headline(run),
+            f"{spend(run.usage)} · [ledger]({ledger_url(project.address, run.id)})",
+            fenced(diagram(run.graph, run), "mermaid"),
+        ]
+    )

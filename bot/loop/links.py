@@ -1,0 +1,14 @@
+"""Where on GitHub the state can be read."""
+
+from bot.engine.names import safe_name
+from bot.forge.github.address import Address
+from bot.journal.layout import shelf
+from bot.journal.mirror import BRANCH
+
+
+def state_url(address: Address) -> str:
+    return f"{address.url}/tree/{BRANCH}"
+
+
+def ledger_url(address: Address, run_id: str) -> str:
+    return f"{state_url(address)}/{shelf(safe_name(run_id))}"
