@@ -20,6 +20,13 @@ ROOT = Path(__file__).resolve().parents[1]
 LANGGRAPH = ("langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.2.0")
 SHAPES = ("chain", "fanout")
 SIZE, LARGE = 1_000, 10_000
+SETTINGS = {
+    "PYTHONPATH": str(ROOT),
+    "PYTHONDONTWRITEBYTECODE": "",  # both start from compiled modules, as an installed program does
+    "PYTHONPYCACHEPREFIX": str(outside.TOOLS / "bytecode"),
+    "LANGSMITH_TRACING": "false",  # or LangGraph reports to a service
+    "LANGCHAIN_TRACING_V2": "false",
+}
 
 
 @dataclass(frozen=True)
@@ -41,8 +48,7 @@ def graph_file(shape, size):
 
 def measure(words, folder):
     """The whole process, from before its interpreter starts."""
-    # LangGraph reports to a service when its tracing is on.
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), "LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
+    environment = {**os.environ, **SETTINGS}
     with tempfile.TemporaryFile("w+") as output:
         began = time.perf_counter()
         process = subprocess.Popen(words, cwd=folder, env=environment, stdout=output)
@@ -112,6 +118,8 @@ def compared(name, ours, theirs):
 
 def main():
     rounds = 1 if "--quick" in sys.argv else 3
+    for subject in (langgraph, engine_alone, whole_command):
+        best(subject, "chain", 1, rounds=1)  # installs and compiles
     line = "| {:<42} | {:>7} | {:>9} | {:>5} |".format
     print(line("", "autodev", "LangGraph", "ratio"), line("---", "---:", "---:", "---:"), sep="\n")
     for shape in SHAPES:

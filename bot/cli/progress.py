@@ -3,20 +3,23 @@
 import sys
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
 import click
 
 from bot.cli.terminal import one_line
-from bot.engine.events import Decided, Event, StepFailed, StepFinished
+from bot.engine.events import Decided, Event, StepFailed, StepFinished, StepWaiting
+from bot.engine.joins import UNSETTLED
+from bot.engine.result import Result
 from bot.engine.state import Run
 from bot.journal.file import Journal
+from bot.journal.timeline import verdict
 
 if TYPE_CHECKING:
     from rich.live import Live
     from rich.table import Table
 
-SETBACKS = ("fail", "needs_revision", "reject", "changed")
 MOST_ROWS = 12
 
 
@@ -54,11 +57,11 @@ class Progress:
         run = journal.run
         fresh = journal.events[self._shown.get(run.id, 0) :]
         self._shown[run.id] = len(journal.events)
-        for line in filter(None, (_line(run, event) for event in fresh if event.at >= self._began - 0.001)):
+        if lines := [line for event in fresh if event.at >= self._began - 0.001 and (line := _line(run, event))]:
             if self._last_run != run.id:
                 self._last_run = run.id
                 self._print(click.style(one_line(run.title, 70), bold=True) + f"  ({one_line(run.id, 40)})")
-            self._print(line)
+            self._print("\n".join(lines))
         if self._live:
             self._rows = {**self._rows, run.id: _rows(run)}
 
@@ -89,22 +92,31 @@ def _rows(run: Run) -> list[_Row]:
 def _line(run: Run, event: Event) -> str | None:
     match event:
         case StepFinished():
-            bad = event.result.outcome in SETBACKS or event.result.status != "ok"
-            mark, text = ("↺", "yellow") if bad else ("✓", "green"), event.result.summary or event.result.outcome
+            bad = event.result.outcome in UNSETTLED or event.result.status != "ok"
+            mark, text = ("↺", "yellow") if bad else ("✓", "green"), _said(event.result)
         case StepFailed():
             mark, text = ("✗", "red"), event.reason
         case Decided():
             mark, text = ("✓", "magenta"), f"{event.actor.removeprefix('person:')}: {event.outcome}. {event.note}"
+        case StepWaiting() if run.status == "running":  # or the command's last lines will say it
+            mark, text = ("?", "magenta"), event.reason
         case _:
             return None
     step, usage = run.steps[event.step], getattr(event, "usage", None)
     cost = _duration(event.at - (step.started_at or event.at)) + (
         f" {usage.tokens:,} tok" if usage and usage.tokens else ""
     )
-    name = one_line(step.path, 30)
-    return (
-        f"  {click.style(mark[0], fg=mark[1])} {name:<12} {click.style(f'{cost:>6}', dim=True)}  {one_line(text, 160)}"
-    )
+    name = one_line(step.path, 30) + ("" if step.frame.index is None else f"[{step.frame.index}]")
+    return f"  {_styled(*mark)} {name:<12} {_styled(f'{cost:>6}', dim=True)}  {one_line(text, 160)}"
+
+
+def _said(result: Result) -> str:
+    """The summary, after the verdict if that is news."""
+    news = verdict(result)
+    return result.summary or news if news == "complete" else f"{news}: {result.summary}".removesuffix(": ")
+
+
+_styled = lru_cache(click.style)
 
 
 def _duration(seconds: float) -> str:

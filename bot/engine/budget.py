@@ -37,7 +37,7 @@ def as_usage(budget: Budget) -> Usage:
 
 
 def _limits(budget: Budget) -> dict[str, float]:
-    return {name: limit for name, limit in budget if limit is not None}
+    return {name: limit for name, limit in vars(budget).items() if limit is not None}
 
 
 def _spent(usage: Usage) -> dict[str, float]:

@@ -77,6 +77,8 @@ def _account(run: Run, event: events.StepEnded) -> Step:
     step.ended = event
     run.turns[step.path] += event.asked_again
     _spend(run, event.usage)
+    if run.lease:
+        run.dead_leases = 0  # work has got somewhere
     return step
 
 

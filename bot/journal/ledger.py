@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
 from typing import Literal
 
 from bot.engine.events import Event
@@ -14,10 +13,6 @@ from bot.journal.mermaid import diagram
 from bot.journal.records import attempt_page, handoff_page, request_page, spent, state
 from bot.journal.timeline import timeline, when
 
-# Making a file costs more than running a step, so only the first steps get pages of their own.
-# Later ones share volumes. No page ever moves, so evidence that cites one stays good.
-OWN_PAGES = 100
-VOLUME = 200
 MAX_DRAWN = 100  # nodes; Mermaid refuses much larger graphs
 RECENT = 8
 
@@ -33,7 +28,7 @@ def pages(run: Run, events: list[Event]) -> dict[str, str]:
         "todo.md": ledger.todo(),
         **{f"requests/{request.id}.md": request_page(request) for request in run.requests},
         **ledger.step_pages(),
-        **{f"{_folder(path)}/index.md": ledger.node_page(path) for path in ledger.paged},
+        **{f"{folder}/index.md": ledger.node_page(path) for path, folder in ledger.folders.items()},
     }
     return found | {"index.md": ledger.index(list(found))}
 
@@ -54,13 +49,10 @@ class Ledger:
         self.nodes = dict(_nodes(run.graph))
         self.steps: dict[str, list[Step]] = defaultdict(list)
         self.numbers: dict[Step, int] = {}  # among its node's attempts
-        self.volumes: dict[Step, str] = {}
-        for position, step in enumerate(run.steps.values(), -OWN_PAGES):
+        for step in run.steps.values():
             self.steps[step.path].append(step)
             self.numbers[step] = len(self.steps[step.path])
-            if position >= 0:
-                self.volumes[step] = f"steps/{position // VOLUME + 1:03}.md"
-        self.paged = dict.fromkeys(step.path for step in islice(run.steps.values(), OWN_PAGES))
+        self.folders = {path: "nodes/" + "/nodes/".join(map(safe_name, path.split("/"))) for path in self.nodes}
 
     def readme(self, recent: list[str]) -> str:
         run = self.run
@@ -89,13 +81,11 @@ class Ledger:
         )
 
     def index(self, names: list[str]) -> str:
-        sections = (name for name in names if "/attempts/" not in name and "/handoff/" not in name)
-        return page("Index", bullets(f"[{inline(name)}]({name})" for name in sections))
+        sections = (name for name in names if not name.startswith("nodes/") or name.endswith("/index.md"))
+        return page("Index", bullets(f"[`{name}`]({name})" for name in sections))
 
     def node_page(self, path: str) -> str:
         node, steps = self.nodes[path], self.steps[path]
-        up = "../" * (_folder(path).count("/") + 1)
-        attempts = (self._attempt_row(step, up) for step in steps)
         agent = node if isinstance(node, AgentNode) else None
         facts = {
             "Title": node.title,
@@ -108,16 +98,17 @@ class Ledger:
         return page(
             inline(path),
             bullets(f"{name}: {inline(value, None)}" for name, value in facts.items() if value),
-            table(("Attempt", "State", "Handoff"), attempts),
+            table(("Attempt", "State", "Handoff"), map(self._attempt_row, steps)),
         )
 
     def step_pages(self) -> dict[str, str]:
-        parts = defaultdict(list)
-        for step in self.run.steps.values():
-            parts[self._attempt_name(step)].append(attempt_page(step, self.numbers[step]))
+        found = {}
+        for step, number in self.numbers.items():
+            folder = self.folders[step.path]
+            found[f"{folder}/{_attempt_name(number)}"] = attempt_page(step, number)
             if step.version:
-                parts[self._handoff_name(step)].append(handoff_page(step))
-        return {name: "\n".join(texts) for name, texts in parts.items()}
+                found[f"{folder}/{_handoff_name(step)}"] = handoff_page(step)
+        return found
 
     def findings(self, kind: Literal["decisions", "pitfalls"]) -> str:
         found = [(step, each) for step in self.run.steps.values() if step.result for each in getattr(step.result, kind)]
@@ -145,25 +136,17 @@ class Ledger:
         return state(counted[-1]) if counted else "pending"
 
     def _node_row(self, path: str) -> tuple[str, ...]:
-        steps = self.steps[path]
-        target = f"{_folder(path)}/index.md" if path in self.paged else steps and self.volumes[steps[0]]
-        return f"[{inline(path)}]({target})" if target else inline(path), inline(self.state_of(path)), str(len(steps))
+        link = f"[{inline(path)}]({self.folders[path]}/index.md)"
+        return link, inline(self.state_of(path)), str(len(self.steps[path]))
 
-    def _attempt_row(self, step: Step, up: str) -> tuple[str, ...]:
-        def link(label: str, name: str) -> str:
-            return f"[{label}]({up + name if step in self.volumes else name.removeprefix(_folder(step.path) + '/')})"
-
-        handoff = link(f"v{step.version}", self._handoff_name(step)) if step.version else ""
-        return link(f"{self.numbers[step]:03}", self._attempt_name(step)), inline(state(step)), handoff
+    def _attempt_row(self, step: Step) -> tuple[str, ...]:
+        number = self.numbers[step]
+        handoff = f"[v{step.version}]({_handoff_name(step)})" if step.version else ""
+        return f"[{number:03}]({_attempt_name(number)})", inline(state(step)), handoff
 
     def _credit(self, step: Step) -> str:
-        return f"From [{inline(step.path)}, attempt {self.numbers[step]}](../{self._attempt_name(step)})."
-
-    def _attempt_name(self, step: Step) -> str:
-        return self.volumes.get(step) or f"{_folder(step.path)}/attempts/{self.numbers[step]:03}.md"
-
-    def _handoff_name(self, step: Step) -> str:
-        return self.volumes.get(step) or f"{_folder(step.path)}/handoff/v{step.version}.md"
+        number = self.numbers[step]
+        return f"From [{inline(step.path)}, attempt {number}](../{self.folders[step.path]}/{_attempt_name(number)})."
 
 
 def _nodes(graph: Graph, prefix: str = "") -> Iterator[tuple[str, Node]]:
@@ -173,5 +156,9 @@ def _nodes(graph: Graph, prefix: str = "") -> Iterator[tuple[str, Node]]:
             yield from _nodes(node.graph, f"{prefix}{node.id}/")
 
 
-def _folder(path: str) -> str:
-    return "/".join(f"nodes/{safe_name(id)}" for id in path.split("/"))
+def _attempt_name(number: int) -> str:
+    return f"attempts/{number:03}.md"
+
+
+def _handoff_name(step: Step) -> str:
+    return f"handoff/v{step.version}.md"

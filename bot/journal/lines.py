@@ -9,6 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 from bot.engine.events import FORMAT, Event, Started
 from bot.errors import AutodevError
 
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
 
 class Unreadable(AutodevError):
     """A line is not an event."""
@@ -24,7 +26,7 @@ def encode(event: Event, seq: int, at: float) -> bytes:
     if isinstance(event, Started):
         head["format"] = event.format
     fields = head | event.model_dump(exclude_defaults=True, exclude={"seq", "at"})
-    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+    return _compact(fields).encode(errors="replace") + b"\n"
 
 
 def decode(line: bytes) -> Event:

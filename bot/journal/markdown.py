@@ -1,4 +1,4 @@
-"""Markdown for the ledger. Agents read it back, so text is escaped or fenced, never reworded."""
+"""The pieces of a Markdown page. Agents read the ledger back, so text is escaped or fenced, and never altered."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,18 +11,30 @@ _ACTIVE = re.compile(r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=ww
 
 def inline(text: str, limit: int | None = CELL_LIMIT) -> str:
     """One line, for a table cell, a heading or a list item."""
+    if text.isalnum() and len(text) <= (limit or CELL_LIMIT):  # as most are
+        return text
     line = " ".join(_CONTROL.sub(" ", text).split())
     return _ACTIVE.sub(r"\\\g<0>", line if limit is None or len(line) <= limit else f"{line[:limit]}…")
 
 
 def quoted(text: str, language: str = "text") -> str:
     """A block that nothing in the text can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
-    return f"{fence}{language}\n{_CONTROL.sub('', text).rstrip()}\n{fence}" if text.strip() else ""
+    return fenced(_CONTROL.sub("", text).rstrip(), language) if text.strip() else ""
+
+
+def fenced(text: str, language: str) -> str:
+    """The text exactly as it is, for a reader that acts on none of it."""
+    fence = ticks(text, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def ticks(text: str, least: int) -> str:
+    """More backticks in a row than the text has."""
+    return "`" * (max(least, 1 + max(map(len, re.findall("`+", text)))) if "`" in text else least)
 
 
 def bullets(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {line}" for line in lines if line)
+    return "\n".join([f"- {line}" for line in lines if line])
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

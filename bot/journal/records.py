@@ -42,8 +42,8 @@ def handoff_page(step: Step) -> str:
         f"{inline(step.path)}, handoff v{step.version}",
         f"An addendum that answers {delivered.addendum_to}." if delivered.addendum_to else "",
         quoted(delivered.summary),
-        section("Artifacts", bullets(inline(each, None) for each in delivered.artifacts)),
-        section("Open issues", bullets(inline(each, None) for each in delivered.open_issues)),
+        _listed("Artifacts", delivered.artifacts),
+        _listed("Open issues", delivered.open_issues),
         "" if isinstance(step.node, FOLDED) else section("Output", _json(delivered.output)),
     )
 
@@ -59,7 +59,7 @@ def request_page(request: Request) -> str:
     return page(
         f"{request.id}, from {inline(request.origin.path)}",
         f"Status: **{request.status}**" + (f" by {inline(request.provided_by)}" if request.provided_by else ""),
-        section("Evidence", bullets(inline(each, None) for each in rework.evidence)),
+        _listed("Evidence", rework.evidence),
         section("Acceptance", quoted(rework.acceptance)),
         section("Trail", *hops),
     )
@@ -83,6 +83,10 @@ def _facts(step: Step) -> list[str]:
     }
     times = " to ".join(when(at) for at in (step.started_at, step.ended_at) if at is not None)
     return [*(f"{name}: {inline(str(value))}" for name, value in facts.items() if value), times and f"UTC: {times}"]
+
+
+def _listed(title: str, texts: tuple[str, ...]) -> str:
+    return section(title, bullets(inline(text, None) for text in texts)) if texts else ""
 
 
 def _json(value: object) -> str:

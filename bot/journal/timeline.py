@@ -1,6 +1,6 @@
 """Each event of a run, in a sentence."""
 
-from datetime import UTC, datetime
+import time
 
 from bot.engine import events
 from bot.engine.events import Event
@@ -20,7 +20,7 @@ def sentences(run: Run, history: list[Event]) -> list[tuple[Event, str]]:
 
 
 def when(at: float) -> str:
-    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S}"
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(at))
 
 
 def verdict(result: Result) -> str:

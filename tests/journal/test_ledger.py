@@ -71,15 +71,14 @@ def test_what_agents_write_adds_no_markup_to_any_page():
     assert "<img src=x> [go](https://example.test)" in marked["nodes/spec/handoff/v1.md"]
 
 
-def test_a_large_run_shares_volumes_and_loses_nothing():
+def test_every_step_of_a_large_run_has_its_pages():
     walk = Walk(
         graph(fanout(), "work", node("join", "join"), "last", edges="join>last"), items=[f"i{n}" for n in range(450)]
     )
     walk.finish_all()
     ledger = pages(walk.run, walk.events)
-    everything = "".join(ledger.values())
-    assert len(ledger) < 220
-    assert all(f'"i{number}"' in everything for number in range(450))
+    assert all(f'"i{number}"' in ledger[f"nodes/work/handoff/v{number + 1}.md"] for number in range(450))
+    assert "nodes/last/attempts/001.md" in ledger
     assert not broken_links(ledger)
     assert "last, handoff v1" in node_page(walk.run, "last")
     assert node_page(walk.run, "nobody") is None

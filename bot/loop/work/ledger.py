@@ -7,6 +7,7 @@ from threading import Lock
 from bot.engine.events import Event
 from bot.engine.fold import apply, replay
 from bot.engine.state import Run
+from bot.journal.shelf import shelve
 
 
 class LedgerCopy:
@@ -24,10 +25,10 @@ class LedgerCopy:
 
         with self._lock:
             run = self._follow(list(events))
-            for name, text in pages(run, self._events).items():
-                if self._written.get(name) != text:
-                    self._write(self._folder / name, text)
-                    self._written[name] = text
+            fresh = pages(run, self._events)
+            changed = {name: text for name, text in fresh.items() if self._written.get(name) != text}
+            shelve(self._folder, {name: text.encode(errors="replace") for name, text in changed.items()})
+            self._written = fresh
         return self._folder
 
     def _follow(self, events: list[Event]) -> Run:
@@ -39,11 +40,3 @@ class LedgerCopy:
             self._run = replay(events)
         self._events = events
         return self._run
-
-    @staticmethod
-    def _write(path: Path, text: str) -> None:
-        """Whole or not at all, since an agent beside this one may be reading."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(".draft")
-        draft.write_text(text, encoding="utf-8", errors="replace")
-        draft.replace(path)

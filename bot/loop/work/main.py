@@ -39,6 +39,7 @@ def work(tools: Tools, events: Sequence[Event], hand_over: HandOver, stop: Signa
 
 
 MOST_AT_ONCE = 256  # threads are made on demand; the graph's `concurrency` is the real limit
+MOMENT = 0.002  # seconds
 PATIENCE = 300  # seconds that work goes on beside an open question before it lets a tick look for the answer
 
 
@@ -86,7 +87,9 @@ class _Walk:
             self._note(jobs[0]())
             return
         self.running.update((self.pool.submit(job), step.id) for job, step in zip(jobs, starting, strict=True))
-        for future in wait(self.running, return_when=FIRST_COMPLETED).done:
+        # Steps that end within a moment of each other share one sync.
+        ended = wait(self.running, timeout=MOMENT).done or wait(self.running, return_when=FIRST_COMPLETED).done
+        for future in [future for future in self.running if future in ended]:
             del self.running[future]
             self._note(future.result())
         for step_id in self.running.values():

@@ -115,7 +115,7 @@ class Steps:
             "at": time.time(),
             "actor": f"agent:{step.id}" if isinstance(step.node, AgentNode) else "system",
             "step": step.id,
-            "usage": attempt.meter.usage if attempt.meter.usage != Usage() else None,
+            "usage": attempt.meter.usage if any(vars(attempt.meter.usage).values()) else None,
             "model": trace.model,
             "fallbacks": [redactor.text(fallback) for fallback in trace.fallbacks],
             "asked_again": trace.asked_again,
