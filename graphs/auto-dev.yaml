@@ -69,6 +69,11 @@ nodes:
         properties:
           files: { type: array, items: { type: string } }
 
+  - id: keep_plan
+    type: action
+    title: Keep the plan in the memory
+    uses: remember
+    inputs: { kind: plan, files: $nodes.plan.output.files, plan: $nodes.plan.summary }
   - { id: branch, type: action, title: Branch, uses: branch }
 
   - id: implement
@@ -101,6 +106,11 @@ nodes:
       proof: $nodes.verify.output
     config: { writes: [], outcomes: [pass, needs_revision] }
 
+  - id: keep_review
+    type: action
+    title: Keep the review in the memory
+    uses: remember
+    inputs: { kind: review, files: $nodes.plan.output.files, review: $nodes.review.summary }
   - id: pr
     type: action
     title: Open the pull request
@@ -129,14 +139,16 @@ edges:
   - { from: requirement_review, to: analyst, on: reject }
 
   - { from: record, to: plan }
-  - { from: plan, to: branch }
+  - { from: plan, to: keep_plan }
+  - { from: keep_plan, to: branch }
   - { from: branch, to: implement }
   - { from: implement, to: verify }
   - { from: verify, to: review }
   - { from: verify, to: implement, on: fail }
-  - { from: review, to: pr, on: pass }
+  - { from: review, to: keep_review, on: pass }
   - { from: review, to: implement, on: needs_revision }
 
+  - { from: keep_review, to: pr }
   - { from: pr, to: pr_review }
   - { from: pr, to: verify, on: changed }
   - { from: pr, to: implement, on: fail }

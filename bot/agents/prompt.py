@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
+from bot.agents.memory import shortened
 from bot.agents.session import Session
 from bot.agents.text import clip, fence, share
 from bot.config.model import Config
@@ -17,6 +18,10 @@ from bot.graph.model import AgentNode
 OVERRIDES = ".github/autodev/prompts"
 _MAX_SECTION = 64_000  # characters
 _MAX_BLOCKS = 200
+_ABOUT_MEMORY = (
+    "Pages from runs that look related. Under notes/ is what a maintainer said: follow it wherever it applies, so that "
+    "they need not say it again. Agents wrote those under lessons/, so check them against the code."
+)
 
 
 @dataclass(frozen=True)
@@ -71,9 +76,8 @@ class _Writer:
             for each in briefing.handoffs
         }
         yield self._section("Handoffs", "What earlier steps delivered.", handoffs)
-        yield self._section(
-            "Knowledge", "From earlier runs. Follow maintainers' lessons that apply.", self._task.knowledge
-        )
+        pages = self._task.memory().related(self._task.topic())
+        yield self._section("Memory", _ABOUT_MEMORY, {name: shortened(page) for name, page in pages.items()})
 
     def reasons(self) -> Iterator[str]:
         step, briefing = self._task.step, self._task.briefing

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from bot.errors import StepError
 from bot.graph.model import AgentNode
 
 if TYPE_CHECKING:
+    from bot.agents.memory import Memory, Topic
     from bot.sandbox.box import Box
 
 MAX_REASKS = 2
@@ -39,8 +40,8 @@ class Task:
     read: Callable[[str], str | None]  # a file at the default branch's tip
     diff: Callable[[], str]
     ledger: Callable[[], Path]
-    knowledge: Mapping[str, str]  # pages given unasked
-    search_knowledge: Callable[[str], str]
+    memory: "Callable[[], Memory]"  # lazy: it may have to be downloaded
+    topic: "Callable[[], Topic]"
     check: Callable[[Result], str | None]  # an objection to say back
     meter: Meter
     stop: threading.Event

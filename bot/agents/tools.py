@@ -138,19 +138,19 @@ class Run(Use):
         return "\n".join(filter(None, [ending, ran.stdout, ran.stderr, *ran.denied]))
 
 
-class Knowledge(Use):
-    """Search what earlier runs learned: plans, reviews and maintainers' notes."""
+class Recall(Use):
+    """Search the memory of earlier runs: plans, reviews, lessons and maintainers' notes."""
 
-    query: str
+    query: str = Field(description="A few words, or a page's name to get all of it.")
 
     def perform(self, session: Session) -> str:
-        return session.task.search_knowledge(self.query) or "Nothing found."
+        return session.task.memory().search(self.query) or "Nothing found."
 
 
 class Toolbox:
     def __init__(self, session: Session) -> None:
         writing = () if session.task.node.writes == () else (Edit, Write, Delete)
-        uses: tuple[type[Use], ...] = (Read, Search, List, *writing, Run, Knowledge)
+        uses: tuple[type[Use], ...] = (Read, Search, List, *writing, Run, Recall)
         self._uses = {use.__name__.lower(): use for use in uses}
         self._session = session
         self.tools = [_tool(name, use) for name, use in self._uses.items()]

@@ -1,1 +1,1 @@
-"""The web page."""
+"""The web page: watch runs, decide, and draw graphs."""

@@ -14,9 +14,19 @@ _OUTCOMES = {"approved": "approve", "changes_requested": "reject"}
 def outcome_of(review: Review) -> str | None:
     if review.state == "dismissed":
         return None
-    if named := _DECIDE.match(review.body):
+    named = _DECIDE.match(review.body)
+    # A review that says both yes and no is a no.
+    if named and (named[1], review.state) != ("approve", "changes_requested"):
         return named[1]
     return _OUTCOMES.get(review.state)
+
+
+def objects(review: Review) -> bool:
+    return review.state == "changes_requested" or outcome_of(review) == "reject"
+
+
+def has_a_say(review: Review, voters: Voters) -> bool:
+    return review.author is not None and (review.author.lower() in voters or (review.can_write and not review.is_bot))
 
 
 def without_command(note: str) -> str:
@@ -29,8 +39,7 @@ def standing(reviews: Iterable[Review], voters: Voters) -> list[Review]:
     last: dict[str, Review] = {}
     for review in reviews:
         author = (review.author or "").lower()
-        counts = author in voters or (review.can_write and not review.is_bot)
-        if author and counts and (outcome_of(review) or review.state == "dismissed"):
+        if has_a_say(review, voters) and (outcome_of(review) or review.state == "dismissed"):
             last.pop(author, None)
             last[author] = review
     return [review for review in last.values() if review.state != "dismissed"]

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+Rules = Literal["met", "unmet", "behind", "conflict", "draft", "unknown", "refused"]
+
 
 @dataclass(frozen=True)
 class Review:
@@ -39,8 +41,9 @@ class Pull:
     branch: str
     head: str
     target: str
-    # The forge's own view of its rules. `behind` means that they demand an up-to-date branch.
-    rules: Literal["met", "unmet", "behind", "conflict", "draft", "unknown"] = "unknown"
+    # The forge's own view of its rules. `behind` means that they demand an up-to-date branch, and `refused`
+    # that it turned a merge down although it showed them as met.
+    rules: Rules = "unknown"
     missing: str = ""  # who or what unmet rules are waiting for, in words
     reviews: tuple[Review, ...] = ()  # oldest first
     checks: tuple[Check, ...] = ()  # a required check that has not reported is here as pending

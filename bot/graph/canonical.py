@@ -1,55 +1,85 @@
-"""The one spelling of a graph that the editor saves."""
+"""The one spelling of a graph file. It is made from the file's own keys, so it holds under any config."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import yaml
 from pydantic import BaseModel
-from pydantic.alias_generators import to_camel
 
 from bot.document.yaml_text import plain_value
-from bot.graph.model import AgentNode, Graph, Node, SubworkflowNode
+from bot.graph.format import NODE_KEYS, EdgeKeys, GraphKeys, NodeKeys
 
-Layout = Mapping[str, Mapping[str, float]]
-
-_ON_THE_NODE = ("id", "type", "title", "role", "uses", "needs", "scope", "inputs", "outputs")
+_ON_THE_NODE = ("id", "type", "title", "description", "role", "uses", "needs", "scope", "inputs", "outputs")
 
 
-def source(graph: Graph, layout: Layout | None = None) -> dict[str, Any]:
-    """The graph in the keys of a file, with defaults left out."""
-    head = _keys(graph, "nodes", "edges")
-    budget = {"maxNodeRuns": head.pop("maxSteps", None), "reworkPerEdge": head.pop("reworkPerEdge", None)}
-    parts = {
-        "budget": {key: value for key, value in budget.items() if value is not None},
-        "nodes": [_node(node) for node in graph.nodes],
-        "edges": [{"from": edge.source, "to": edge.target} | _keys(edge, "source", "target") for edge in graph.edges],
-        "layout": {name: dict(place) for name, place in (layout or {}).items() if name in graph.by_id},
-    }
-    return {"apiVersion": 2} | head | {key: part for key, part in parts.items() if part}
+def to_yaml(document: dict[str, Any]) -> str:
+    """Takes an invalid graph too, and keeps its faults for validation to find."""
+    return spell(_graph(document))
 
 
-def to_yaml(graph: Graph, layout: Layout | None = None) -> str:
-    return yaml.dump(source(graph, layout), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+def spell(value: Any) -> str:
+    """Any value, as YAML that our reader gives back unchanged."""
+    text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+    return text.removesuffix("...\n") if text.endswith("\n...\n") else text
 
 
-def _node(node: Node) -> dict[str, Any]:
-    config = _keys(node, "graph", "routes")
-    if "timeout" in config:
-        config["timeoutMs"] = round(config.pop("timeout") * 1000)
-    if "contract" in config:
-        config["schema"] = config.pop("contract")
-    if isinstance(node, AgentNode) and node.routes:
-        routes = [_keys(route) for route in node.routes]
-        config |= routes[0] if len(routes) == 1 else {"models": routes}
-    if isinstance(node, SubworkflowNode):
-        config["definition"] = source(node.graph)
+def flat(node: dict[str, Any]) -> dict[str, Any]:
+    """A node's keys together with those of its `config`. Where the two disagree, both stay."""
+    config = node.get("config")
+    if not isinstance(config, dict) or any(node.get(key, value) != value for key, value in config.items()):
+        return node
+    return {key: value for key, value in node.items() if key != "config"} | config
+
+
+def keys_of(shape: type[BaseModel]) -> dict[str, Any]:
+    """Pydantic's fields, by the names that a file gives them."""
+    return {field.alias or name: field for name, field in shape.model_fields.items()}
+
+
+def _graph(document: dict[str, Any]) -> dict[str, Any]:
+    graph = _tidy(document, GraphKeys)
+    if _are_mappings(nodes := graph.get("nodes")):
+        graph["nodes"] = [_node(node) for node in graph["nodes"]]
+        if isinstance(layout := graph.get("layout"), dict):
+            ids = {str(node.get("id")).lower() for node in nodes or ()}
+            graph["layout"] = {name: place for name, place in layout.items() if name.lower() in ids}
+    if _are_mappings(graph.get("edges")):
+        graph["edges"] = [_tidy(edge, EdgeKeys) for edge in graph["edges"]]
+    return _first(["$schema", "apiVersion"], {"apiVersion": 2} | graph)
+
+
+def _node(given: dict[str, Any]) -> dict[str, Any]:
+    node = flat(given)
+    if node.get("config") is not None:
+        return given
+    kind = node.get("type") or "agent"
+    config: dict[str, Any] = _tidy(node, NODE_KEYS.get(str(kind), NodeKeys)) | {"type": kind}
+    config.pop("config", None)
+    if isinstance(config.get("definition"), dict):
+        config["definition"] = _graph(config["definition"])
     own = {key: config.pop(key) for key in _ON_THE_NODE if key in config}
     return own | {"config": config} if config else own
 
 
-def _keys(model: BaseModel, *left_out: str) -> dict[str, Any]:
-    fields = model.model_dump(mode="json", exclude_defaults=True, exclude=set(left_out))
-    return {to_camel(name): value for name, value in fields.items()}
+def _tidy(given: dict[str, Any], shape: type[BaseModel]) -> dict[str, Any]:
+    """In the format's order, without the keys that only repeat a default."""
+    known = keys_of(shape)
+
+    def says_nothing(key: str, value: Any) -> bool:
+        default = known[key].default
+        return value is None or repr(value) == repr(list(default) if isinstance(default, tuple) else default)
+
+    return _first(
+        known, {key: value for key, value in given.items() if not (key in known and says_nothing(key, value))}
+    )
+
+
+def _first(order: Iterable[str], keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: keys[key] for key in order if key in keys} | keys
+
+
+def _are_mappings(items: Any) -> bool:
+    return isinstance(items, list) and all(isinstance(item, dict) for item in items)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -1,7 +1,8 @@
 """The store, mirrored on the state branch.
 
-A transaction runs optimistically. Its first write or effect claims the tick lock by compare-and-swap on the very commit
-that it read, so it either knows that what it read is current, or starts over.
+A transaction runs optimistically. Its first push is a compare-and-swap on the very commit that it read, so it either
+knows that what it read is current, or starts over. Before an effect on the forge, that push takes the tick lock. A
+transaction with no such effect needs no lock, and is one push.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from bot.engine.names import safe_name
 from bot.errors import AutodevError
 from bot.git.remote import Remote, Stale, Unknown
 from bot.journal.copy import WorkingCopy
-from bot.journal.layout import LIVE, LOCK, RUNS, run_of, shelf
+from bot.journal.layout import LIVE, LOCK, MEMORY, RUNS, run_of, shelf
 from bot.journal.lock import Lock
 from bot.journal.mirror import BRANCH, Mirror
 from bot.journal.store import SUMMARY, Store
@@ -59,22 +60,28 @@ class BranchStore(Store):
         self._lock: Lock | None = None  # as that commit has it
         self._ours: set[Lock | None] = set()  # every one that we tried to set
         self._claimed = False
+        self._wrote = False
+        self._contended = False  # then the first write takes the lock, or a slow transaction might never get its turn
         self._started: set[str] = set()  # since the last save
         self._checkpoints: dict[str, str | None] = {}
+        self._pages: dict[str, bytes | None] = {}  # for the memory, which has no copy in the folder
 
     def url_path(self, id: str) -> str:
         """A run's ledger, relative to the repository's page."""
         return f"tree/{BRANCH}/{shelf(safe_name(id))}"
 
-    def transact(self, fn: Callable[[], T]) -> T:
+    def transact(self, fn: Callable[[], T], *, catch_up: bool = True) -> T:
         with self._exclusive():
             if self._is_transacting:
                 return fn()
             deadline = self._clock() + PATIENCE
-            self.sync()
+            if catch_up or self._shown is None or self.changed:
+                self.sync()
+            self._contended = False
             while True:
                 with suppress(_StartOver):
                     return self._attempt(fn)
+                self._contended = True
                 self._await_turn(deadline)
 
     def sync(self) -> None:
@@ -98,22 +105,31 @@ class BranchStore(Store):
         """Outside a transaction there is nothing to claim: such an effect rests on what is already saved."""
         if not self._is_transacting:
             return
-        if self._claimed and self._lock and not self._lock.is_running_out(self._clock()):
-            return
-        if not self._claimed and self._rival():
-            raise _StartOver
-        self._push("Take the tick lock", {}, {}, locked=True)
+        if not (self._claimed and self._lock and not self._lock.is_running_out(self._clock())):
+            self._push("Take the tick lock", {}, {}, locked=True)
 
     def save(self) -> None:
         if self._is_transacting:
             self.flush()
-            if self.changed or self._checkpoints:
+            if self._has_unsaved:
                 self._save(locked=True)
 
     def keep(self, run_id: str, commit: str | None) -> None:
         def note() -> None:
-            self.claim()
+            self._before_write()
             self._checkpoints[f"refs/autodev/{safe_name(run_id)}"] = commit
+
+        self.transact(note)
+
+    def memory(self) -> dict[str, str]:
+        with self._exclusive():
+            files = self._mirror.files(MEMORY)
+        return {name: data.decode(errors="replace") for name, data in files.items() if name.endswith(".md")}
+
+    def remember(self, name: str, page: str) -> None:
+        def note() -> None:
+            self._before_write()
+            self._pages[f"{MEMORY}/{name}"] = page.encode(errors="replace")
 
         self.transact(note)
 
@@ -122,7 +138,7 @@ class BranchStore(Store):
 
     def start(self, event: Started, *more: Event) -> Journal:
         def begin() -> Journal:
-            self.claim()
+            self._before_write()
             if not self.has(event.run):
                 self._started.add(safe_name(event.run))
             return Store.start(self, event, *more)
@@ -153,13 +169,18 @@ class BranchStore(Store):
 
     def _touch(self, path: Path) -> None:
         super()._touch(path)
-        self.claim()
+        self._before_write()
+
+    def _before_write(self) -> None:
+        self._wrote = True
+        if self._contended or self._lock:
+            self.claim()
 
     def _guard(self, id: str) -> Callable[[Callable[[], None]], None]:
         guard = super()._guard(id)
 
         def claimed(write: Callable[[], None]) -> None:
-            self.claim()
+            self._before_write()
             self._bring(safe_name(id))
             write()
 
@@ -172,6 +193,10 @@ class BranchStore(Store):
     @property
     def _is_transacting(self) -> bool:
         return self._thread == threading.get_ident()
+
+    @property
+    def _has_unsaved(self) -> bool:
+        return bool(self.changed or self._checkpoints or self._pages)
 
     def _attempt(self, fn: Callable[[], T]) -> T:
         self._thread = threading.get_ident()
@@ -187,12 +212,14 @@ class BranchStore(Store):
             self._finish()
             return result
         finally:
-            self._thread, self._claimed = None, False
+            self._thread, self._claimed, self._wrote = None, False, False
             self._checkpoints.clear()
+            self._pages.clear()
 
     def _finish(self) -> None:
-        if self._claimed:
+        if self._claimed or self._wrote:
             self.flush()
+        if self._claimed or self._has_unsaved:
             self._save(locked=False)
 
     def _restore(self) -> None:
@@ -204,14 +231,16 @@ class BranchStore(Store):
     def _save(self, *, locked: bool) -> None:
         names = sorted({name for path in self.changed if (name := run_of(path))})
         subject = f"Record {names[0]}" if len(names) == 1 else f"Record {len(names)} runs" if names else "Record a tick"
-        self._push(subject, self._copy.edits(self.changed), self._checkpoints, locked=locked)
+        self._push(subject, self._copy.edits(self.changed) | self._pages, self._checkpoints, locked=locked)
         self._current |= self._copy.sent(self.changed)
-        for saved in (self.changed, self._started, self._checkpoints):
+        for saved in (self.changed, self._started, self._checkpoints, self._pages):
             saved.clear()
 
     def _push(
         self, subject: str, files: dict[str, bytes | None], checkpoints: dict[str, str | None], *, locked: bool
     ) -> None:
+        if not self._claimed and self._rival():
+            raise _StartOver
         lock = Lock.new(self._holder, self._clock()) if locked else None
         self._ours.add(lock)
         message = f"{subject} [skip ci]"

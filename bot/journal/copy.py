@@ -23,19 +23,20 @@ class WorkingCopy:
         files = {path.removeprefix(f"{STATE}/"): data for path, data in live.items() if path.startswith(f"{STATE}/")}
         self.runs = set(live.get(INDEX, b"").decode(errors="replace").split())
         self.open = {name for path in files if (name := run_of(path))}
-        self.put(files)
+        self.put(files, unsaved)
         shared = {path for path in (*self._mirrored(), *unsaved) if not run_of(path)}
         markers = {f"open/{marker.name}" for marker in self._root.glob("open/*") if marker.name in self.runs}
         for path in (shared | markers) - files.keys():
             delete(self._root / path)
         self._remember({path for path in files if not run_of(path)})
 
-    def put(self, files: Mapping[str, bytes]) -> None:
+    def put(self, files: Mapping[str, bytes], undone: Collection[str] = ()) -> None:
+        """What is `undone` was written by a transaction that starts over, so nothing of it needs keeping."""
         for name, data in files.items():
             path, parts = self._root / name, PurePosixPath(name).parts
             if ".." in parts or parts[0] == "local" or (old := disk.read(path)) == data:
                 continue
-            if old and path.name == EVENTS and not data.startswith(old):
+            if old and path.name == EVENTS and name not in undone and not data.startswith(old):
                 self._set_aside(path, old)
             with disk.writing(path):  # not synced, since the branch has it
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,10 +45,7 @@ class WorkingCopy:
 
     def drop(self, name: str) -> None:
         """Take back a run that was started and never saved."""
-        folder = self._root / "runs" / name
-        if events := disk.read(folder / EVENTS):
-            self._set_aside(folder / EVENTS, events)
-        delete(folder)
+        delete(self._root / "runs" / name)
         delete(self._root / "open" / name)
 
     def everything(self) -> set[str]:
@@ -60,6 +58,7 @@ class WorkingCopy:
         names = _runs_among(changed)
         for name in names:
             pages, marker = self._pages(name), disk.read(self._root / "open" / name)
+            edits |= {shelf(name): None} if pages else {}  # so that its old folders need no download
             edits |= {f"{shelf(name)}/{page}": data for page, data in pages.items()}
             edits |= {f"{LIVE}/{STATE}/open/{name}": marker, f"{LIVE}/{STATE}/runs/{name}": None}
             if marker:

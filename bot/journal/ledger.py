@@ -34,13 +34,14 @@ def pages(run: Run, events: list[Event]) -> dict[str, str]:
 
 
 def node_page(run: Run, path: str) -> str | None:
-    """A node's section, with its latest handoff. None if the run has no such node."""
+    """A node's section, with its latest attempt and handoff. None if the run has no such node."""
     ledger = Ledger(run)
     if path not in ledger.nodes:
         return None
-    delivered = [step for step in ledger.steps[path] if step.version]
-    latest = max(delivered, key=lambda step: step.version, default=None)
-    return ledger.node_page(path) + (f"\n{handoff_page(latest)}" if latest else "")
+    steps = ledger.steps[path]
+    attempts = [attempt_page(step, len(steps)) for step in steps[-1:]]
+    handoffs = [handoff_page(step) for step in sorted(steps, key=lambda step: step.version)[-1:] if step.version]
+    return "\n".join([ledger.node_page(path), *attempts, *handoffs])
 
 
 class Ledger:

@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -9,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from bot.git import trees
 from bot.git.command import lines
 from bot.git.plain import create_bare
-from bot.git.remote import ANY, Remote, Stale, Unknown, Unreachable, Updates
+from bot.git.remote import ANY, Rejected, Remote, Stale, Unknown, Unreachable, Updates
 from bot.git.repository import Repository
 from bot.git.trees import Entry
 
@@ -21,11 +22,15 @@ _SEEN = "refs/seen"
 _NAMED_ONLY, _NO_FILES, _EVERYTHING = "--filter=tree:0", "--filter=blob:none", "--filter=blob:limit=1g"
 _PAUSES = (1, 4)  # seconds between tries of a push
 _RECENT = 50  # commits that may have landed on ours while its answer was lost
+LONGEST_HISTORY = 1000  # commits. Every clone of the repository downloads them, and the journals are history enough.
+_COUNT = re.compile(r"^Commits: (\d{1,9})$", re.MULTILINE)
 
 
 class Mirror:
     def __init__(self, folder: Path, remote: Remote, sleep: Callable[[float], None]) -> None:
         create_bare(folder, remote.repo.object_format)
+        for lock in (*folder.glob("*.lock"), *folder.glob("refs/*.lock")):
+            lock.unlink(missing_ok=True)  # of a git that was killed: the store lets in one process at a time
         self._repo = Repository(folder)
         self._repo.git = self._repo.git.using(GIT_DIR=str(folder))
         self._code = remote.repo
@@ -61,12 +66,26 @@ class Mirror:
 
     def write(self, files: Mapping[str, bytes | None], message: str, checkpoints: Mapping[str, str | None]) -> None:
         """Push a commit on top of the one last seen, with the checkpoints' refs, or raise `Stale` and push nothing."""
-        self._reach({path.rpartition("/")[0] for path in files})
+        removed = tuple(f"{path}/" for path, data in files.items() if data is None)
+        self._reach({path.rpartition("/")[0] for path in files if not path.startswith(removed)})
         edits = {path: None if data is None else Entry(trees.FILE, data) for path, data in files.items()}
         tree = trees.edit(self._repo.plain, self.tip and self._repo.tree(self.tip), edits)
-        parent = self.tip if self.exists else None
-        commit = self._repo.commit(tree, [parent] if parent else [], message)
-        updates = {_REF: (commit, parent), **{ref: (new, ANY) for ref, new in checkpoints.items()}}
+        parents = [self.tip] if self.tip and self.exists else []
+        count = self._count() + 1
+        if count > LONGEST_HISTORY:
+            count = 1
+            with suppress(Rejected):  # a rule against force pushes: then the history stays
+                return self._send(self._repo.commit(tree, [], f"{message}\n\nCommits: 1"), checkpoints)
+        return self._send(self._repo.commit(tree, parents, f"{message}\n\nCommits: {count}"), checkpoints)
+
+    def _count(self) -> int:
+        """Commits since the history was last cut, or since a person's commit."""
+        found = _COUNT.search(self._repo.message(self.tip)) if self.tip and self.exists else None
+        return int(found[1]) if found else 0
+
+    def _send(self, commit: str, checkpoints: Mapping[str, str | None]) -> None:
+        expected = self.tip if self.exists else None
+        updates = {_REF: (commit, expected), **{ref: (new, ANY) for ref, new in checkpoints.items()}}
         try:
             self._push(updates, self._code if any(checkpoints.values()) else None)
         except Stale:

@@ -1,6 +1,6 @@
 """Puts a ledger's pages on disk. A long run has tens of thousands, which is why this does without pathlib."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH102, PTH105, PTH123
 
 import os
 from collections.abc import Mapping

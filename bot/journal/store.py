@@ -2,6 +2,7 @@
 
     runs/<name>/    events.jsonl, and what is made from it: summary.json and the ledger
     open/<name>     the id of each run that may be unfinished
+    memory/         pages that runs leave for later runs
     local/          this machine's alone; everything else is state
 
 A run is marked open before its journal exists, and unmarked after its last summary is written, so no crash hides one.
@@ -22,6 +23,7 @@ from typing import TYPE_CHECKING, TypeVar
 from bot.engine.names import safe_name
 from bot.errors import AutodevError
 from bot.journal import disk
+from bot.journal.layout import MEMORY
 from bot.journal.summary import Summary, summarize
 
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ class Store:
         """Catch up with the mirror."""
 
     def claim(self) -> None:
-        """Become the only writer, before the first write or effect on the forge."""
+        """Become the only writer, before the first effect on the forge."""
 
     def save(self) -> None:
         """Make what was written durable in the mirror."""
@@ -56,8 +58,11 @@ class Store:
     def keep(self, run_id: str, commit: str | None) -> None:
         """Hold a run's checkpoint in the mirror, or drop it."""
 
-    def transact(self, fn: Callable[[], T]) -> T:
-        """Call `fn` while no other thread or process writes."""
+    def transact(self, fn: Callable[[], T], *, catch_up: bool = True) -> T:
+        """Call `fn` while no other thread or process writes.
+
+        Without `catch_up` it may read what a mirror held a while ago. It starts over if it then writes.
+        """
         with self._exclusive():
             return fn()
 
@@ -139,6 +144,14 @@ class Store:
         paths = self._shared(prefix.rpartition("/")[0] or prefix).rglob("[!.]*")
         names = (path.relative_to(self.root).as_posix() for path in paths if path.is_file())
         return sorted(name for name in names if name.startswith(prefix))
+
+    def memory(self) -> dict[str, str]:
+        """Every page, by name."""
+        names = (name for name in self.names(f"{MEMORY}/") if name.endswith(".md"))
+        return {name.removeprefix(f"{MEMORY}/"): self.read(name) or "" for name in names}
+
+    def remember(self, name: str, page: str) -> None:
+        self.write(f"{MEMORY}/{name}", page)
 
     def flush(self, *ids: str) -> None:
         """Bring the ledger and summary up to date for these runs, or for all that were loaded."""

@@ -2,17 +2,20 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 
 from bot.engine.events import Event, Leased
 from bot.errors import AutodevError
-from bot.journal.file import Journal
+from bot.journal.file import Damaged, Journal
 from bot.loop.jobs import ActionsJobs
-from bot.loop.parcel import Parcel
+from bot.loop.parcel import Parcel, is_outage
 from bot.loop.project import Project
 from bot.loop.tick.context import Report, Tick
-from bot.loop.tick.leases import Dead, Delivered
+from bot.loop.tick.leases import Dead, Fate
 from bot.loop.tick.main import tick
 from bot.loop.tick.parcels import accept
 from bot.loop.work.main import work
@@ -22,25 +25,34 @@ Watch = Callable[[Journal], None]  # told of a journal that has grown, while not
 
 # Seconds between ticks while work goes on. They notice a cancel, an approval or a new requirement.
 LOCAL_PACE, GITHUB_PACE = 2.0, 60.0
+OUTAGE_PAUSES = (1, 5, 15, 30, 60, 60, 120, 300)  # seconds between tries to hand over a result that was paid for
+_GLANCE = 0.2  # seconds between looks at the caller's `stop`
 
 
-def drive(project: Project, options: Options, only: str | None = None, watch: Watch = lambda journal: None) -> Report:
+def drive(
+    project: Project,
+    options: Options,
+    only: str | None = None,
+    watch: Watch = lambda journal: None,
+    stop: threading.Event | None = None,
+) -> Report:
     """Returns the last tick's report, with every run that was touched and every notice that was given."""
     threads = _Threads(project, options, watch)
-    touched: set[str] = set()
-    notices: list[str] = []
+    report = Report()
     try:
         while True:
-            report = tick(project, threads, only)
-            touched |= report.touched
-            notices += [notice for notice in report.notices if notice not in notices]
-            threads.catch_up(report.touched)
-            if not threads.wait(GITHUB_PACE if project.address else LOCAL_PACE):
-                report.touched, report.notices = touched, notices
+            try:
+                latest = tick(project, threads, only)
+                threads.catch_up(latest.touched)
+                report = _following(report, latest)
+            except AutodevError as error:
+                if not (threads.running and is_outage(error)):  # work goes on through an outage
+                    raise
+            if not threads.wait(GITHUB_PACE if project.address else LOCAL_PACE, stop):
                 return report
     finally:
         threads.stop_all()
-        project.store.transact(project.store.flush)
+        project.store.transact(project.store.flush, catch_up=False)
 
 
 @dataclass
@@ -67,10 +79,10 @@ class _Threads:
     def start(self, run_id: str, lease: Leased) -> None:
         stop = threading.Event()
         thread = threading.Thread(target=self._work, args=(run_id, lease, stop), daemon=True)
-        self.running[lease.nonce] = _Job(run_id, thread, stop)
         thread.start()
+        self.running[lease.nonce] = _Job(run_id, thread, stop)
 
-    def fate(self, run_id: str, lease: Leased) -> Delivered | Dead | None:
+    def fate(self, run_id: str, lease: Leased) -> Fate:
         if lease.holder == self.holder:
             return None if lease.nonce in self.running else Dead(forfeit=False)
         return ActionsJobs(self.project).fate(run_id, lease)
@@ -82,21 +94,24 @@ class _Threads:
             for run_id in touched:
                 self.watch(self.project.store.load(run_id))
             for nonce, job in self.running.items():
-                lease = self.project.store.load(job.run_id).run.lease
+                lease = None
+                with suppress(Damaged):
+                    lease = self.project.store.load(job.run_id).run.lease
                 if not lease or lease.nonce != nonce:
                     job.stop.set()
 
         if touched or self.running:
-            self.project.store.transact(look)
+            self.project.store.transact(look, catch_up=False)
 
-    def wait(self, seconds: float) -> bool:
-        """Until a job ends or it is time for a tick. False when there is no job to wait for."""
-        if not self.running:
-            return False
-        try:
-            endings = [self.ended.get(timeout=seconds)]
-        except queue.Empty:
-            return True
+    def wait(self, seconds: float, stop: threading.Event | None) -> bool:
+        """Until a job ends or it is time for a tick. False when there is no job to wait for, or the caller stops."""
+        deadline = time.monotonic() + seconds
+        endings: list[tuple[str, BaseException | None]] = []
+        while not endings and time.monotonic() < deadline:
+            if not self.running or (stop and stop.is_set()):
+                return False
+            with suppress(queue.Empty):
+                endings.append(self.ended.get(timeout=_GLANCE))
         while not self.ended.empty():
             endings.append(self.ended.get())
         for nonce, error in endings:
@@ -114,33 +129,62 @@ class _Threads:
     def _work(self, run_id: str, lease: Leased, stop: threading.Event) -> None:
         error = None
         try:
-            tip = self.project.last_tip
-            events = self.project.store.transact(lambda: list(self.project.store.load(run_id).events))
-            hand_over = _HandOver(self.project, self.watch, len(events))
-            try:
-                if self.project.address and (start := self.project.store.load(run_id).run.checkpoint):
-                    self.project.remote.fetch(start.commit, start.base)
-                work(tools_for(self.project, tip, self.options), events, hand_over, stop)
-            except AutodevError as trouble:
-                hand_over(Parcel(run=run_id, nonce=lease.nonce, last=True, trouble=str(trouble)))
+            self._walk(run_id, lease, stop)
+        except Damaged:
+            pass  # the next tick reports it
+        except _NotTaken as failure:
+            error = None if isinstance(failure.__cause__, Damaged) else failure.__cause__
         except BaseException as unexpected:  # raised again on the main thread
             error = unexpected
         self.ended.put((lease.nonce, error))
+
+    def _walk(self, run_id: str, lease: Leased, stop: threading.Event) -> None:
+        project, journal = self.project, self.project.store.load(run_id)
+        events, run = project.store.transact(lambda: (list(journal.events), copy(journal.run)), catch_up=False)
+        if not run.lease or run.lease.nonce != lease.nonce:
+            return
+        hand_over = _HandOver(project, self.watch, stop, len(events))
+        try:
+            if project.address and run.checkpoint:
+                project.remote.fetch(run.checkpoint.commit, run.checkpoint.base)
+            work(tools_for(project, project.last_tip, self.options), events, hand_over, stop)
+        except AutodevError as trouble:
+            hand_over(Parcel.after_error(run_id, lease.nonce, trouble))
+
+
+class _NotTaken(Exception):
+    """The tick's side failed, with the error that caused this one. That is no fault of the run's."""
 
 
 @dataclass
 class _HandOver:
     project: Project
     watch: Watch
+    stop: threading.Event
     known: int  # how many of the journal's events work has
 
     def __call__(self, parcel: Parcel) -> Sequence[Event] | None:
-        def take() -> tuple[int, Sequence[Event] | None]:
-            journal = self.project.store.load(parcel.run)
-            accept(Tick(self.project, self.project.last_tip), journal, parcel)
-            self.watch(journal)
-            in_step = parcel.last or len(journal.events) == self.known + len(parcel.events)
-            return len(journal.events), None if in_step and (parcel.last or journal.run.lease) else list(journal.events)
+        pauses = iter(OUTAGE_PAUSES)
+        while True:
+            try:
+                self.known, journal = self.project.store.transact(lambda: self._take(parcel), catch_up=False)
+                return journal
+            except (AutodevError, OSError) as error:
+                if not (is_outage(error) and (pause := next(pauses, None))) or self.stop.wait(pause):
+                    raise _NotTaken from error
 
-        self.known, journal = self.project.store.transact(take)
-        return journal
+    def _take(self, parcel: Parcel) -> tuple[int, Sequence[Event] | None]:
+        journal = self.project.store.load(parcel.run)
+        # A try whose answer was lost may have been recorded after all.
+        recorded = {(event.type, getattr(event, "step", None)) for event in journal.events[self.known :]}
+        new = tuple(event for event in parcel.events if (event.type, event.step) not in recorded)
+        accept(Tick(self.project, self.project.last_tip), journal, parcel.model_copy(update={"events": new}))
+        self.watch(journal)
+        in_step = parcel.last or (len(journal.events) == self.known + len(parcel.events) and journal.run.lease)
+        return len(journal.events), None if in_step else list(journal.events)
+
+
+def _following(earlier: Report, report: Report) -> Report:
+    report.touched |= earlier.touched
+    report.notices = list(dict.fromkeys([*earlier.notices, *report.notices]))
+    return report

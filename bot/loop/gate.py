@@ -1,10 +1,10 @@
 """The merge gate: a pure verdict over a snapshot. No graph can route around it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from bot.forge.reviews import Voters, outcome_of, standing
+from bot.forge.reviews import Voters, has_a_say, objects, outcome_of, standing
 from bot.forge.snapshot import Check, Pull, Review
 
 
@@ -24,6 +24,8 @@ class Block:
 
 
 Verdict = Merge | Wait | Block
+
+UNDECIDED = Wait("is waiting for GitHub to work out whether it can be merged")
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,34 @@ def merge_verdict(candidate: Candidate, *, proved: bool) -> Verdict:
         return hindrance
     if not proved:
         return Wait("needs a passing proof of the tree that will land")
+    if needs_update(candidate.pull):
+        return Wait(f"has to be brought up to date with {candidate.target}")
+    if lacks_our_status(candidate.pull):
+        return Wait("needs its proof shown on its latest commit")
     return Merge(candidate.pull.head)
 
 
 def first_hindrance(candidate: Candidate) -> Wait | Block | None:
-    """Every condition but the proof. A run with no hindrance may take the landing lease."""
+    """What landing cannot put right by itself. A run with no hindrance may take the landing lease."""
     return _identity(candidate) or _consent(candidate) or _checks(candidate) or _rules(candidate.pull)
+
+
+def only_checks_are_running(candidate: Candidate) -> bool:
+    """Nobody has to do anything: it will be ready once the forge and its checks have caught up."""
+    if _identity(candidate) or _consent(candidate):
+        return False
+    states = {state for state in ("failed", "held", "pending") if any(counted_checks(candidate, state))}
+    return states == {"pending"} or (not states and candidate.pull.rules == "unknown")
+
+
+def needs_update(pull: Pull) -> bool:
+    """The rules demand it, or the forge sees a conflict, which git may well not."""
+    return pull.rules in ("behind", "conflict")
+
+
+def lacks_our_status(pull: Pull) -> bool:
+    """The rules require the proof's status, and somebody has made a new head by merging the base in."""
+    return pull.rules == "unmet" and any(c.ours and c.required and c.state == "pending" for c in pull.checks)
 
 
 def current_reviews(candidate: Candidate) -> list[Review]:
@@ -63,12 +87,31 @@ def current_reviews(candidate: Candidate) -> list[Review]:
 
 
 def objections(candidate: Candidate) -> list[Review]:
-    """A request for changes stands, whatever commit it was made on, until its author withdraws it."""
-    return [
+    """A request for changes stands, whatever commit it was made on, until its author approves or it is dismissed."""
+    telling = [
         review
-        for review in standing(candidate.pull.reviews, candidate.voters)
-        if review.state == "changes_requested" or outcome_of(review) == "reject"
+        for review in candidate.pull.reviews
+        if objects(review) or review.state in ("approved", "dismissed") or outcome_of(review) == "approve"
     ]
+    return list(filter(objects, standing(telling, candidate.voters)))
+
+
+def uncounted(candidate: Candidate, outcomes: Collection[str] = ("approve", "reject")) -> str:
+    """Why the latest review that was meant as an answer is none, for a person who thinks that they have answered."""
+    meant = [review for review in candidate.pull.reviews if review.state == "dismissed" or outcome_of(review)]
+    if not meant or objects(review := meant[-1]):
+        return ""
+    if not has_a_say(review, candidate.voters):
+        return "a review counts only from a person with write access, or an account in `reviewers`"
+    if review.state == "dismissed":
+        return f"the review by {review.author} was dismissed"
+    if review.commit not in candidate.heads:
+        return f"{review.author} reviewed another commit, and this one differs by more than a clean merge of the base"
+    if review.id in candidate.early:
+        return f"the review by {review.author} came before this commit was proved"
+    if outcome_of(review) not in outcomes:
+        return f"the review by {review.author} gives none of the answers that are asked for"
+    return ""
 
 
 def counted_checks(candidate: Candidate, state: str) -> Iterator[Check]:
@@ -98,7 +141,7 @@ def _consent(candidate: Candidate) -> Wait | None:
     if against := objections(candidate):
         return Wait(f"{against[0].author} asked for changes, and has to approve or have that review dismissed")
     if not any(outcome_of(review) == "approve" for review in current_reviews(candidate)):
-        return Wait("needs an approving review of the latest commit")
+        return Wait(": ".join(filter(None, ["needs an approving review of the latest commit", uncounted(candidate)])))
     return None
 
 
@@ -113,21 +156,20 @@ def _checks(candidate: Candidate) -> Wait | None:
     if pending := names("pending"):
         return Wait(f"is waiting for checks: {pending}")
     # GitHub passes a required job that was skipped because the job before it failed.
-    skipped = [check.name for check in counted_checks(candidate, "skipped") if check.required]
-    if skipped and any(check.state == "failed" and not check.ours for check in candidate.pull.checks):
+    broken = {check.run for check in candidate.pull.checks if check.state == "failed" and not check.ours}
+    if skipped := [c.name for c in counted_checks(candidate, "skipped") if c.required and c.run in broken]:
         return Wait(f"has required checks that were skipped after a failure: {', '.join(skipped)}")
     return None
 
 
 def _rules(pull: Pull) -> Wait | None:
+    if pull.rules == "met" or needs_update(pull) or lacks_our_status(pull):
+        return None
     match pull.rules:
-        case "met" | "behind":  # landing brings the branch up to date itself
-            return None
         case "unmet":
             return Wait(f"is held by the repository's rules, which need {pull.missing or 'more'}")
-        case "conflict":
-            return Wait(f"conflicts with {pull.target}")
+        case "refused":
+            return Wait(f"is approved, but its merge was turned down: {pull.missing.rstrip('.')}")
         case "draft":
             return Wait("is a draft; mark it ready for review")
-        case "unknown":
-            return Wait("is waiting for the forge to work out whether it can be merged")
+    return UNDECIDED

@@ -1,22 +1,28 @@
 """Work as a job of its own in Actions: a tick dispatches it, and its parcel comes back as an artifact."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event as Signal
+from threading import Thread
 
 from pydantic import ValidationError
 
-from bot.engine.events import Leased, StepFinished
+from bot.engine.events import Event, Leased, Released, StepEnded, StepFinished
 from bot.errors import AutodevError
 from bot.forge.protocol import ForgeRefused
+from bot.journal import disk
 from bot.loop.parcel import BUNDLE_FILE, PARCEL_FILE, Parcel
 from bot.loop.project import Project
-from bot.loop.tick.leases import Dead, Delivered
-from bot.loop.work.main import work
+from bot.loop.tick.context import Tick
+from bot.loop.tick.leases import Dead, Delivered, Fate, Spoilt
+from bot.loop.tick.parcels import block, release
 from bot.loop.work.tools import Options, tools_for
 
 DISPATCH_GRACE = 300  # seconds for a dispatched workflow run to show up
+LOOK_PACE = 60  # seconds between a job's looks at its lease
+LARGEST_EVENTS = 32 << 20  # bytes. They join a journal, and GitHub takes no file over 100 MB.
 
 
 @dataclass
@@ -27,63 +33,123 @@ class ActionsJobs:
 
     def start(self, run_id: str, lease: Leased) -> None:
         assert self.project.github
-        self.project.github.jobs.dispatch(run_id, lease.nonce)
+        try:
+            self.project.github.jobs.dispatch(run_id, lease.nonce)
+        except ForgeRefused as refusal:
+            reason = str(refusal)
+            self.project.store.transact(lambda: self._give_up(run_id, lease, reason))
 
-    def fate(self, run_id: str, lease: Leased) -> Delivered | Dead | None:
+    def fate(self, run_id: str, lease: Leased) -> Fate:
         github = self.project.github
         if lease.holder != ActionsJobs.holder or not github:
             return Dead(forfeit=False) if self.project.is_alive(lease.holder) is False else None
+        from bot.forge.github.jobs import UnsoundParcel
+
         # In this order: a job that ends between the two questions has uploaded by the second.
-        state = "over" if lease.nonce == self.after else github.jobs.state(lease.nonce)
+        ours = self.project.environ.get("GITHUB_RUN_ID") if lease.nonce == self.after else None
+        state = github.jobs.state(lease.nonce, ended=ours)
         folder = self.project.local / "parcels" / lease.nonce
         shutil.rmtree(folder, ignore_errors=True)
         try:
             if github.jobs.parcel(lease.nonce, folder):
                 return _unpack(run_id, lease, folder)
-        except ForgeRefused as refusal:
-            return Delivered(Parcel(run=run_id, nonce=lease.nonce, trouble=str(refusal)))
+        except UnsoundParcel as fault:
+            return Spoilt(str(fault))
         if state == "unknown" and self.project.clock() > lease.at + DISPATCH_GRACE:
             return Dead(forfeit=False)
         return Dead(forfeit=True) if state == "over" else None
+
+    def _give_up(self, run_id: str, lease: Leased, reason: str) -> None:
+        """No job will come for this lease, nor for another until a person has acted."""
+        now, journal = Tick(self.project, self.project.last_tip), self.project.store.load(run_id)
+        if journal.run.lease and journal.run.lease.nonce == lease.nonce:
+            release(now, journal, Released(nonce=lease.nonce))
+            block(now, journal, "not_dispatched", f"Its work could not be started. {reason}")
 
 
 def work_job(project: Project, run_id: str, nonce: str, folder: Path, options: Options, stop: Signal) -> Parcel | None:
     """Work a lease, with its parcel kept current in `folder`, since the job may be cut off at any moment.
 
-    None if the lease is no longer live.
+    None if the lease is not this job's to work.
     """
+    from bot.loop.work.main import work
+
     project.store.sync()
     journal = project.store.load(run_id)
     start = journal.run.checkpoint
-    if not journal.run.lease or journal.run.lease.nonce != nonce:
+    if not journal.run.lease or journal.run.lease.nonce != nonce or _is_double(project, nonce):
         return None
-    whole = Parcel(run=run_id, nonce=nonce)
-
-    def pack(parcel: Parcel) -> None:
-        nonlocal whole
-        whole = parcel.model_copy(update={"events": whole.events + parcel.events})
-        checkpoints = [e.checkpoint for e in parcel.events if isinstance(e, StepFinished) and e.checkpoint]
-        if checkpoints and project.repo:
-            project.repo.bundle(checkpoints[-1].commit, checkpoints[-1].parents, folder / "draft")
-            (folder / "draft").replace(folder / BUNDLE_FILE)
-        (folder / "draft").write_text(whole.model_dump_json(), encoding="utf-8")
-        (folder / "draft").replace(folder / PARCEL_FILE)
-
-    folder.mkdir(parents=True, exist_ok=True)
+    job = _Job(project, list(journal.events), folder, stop, Parcel(run=run_id, nonce=nonce), project.clock())
+    if journal.run.paused:
+        stop.set()
+    Thread(target=job.watch, daemon=True).start()
     try:
-        tools = tools_for(project, project.tip(), options)
+        tools = tools_for(project, project.last_tip, options)
         if start:
             project.remote.fetch(start.commit, start.base)
-        work(tools, journal.events, pack, stop)
+        work(tools, job.journal, job.pack, stop)
     except AutodevError as error:
-        pack(Parcel(run=run_id, nonce=nonce, last=True, trouble=str(error)))
-    return whole
+        job.pack(Parcel.after_error(run_id, nonce, error))
+    finally:
+        stop.set()
+    return job.whole
 
 
-def _unpack(run_id: str, lease: Leased, folder: Path) -> Delivered:
+@dataclass
+class _Job:
+    project: Project
+    journal: list[Event]  # as it was when the job began
+    folder: Path
+    stop: Signal
+    whole: Parcel
+    looked: float
+
+    def pack(self, parcel: Parcel) -> None:
+        whole = parcel.model_copy(update={"events": self.whole.events + parcel.events})
+        moved = any(isinstance(event, StepFinished) and event.checkpoint for event in parcel.events)
+        with disk.writing(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            if self.project.repo and moved and (checkpoint := whole.checkpoint(self.journal)):
+                self.project.repo.bundle(checkpoint.commit, checkpoint.parents, self.folder / ".bundle")
+                (self.folder / ".bundle").replace(self.folder / BUNDLE_FILE)
+        disk.replace(self.folder / PARCEL_FILE, whole.model_dump_json().encode())
+        self.whole = whole
+        step_ended = any(isinstance(event, StepEnded) for event in parcel.events)
+        if step_ended and not parcel.last and self.project.clock() >= self.looked + LOOK_PACE:
+            self._look(between_steps=True)
+
+    def watch(self) -> None:
+        """A cancel must not wait for the end of a long step."""
+        while not self.stop.wait(LOOK_PACE):
+            self._look(between_steps=False)
+
+    def _look(self, *, between_steps: bool) -> None:
+        """Stops work whose lease is void and, between two steps, work on a run that is paused."""
+        with suppress(AutodevError):  # the tick has the last word anyway
+            self.project.store.sync()
+            run = self.project.store.load(self.whole.run).run
+            if between_steps:
+                self.looked = self.project.clock()
+            if not run.lease or run.lease.nonce != self.whole.nonce or (run.paused and between_steps):
+                self.stop.set()
+
+
+def _is_double(project: Project, nonce: str) -> bool:
+    """Only the older of two jobs works, or each model step would be paid for twice."""
+    ours = project.environ.get("GITHUB_RUN_ID")
+    with suppress(ForgeRefused):  # its token may not see workflow runs
+        return bool(ours and project.github and project.github.jobs.is_double(nonce, ours))
+    return False
+
+
+def _unpack(run_id: str, lease: Leased, folder: Path) -> Delivered | Spoilt:
+    file, bundle = folder / PARCEL_FILE, folder / BUNDLE_FILE
+    if not file.is_file() or file.stat().st_size > LARGEST_EVENTS:
+        return Spoilt(f"{PARCEL_FILE} is missing or over {LARGEST_EVENTS >> 20} MB.")
     try:
-        parcel = Parcel.model_validate_json((folder / PARCEL_FILE).read_bytes())
-    except (OSError, ValidationError):
-        parcel = Parcel(run=run_id, nonce=lease.nonce, trouble="Work's parcel is malformed, so none of it was taken.")
-    bundle = folder / BUNDLE_FILE
-    return Delivered(parcel, bundle if bundle.exists() else None)
+        parcel = Parcel.model_validate_json(file.read_bytes())
+    except ValidationError:
+        return Spoilt(f"{PARCEL_FILE} is malformed, or holds more than step results.")
+    if (parcel.run, parcel.nonce) != (run_id, lease.nonce):
+        return Spoilt("it is the parcel of another lease.")
+    return Delivered(parcel, bundle if bundle.is_file() else None)

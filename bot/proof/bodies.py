@@ -20,9 +20,20 @@ _CHECK = re.compile(
 )
 _VACUOUS = re.compile(
     r"\bassert (?:True|1)\b(?: ?== ?1)?\s*(?:$|[,#])|\bassert.* or True\b|\bassert(?:True|!|\.ok)?\((?:[Tt]rue|1)\)"
-    r"|\bexpect\((?:true|1)\)|\bt\.ok\(true\)",
+    r"|\bexpect\((?:true|1)\)|\bt\.ok\(true\)|\bexpect\([^()]*(?:\([^()]*\))?\);?\s*$"  # no matcher
+    r"|\bassert (?:[-+*=<>!\d .]|\"\")+$|\bassert \([^()]*(?:\([^()]*\))?[^()]*, \"\"\)\s*$"  # constants; a tuple
+    r"|\bassert ([^\"]+) == \1\s*$|[eE]qual\(([^\"]+), \2\);?\s*$|\bexpect\(([^\"]+)\)\.to\w+\(\3\)",  # with itself
+)
+_FUNCTION = re.compile(r"(?:async )?(?:def|function|func|fn) (\w+) ?\(|(?:const|let|var) (\w+) = .*(?:=>|function)")
+_STRING = re.compile(r"""(["'])(?:\\.|(?!\1)[^\\])*\1""")
+_NEVER = re.compile(r"\s*(?:if|while) \(?(?:False|false|0)\)?\s*[:{]|.*\bsuppress\((?:Assertion|Base|Exception)")
+_SWALLOWS = re.compile(
+    r"except(?: (?:AssertionError|(?:Base)?Exception)(?: as \w+)?)?:\s*(?:pass|\.\.\.|return)\s*$"
+    r"|catch\s*(?:\(\w+\))?\s*\{\s*\}",
+    re.MULTILINE,
 )
 _NOT_CODE = re.compile(r'"""(?s:.*?)"""|^\s*/\*(?s:.*?)\*/|^\s*(?:#|//).*', re.MULTILINE)
+_LONGEST = 500  # of a line, which keeps the patterns quick on generated files
 _LEAVES = re.compile(r"\s*return(?: None)?;?\s*")
 
 
@@ -38,13 +49,46 @@ def bodies(text: str) -> dict[str, list[str]]:
     return found
 
 
-def checks(body: str) -> int:
-    """How many lines that can be reached look as if they could fail the test."""
+def checkers(text: str) -> frozenset[str]:
+    """The file's functions that check something, so that a test may do so by calling one."""
+    lines = text.split("\n")
+    heads = ((number, _FUNCTION.match(line, _indent(line))) for number, line in enumerate(lines))
+    return frozenset(
+        head[1] or head[2]
+        for number, head in heads
+        if head and checks("\n".join([lines[number][head.end() :], *_block(lines, number)]))
+    )
+
+
+def checks(body: str, checkers: frozenset[str] = frozenset()) -> list[str]:
+    """The lines that look as if they could fail the test."""
+    found = []
+    for line in _effective(body):
+        code = re.sub(r"\s(?:#|//) .*", "", _STRING.sub('""', line[:_LONGEST]))
+        calls = re.findall(r"(\w+)\(", code)
+        if (_CHECK.search(code) or not checkers.isdisjoint(calls)) and not _VACUOUS.search(code):
+            found.append(line)
+    return found
+
+
+def _effective(body: str) -> Iterator[str]:
+    """The lines that are reached, and whose failure is not thrown away."""
     first, *rest = _NOT_CODE.sub("", body).split("\n")
     lines = [line for line in rest if line.strip()]
     top = min((_indent(line) for line in lines if line.strip()[0] not in ")}"), default=0)
-    end = next((n for n, line in enumerate(lines) if _indent(line) == top and _LEAVES.fullmatch(line)), len(lines))
-    return sum(bool(_CHECK.search(line)) and not _VACUOUS.search(line) for line in (first, *lines[:end]))
+    yield first
+    resume = 0
+    for number, line in enumerate(lines):
+        if _indent(line) == top and _LEAVES.fullmatch(line):
+            return
+        if number < resume:
+            continue
+        if _NEVER.match(line) or line.strip() in ("try:", "try {"):
+            end = next((n for n in range(number + 1, len(lines)) if _indent(lines[n]) <= _indent(line)), len(lines))
+            if _NEVER.match(line) or _SWALLOWS.match("\n".join(lines[end : end + 2]).lstrip("} \t")):
+                resume = end
+        else:
+            yield line
 
 
 def _block(lines: list[str], start: int) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bot.proof.bodies import bodies, checks
+from bot.proof.bodies import bodies, checkers, checks
 from bot.proof.results import Case
 
 
@@ -24,6 +24,14 @@ class Edit:
     @cached_property
     def new_tests(self) -> dict[str, list[str]]:
         return bodies(self.new or "")
+
+    @cached_property
+    def old_checkers(self) -> frozenset[str]:
+        return checkers(self.old or "")
+
+    @cached_property
+    def new_checkers(self) -> frozenset[str]:
+        return checkers(self.new or "")
 
     @property
     def added_lines(self) -> list[str]:
@@ -55,9 +63,10 @@ class Change:
         """The changed files that define this test, before or after."""
         if case.file in self.edits and not case.file.endswith(".rs"):
             return [case.file]
-        # Go names a package, and cargo the crate's root.
+        # Go names a package, cargo the crate's root, and JUnit a class. Of namesakes, the nearest is meant.
         if case.file.endswith(".rs") or not re.search(r"\.(py|[cm]?[jt]sx?)$", case.file):
-            return self._homes.get(leaf(case.name), [])
+            nearness = {path: _nearness(path, case) for path in self._homes.get(leaf(case.name), [])}
+            return [path for path in nearness if nearness[path] == max(nearness.values())]
         return []
 
     def sources(self, case: Case) -> tuple[list[str], list[str]]:
@@ -66,19 +75,25 @@ class Change:
         old = [body for edit in edits for body in edit.old_tests.get(name, ())]
         return old, [body for edit in edits for body in edit.new_tests.get(name, ())]
 
-    def check_counts(self) -> dict[Case, tuple[int, int]]:
-        """For each test that is still there, how many checks it had and has. Of namesakes, the weakest counts."""
-        counts = {}
+    def checks_nothing(self, case: Case) -> bool:
+        found = self._new_checks(self.homes(case), leaf(case.name))
+        return bool(found) and not any(found)
+
+    @cached_property
+    def surviving(self) -> dict[Case, tuple[list[str], list[str]]]:
+        """For each test that is still there, the checks that it had and has. Of namesakes, the weakest counts."""
+        found = {}
         for path, edit in self.edits.items():
             for name, old in edit.old_tests.items():
-                moved = [b for home in self._homes[name] for b in self._arrivals(home, name)]
-                if (new := edit.new_tests.get(name, moved)) and new != old:
-                    counts[Case(path, name, "passed")] = min(map(checks, old)), min(map(checks, new))
-        return counts
+                moved = [home for home in self._homes[name] if name not in self.edits[home].old_tests]
+                if new := self._new_checks([path] if name in edit.new_tests else moved, name):
+                    before = [checks(body, edit.old_checkers) for body in old]
+                    found[Case(path, name, "passed")] = min(before, key=len), min(new, key=len)
+        return found
 
-    def _arrivals(self, path: str, name: str) -> list[str]:
-        edit = self.edits[path]
-        return [] if name in edit.old_tests else edit.new_tests.get(name, [])
+    def _new_checks(self, paths: list[str], name: str) -> list[list[str]]:
+        edits = [self.edits[path] for path in paths]
+        return [checks(body, edit.new_checkers) for edit in edits for body in edit.new_tests.get(name, ())]
 
     @cached_property
     def _homes(self) -> dict[str, list[str]]:
@@ -87,6 +102,11 @@ class Change:
             for name in edit.old_tests.keys() | edit.new_tests.keys():
                 homes.setdefault(name, []).append(path)
         return homes
+
+
+def _nearness(path: str, case: Case) -> tuple[int, int]:
+    words, known = set(re.findall(r"\w+", path)), set(re.findall(r"\w+", case.id))
+    return len(words & known), -len(words - known)
 
 
 def leaf(name: str) -> str:

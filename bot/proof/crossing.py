@@ -18,6 +18,7 @@ MOST_SELECTED = 200  # more files than this do not fit in a variable, and runnin
 _REACHES_OUT = re.compile(
     r"^\s*(?!self\.|cls\.|this\.)\w+(?:\.\w+|\[[^]]*\]\.\w+)+\s*=[^=]|^\w+(?:\.\w+)+[\[(].*[])]\s*(?:=|$)"
     r"|(?<!monkeypatch\.)\bsetattr\(|sys\.modules|\.start\(\)|__dict__|\bvars\(|\bexec\(|pytest_plugins|\bscope=|__enter__"
+    r"|^\w+\(|^(?:for|while|with|try)\b|environ\[.*\]\s*=[^=]|environ\.(?:update|setdefault)|\breload\(|\bglobals\("
 )
 
 

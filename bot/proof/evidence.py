@@ -15,6 +15,11 @@ class Evidence:
     kept: Observation | None = None  # new code, old tests; None if that would show nothing that `green` does not
     only: frozenset[str] | None = None  # the files that `red` and `kept` were asked to run; None for all
 
+    @property
+    def shows_exit(self) -> bool:
+        """Whether `red` is run so that its exit code is the command's own."""
+        return bool(self.change.settings) and self.base.ok
+
     def crossed(self, run: Observation | None, file: str) -> Observation | None:
         """`run`, if it speaks for this file."""
         return run if self.only is None or file in self.only else None

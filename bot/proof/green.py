@@ -5,6 +5,9 @@ from bot.proof.model import Row, Verdict
 from bot.proof.results import Case, Observation
 from bot.proof.wording import bullets, count, some
 
+_FEW_FILES = 3  # so few may be tests that were written ahead of their code
+_MAY_STOP = frozenset({"JUnit", "unittest"})  # whose exit code may be for their own failures, as with Django's
+
 
 def unusable(base: Observation, has_tests: bool) -> str | None:
     """Why a change's failures could not be told from those that the base has already."""
@@ -22,12 +25,11 @@ def unusable(base: Observation, has_tests: bool) -> str | None:
         return (
             None if not base.cases and base.code in (1, 5) else f"exits with {base.code}, yet no test fails. Fix that"
         )
+    if base.code and _MAY_STOP.isdisjoint(base.runners):
+        return f"has failing tests, and another of its steps exits with {base.code}. Fix that step"
     if all(case.outcome == "unloaded" for case in base.cases.values()) and len(base.cases) > _FEW_FILES:
         return "could not load any test. Check that `setup` installs the project and what its tests need"
     return None
-
-
-_FEW_FILES = 3  # so few may be tests that were written ahead of their code
 
 
 def new_failures(base: Observation, run: Observation) -> list[Case]:
@@ -61,8 +63,9 @@ def _fault(base: Observation, run: Observation, must_report: bool, has_tests: bo
         return f"The run ended before {some(run.unfinished)} had reported on every test (exit code {run.code})."
     if not run.runners and (must_report or base.runners):
         return f"The test command should give per-test results, and gave none (exit code {run.code})."
-    if run.code and not run.failures:
-        return f"The test command exits with {run.code}" + (", though no test failed." if run.runners else ".")
+    if run.code and not (run.failures and base.code):
+        unexplained = ", though no more tests failed." if run.failures else ", though no test failed."
+        return f"The test command exits with {run.code}{unexplained if run.runners else '.'}"
     if base.passes and not run.passes and not run.failures:
         return "No test ran."
     return None

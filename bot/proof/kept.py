@@ -1,12 +1,14 @@
 """Kept: what passed on the base still runs and passes, in the base's version."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from bot.proof.declarations import FORMS
 from bot.proof.evidence import Evidence
 from bot.proof.finding import Finding
-from bot.proof.losses import Loss, losses
+from bot.proof.loss import Loss
+from bot.proof.losses import losses
 from bot.proof.model import Declaration, Row, Verdict
 from bot.proof.wording import bullets, clip, count, some
 
@@ -19,7 +21,7 @@ def kept(evidence: Evidence, declarations: Sequence[Declaration]) -> tuple[Findi
     covered = [[loss for loss in lost if one.test and loss.subject.is_named_by(one.test)] for one in declarations]
     excused = {loss for group in covered for loss in group}
     declared = [_with_cover(one, group) for one, group in zip(declarations, covered, strict=True)]
-    notices: tuple[str, ...] = (*_broad(declared), *_thinner(evidence))
+    notices: tuple[str, ...] = (*_broad(declared), *_reworded(evidence))
     if evidence.kept and evidence.kept.flaky:
         notices += (f"Flaky in the base's version, passed when run again: {some(evidence.kept.flaky, SHOWN)}.",)
     if unexcused := [loss for loss in lost if loss not in excused]:
@@ -37,23 +39,38 @@ def _broad(declarations: Sequence[Declaration]) -> list[str]:
     return [f"One declaration excuses several tests: {some(broad, SHOWN)}."] if broad else []
 
 
-def _thinner(evidence: Evidence) -> list[str]:
-    thinner = [case.id for case, (before, after) in evidence.change.check_counts().items() if 0 < after < before]
-    return [f"Fewer assertions than before: {some(thinner, SHOWN)}."] if thinner else []
+def _reworded(evidence: Evidence) -> list[str]:
+    """Kept runs the old assertions once more. After the merge, only the new ones guard the code."""
+    thinner, rewritten = [], []
+    for case, (before, after) in evidence.change.surviving.items():
+        if 0 < len(after) < len(before):
+            thinner.append(case.id)
+        elif after and not _gist(before) <= _gist(after):
+            rewritten.append(case.id)
+    kinds = ("Fewer assertions than before", thinner), ("Assertions rewritten", rewritten)
+    return [f"{what}: {some(tests, SHOWN)}." for what, tests in kinds if tests]
+
+
+def _gist(lines: Sequence[str]) -> set[str]:
+    return {re.sub(r"""[\s'";]""", "", line) for line in lines}
 
 
 def _intact(evidence: Evidence) -> Row:
     base = evidence.base
     if base.passes:
-        return _row("passed", f"The base's {count(len(base.passes), 'passing test')} still passed, unedited.")
+        return _row(
+            "passed", f"The base's {count(len(base.passes), 'passing test')} still passed, as the base has them."
+        )
     if base.ok and not base.runners:
         return _row("weaker", "The base's tests pass on the new code. Only the exit code is known.")
     return _row("skipped", "No test passed on the base.")
 
 
 def _summary(lost: Sequence[Loss]) -> str:
-    kinds = ", ".join(f"{number:,} {how}" for how, number in Counter(loss.how for loss in lost).items())
-    return f"Of the base's tests, {kinds}: {some([str(loss.subject) for loss in lost])}."
+    kinds: dict[str, list[str]] = {}
+    for loss in lost:
+        kinds.setdefault(loss.how, []).append(str(loss.subject))
+    return " ".join(f"{how[0].upper()}{how[1:]}: {some(subjects)}." for how, subjects in kinds.items())
 
 
 def _reminder(unexcused: Sequence[Loss], declarations: Sequence[Declaration]) -> str:

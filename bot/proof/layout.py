@@ -6,12 +6,13 @@ from collections.abc import Callable
 
 from bot.config.model import Config
 from bot.git.patterns import Patterns
+from bot.sandbox.manifests import MANIFESTS
 
 _TESTS = """
     tests/ test/ __tests__/ testdata/ __snapshots__/ __mocks__/ __fixtures__/ /testing/ /fixtures/ /e2e/
     test_*.py *_test.py *_tests.py test.py tests.py conftest.py *_test.go tests.rs *_spec.rb *_test.rb *.bats
     *.test.* *.spec.*js *.spec.*ts *.spec.[jt]sx /spec/**/*.rb /spec/**/*.js /spec/fixtures/ setupTests.*
-    test.*js test.*ts test-*.*js test-*.*ts *[-_]test.*js *[-_]test.*ts
+    test.*js test.*ts test-*.*js test-*.*ts *[-_]test.*js *[-_]test.*ts *.snap *.golden
 """
 
 RUNNER_FILES = Patterns.of("""
@@ -30,7 +31,16 @@ _WRAPPERS = {
     "rake": Patterns.of("Rakefile"),
     "vitest": Patterns.of("vite.config.*"),
 }
-_SCRIPT = re.compile(r"""(?:(?:^|[;&|("'])\s*@?|\b(?:sh|bash|source|python3?|node)\s+)([\w./-]+)""", re.MULTILINE)
+# A file that a command starts, or that one of its options loads.
+_SCRIPT = re.compile(
+    r"""(?: (?:^|[;&|("'])\s*@?(?:\w+=\S*\s+)*
+          | \b(?:sh|bash|source|python3?|node)\s+(?:-[a-lnoq-z]+\s+)*
+          | \s(?:-[cr]|--config|--require|--import|--setupFiles\w*)[ =]
+        )(?=([\w./-]+))""",
+    re.MULTILINE | re.VERBOSE,
+)
+_SETUP = re.compile(r"""(?:setupFiles\w*|globalSetup|testEnvironment)["']?\s*:\s*(\[[^]]*\]|\S+)""")
+_NAME_SETUPS = [f"{tool}.config.{kind}" for tool in ("jest", "vitest", "vite") for kind in ("js", "cjs", "mjs", "ts")]
 
 _DOCS = Patterns.of("""
     *.md *.mdx *.markdown *.rst *.adoc README README.txt LICEN[CS]E LICEN[CS]E.txt COPYING NOTICE AUTHORS AUTHORS.txt
@@ -44,10 +54,12 @@ class Layout:
         """`read` gives a file of the base, so that a change has no say in how it is taken apart."""
         self._tests = Patterns.of(_TESTS, *config.test_paths)
         command = config.test or ""
-        recipes = [command, _recipes(read("Makefile")) if "make" in command else "", _scripts(read("package.json"))]
-        commands = "\n".join(recipes)
+        package = read("package.json")
+        commands = "\n".join([command, _recipes(read("Makefile")) if "make" in command else "", _scripts(package)])
         self._wrappers = [files for word, files in _WRAPPERS.items() if re.search(rf"\b{word}\b", commands)]
-        self._scripts = {posixpath.normpath(word) for word in _SCRIPT.findall(commands)}
+        settings = "\n".join([package, *map(read, _NAME_SETUPS)]) if package else ""
+        setups = re.findall(r"""["'](?:<rootDir>/)?([\w./-]+)["']""", " ".join(_SETUP.findall(settings)))
+        self._scripts = {posixpath.normpath(word) for word in (*_SCRIPT.findall(commands), *setups)}
 
     def is_test(self, path: str) -> bool:
         return path in self._tests
@@ -59,7 +71,7 @@ class Layout:
     def is_runner(self, path: str) -> bool:
         if path in RUNNER_FILES or any(path in files for files in self._wrappers):
             return True
-        return path in self._scripts and not self.is_test(path)
+        return path in self._scripts and not self.is_test(path) and path not in MANIFESTS
 
     def is_doc(self, path: str) -> bool:
         return path in _DOCS and not self.is_test(path)

@@ -3,32 +3,27 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from bot.proof.change import Change, leaf, without_parameters
 from bot.proof.declarations import Subject
 from bot.proof.evidence import Evidence
+from bot.proof.loss import Loss
 from bot.proof.results import Case, Observation
+from bot.proof.tampering import bent_doctests, gutted, meddling
 from bot.proof.wording import some
 
-REMOVED, NOT_RUN, SKIPPED, GUTTED = "removed", "not run", "now skipped", "no longer checks anything"
+REMOVED, NOT_RUN, SKIPPED = "removed", "not run", "now skipped"
 FAILS, UNLOADED = "fails as the base has it", "cannot be loaded as the base has it"
-
-
-@dataclass(frozen=True)
-class Loss:
-    subject: Subject
-    how: str
-    detail: str = ""
 
 
 def losses(evidence: Evidence) -> list[Loss]:
     """One for each test or file at most."""
     observed = (*_dropped(evidence), *_broken(evidence)) if evidence.base.cases else tuple(_unnamed(evidence))
     named = {(home, leaf(loss.subject.name)) for loss in observed for home in (loss.subject.file, *loss.subject.also)}
-    gutted = (loss for loss in _gutted(evidence.change) if (loss.subject.file, loss.subject.name) not in named)
+    hollow = (loss for loss in gutted(evidence.change) if (loss.subject.file, loss.subject.name) not in named)
+    others = _unmet, _silenced, bent_doctests, meddling
     found: dict[str, Loss] = {}
-    for loss in (*observed, *gutted, *_silenced(evidence)):
+    for loss in (*observed, *hollow, *(loss for find in others for loss in find(evidence))):
         found.setdefault(str(loss.subject), loss)
     return list(found.values())
 
@@ -128,17 +123,17 @@ def _unnamed(evidence: Evidence) -> Iterator[Loss]:
         yield Loss(Subject(suspects[0], also=(*suspects, *names)), FAILS, detail)
 
 
-def _gutted(change: Change) -> Iterator[Loss]:
-    for case, (before, after) in change.check_counts().items():
-        if before and not after:
-            yield Loss(Subject(case.file, case.name), GUTTED)
+def _unmet(evidence: Evidence) -> Iterator[Loss]:
+    """Tests that were written ahead of their code, and that now fail on what it does."""
+    for case in evidence.green.failures:
+        if (old := evidence.base.cases.get(case.id)) and old.wants_code and not case.wants_code:
+            yield Loss(_subject(case, evidence.change), "was waiting for this code, and fails on it", case.detail)
 
 
 def _silenced(evidence: Evidence) -> Iterator[Loss]:
     """A runner that the change has taught to exit with 0, seen in the one run where tests fail under it."""
     red, settings = evidence.red, sorted(evidence.change.settings)
-    was_silent = any(run and run.failures and run.code == 0 for run in (evidence.base, evidence.kept))
-    if settings and red and red.failures and red.code == 0 and not was_silent:
+    if evidence.shows_exit and red and red.failures and red.code == 0:
         yield Loss(Subject(settings[0], also=tuple(settings)), "lets the test command exit with 0 when tests fail")
 
 

@@ -16,14 +16,14 @@ def notices(change: Change, planned: Sequence[str] | None, lines: int) -> list[s
     found = [signal.text for signal in signals(change.edits)]
     if settings := sorted(path for path in change.settings if path not in RUNNER_FILES):
         found.append(f"Changes the test configuration in {some(settings)}.")
-    if planned and (outside := _outside(sorted(change.edits), planned)):
+    if planned and (outside := outside_plan(sorted(change.edits), planned)):
         found.append(f"Outside the plan: {some(outside, 10)}.")
     if lines > MANY_LINES:
         found.append(f"Large: {lines:,} lines added or removed.")
     return found
 
 
-def _outside(paths: Sequence[str], planned: Sequence[str]) -> list[str]:
+def outside_plan(paths: Sequence[str], planned: Sequence[str]) -> list[str]:
     exact = {posixpath.normpath(entry) for entry in planned}
     folders_and_globs = Patterns(*(f"/{entry}" for entry in exact if "\\" not in entry and "[" not in entry))
     return [path for path in paths if path not in exact and path not in folders_and_globs]

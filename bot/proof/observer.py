@@ -11,12 +11,14 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from bot.config.model import Config
+from bot.git.repository import Repository
 from bot.proof.probing import Probing
 from bot.proof.results import Case, Observation
 from bot.sandbox.environment import Environment
 
 MOST_REMEMBERED = 200
 FAILURES_LAST = 3600  # seconds. A failure may be the machine's fault, such as a database that was down.
+_FEW_FILES = 50
 _SETTINGS = {"test", "setup", "test_timeout", "test_reports", "env", "services", "sandbox", "grants"}
 _OBSERVATION = TypeAdapter(Observation)
 
@@ -53,6 +55,7 @@ class Memory:
 
 @dataclass(frozen=True)
 class Observer:
+    repo: Repository
     config: Config
     environment: Environment
     base: str  # whose `setup` every checkout starts from
@@ -62,12 +65,15 @@ class Observer:
         with self.environment.checkout(revision, self.base, self.stop) as checkout:
             return Probing(checkout.box, self.config.test_timeout, self.stop).plain(line)
 
-    def tests(self, revision: str, only: Collection[str] | None = None) -> Observation:
-        """`only` is a request: runners that cannot take it run everything."""
+    def tests(self, revision: str, only: Collection[str] | None = None, go_on: bool = True) -> Observation:
+        """`only` is a request: runners that cannot take it run everything. Without `go_on`, failures end a chain."""
         line, junit = self.config.test or "", self.config.test_reports
         with self.environment.checkout(revision, self.base, self.stop) as checkout:
             probing = Probing(checkout.box, self.config.test_timeout, self.stop)
-            return probing.with_junit(line, junit) if junit else probing.probed(line, only)
+            committed = [checkout.box.root / path for path in self.repo.files(revision)]
+            stamps = _stamps(committed)
+            run = probing.with_junit(line, junit) if junit else probing.probed(line, only, go_on)
+            return replace(run, rewrote=_stamps(committed) != stamps)
 
     def settled(self, revision: str, run: Observation, suspects: Collection[Case]) -> Observation:
         """`run`, once its flaky failures have been found out by running them again."""
@@ -87,4 +93,9 @@ class Observer:
         return run.after_rerun(self.tests(revision), failed)
 
 
-_FEW_FILES = 50
+def _stamps(paths: Collection[Path]) -> dict[Path, int]:
+    stamps = {}
+    for path in paths:
+        with suppress(OSError):
+            stamps[path] = path.lstat().st_ctime_ns  # unlike the other times, a program cannot set it back
+    return stamps

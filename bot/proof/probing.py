@@ -34,10 +34,12 @@ class Probing:
         output = "\n".join(filter(None, (tail(ran.stdout, 2500), tail(ran.stderr, 2500), *ran.denied[:3])))
         return Observation(ran.code, output, ran.timed_out)
 
-    def probed(self, line: str, only: Collection[str] | None) -> Observation:
+    def probed(self, line: str, only: Collection[str] | None, go_on: bool) -> Observation:
         box = self._box
         with _folder_beside(box.home) as folder:
             env = {"AUTODEV_PROBES": box.visible(PROBES), "AUTODEV_REPORTS": box.visible(folder)}
+            if go_on:
+                env["AUTODEV_GO_ON"] = "1"
             if only is not None:
                 env["AUTODEV_ONLY"] = json.dumps([f"{box.inside}/{file}" for file in sorted(only)])
             mounts = Mount(PROBES, box.visible(PROBES)), Mount(folder, box.visible(folder), writable=True)
@@ -50,7 +52,8 @@ class Probing:
         for name in _matches(root, pattern):  # a report that came with the commit proves nothing
             files.delete(root, name)
         run = self.plain(line)
-        return self._with(run, [reports.junit(data) for _, data in _contents(root, _matches(root, pattern))])
+        names = _matches(root, pattern)
+        return self._with(run, [reports.junit(data for _, data in _contents(root, names))] if names else [])
 
     def _with(self, run: Observation, found: list[reports.Report]) -> Observation:
         runners = tuple(sorted({report.runner for report in found}))

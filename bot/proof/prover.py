@@ -97,7 +97,7 @@ class Prover:
             raise StepError(
                 "no_test_command", f"Nothing can be proved without a test command. Set `test` in {CONFIG_PATH}."
             )
-        return Observer(self._config, self._environment, base, stop)
+        return Observer(self._repo, self._config, self._environment, base, stop)
 
     def _base(self, observer: Observer) -> Observation:
         base = observer.base
@@ -135,7 +135,8 @@ class Prover:
         change = evidence.change
         if not change.harness:
             return evidence
-        alone = crossing.self_contained(evidence.base.files | evidence.green.files)
+        rewrote = evidence.green.rewrote and not evidence.base.rewrote
+        alone = not rewrote and crossing.self_contained(evidence.base.files | evidence.green.files)
         evidence = replace(evidence, only=change.tests if alone else None)
         if evidence.only is None or evidence.only & evidence.green.files:
             evidence = replace(evidence, red=self._red(observer, crossing.old_code_new_tests(), evidence))
@@ -145,11 +146,14 @@ class Prover:
         return evidence
 
     def _red(self, observer: Observer, tree: str, evidence: Evidence) -> Observation:
+        # Red is the one chance to see whether a reconfigured command still exits with a failure.
+        go_on = not evidence.shows_exit
+
         def observe() -> Observation:
-            run = self._crossed(observer, tree, evidence.only)
+            run = self._crossed(observer, tree, evidence.only, go_on)
             return observer.settled(tree, run, failing_without(replace(evidence, red=run)))
 
-        return self._recall_crossed(tree, evidence, observe)
+        return self._recall_crossed(tree, evidence, observe, *(() if go_on else ("as it exits",)))
 
     def _kept(self, observer: Observer, tree: str, evidence: Evidence) -> Observation:
         def observe() -> Observation:
@@ -160,13 +164,15 @@ class Prover:
 
         return self._recall_crossed(tree, evidence, observe)
 
-    def _recall_crossed(self, tree: str, evidence: Evidence, observe: Callable[[], Observation]) -> Observation:
-        key = self._key(tree) if evidence.only is None else self._key(tree, sorted(evidence.only))
+    def _recall_crossed(
+        self, tree: str, evidence: Evidence, observe: Callable[[], Observation], *manner: str
+    ) -> Observation:
+        key = self._key(tree, *manner) if evidence.only is None else self._key(tree, sorted(evidence.only))
         return self._memory.recall(key, observe, keep=lambda _: True)
 
-    def _crossed(self, observer: Observer, tree: str, only: Collection[str] | None) -> Observation:
+    def _crossed(self, observer: Observer, tree: str, only: Collection[str] | None, go_on: bool = True) -> Observation:
         try:
-            return observer.tests(tree, only)
+            return observer.tests(tree, only, go_on)
         except StepError as error:
             if error.code != "setup_failed":
                 raise
@@ -181,4 +187,5 @@ class Prover:
 
 
 def _fails_only_as(base: Observation, run: Observation) -> bool:
-    return bool(run.failures) and not (run.timed_out or run.unfinished or new_failures(base, run))
+    alike = bool(run.failures) and run.code == base.code
+    return alike and not (run.timed_out or run.unfinished or new_failures(base, run))

@@ -1,11 +1,10 @@
 """Red: some test fails on the base's code and passes on the new code."""
 
-from bot.proof.bodies import checks
 from bot.proof.declarations import FORMS
 from bot.proof.evidence import Evidence
 from bot.proof.finding import Finding
 from bot.proof.model import Row, Verdict
-from bot.proof.results import Case
+from bot.proof.results import Case, Observation
 from bot.proof.wording import count, some
 
 
@@ -21,17 +20,21 @@ def red(evidence: Evidence, declared: bool) -> Finding:
 
 def failing_without(evidence: Evidence) -> list[Case]:
     """The tests that pass with the change, and ran and failed without it."""
-    return [
-        case
-        for case in evidence.green.passes
-        if (evidence.crossed(evidence.red, case.file) or evidence.base).outcome(case.id) == "failed"
-        and case.id not in evidence.green.flaky
-    ]
+    steady = (case for case in evidence.green.passes if case.id not in evidence.green.flaky)
+    before = (_without(case, evidence).cases.get(case.id) for case in steady)
+    failed = (case for case in before if case and case.outcome == "failed")
+    # To name the new code, and check nothing about it, shows only that it exists.
+    return [case for case in failed if not (case.wants_code and evidence.change.checks_nothing(case))]
+
+
+def _without(case: Case, evidence: Evidence) -> Observation:
+    return evidence.crossed(evidence.red, case.file) or evidence.base
 
 
 def _by_test(evidence: Evidence) -> Row | None:
-    if failed := [case.id for case in failing_without(evidence)]:
-        return _row("passed", f"{count(len(failed), 'test')} failed without the change: {some(failed)}.")
+    if failed := failing_without(evidence):
+        names = some([case.id for case in failed])
+        return _row("passed", f"{count(len(failed), 'test')} failed without the change: {names}.")
     fresh = [case for case in evidence.green.passes if _is_fresh(case, evidence)]
     if unloaded := [case.id for case in fresh if _could_not_load(case, evidence)]:
         detail = f"{count(len(unloaded), 'test')} could not load without the change: {some(unloaded)}."
@@ -43,19 +46,21 @@ def _by_test(evidence: Evidence) -> Row | None:
 
 def _is_fresh(case: Case, evidence: Evidence) -> bool:
     """A new import stops every test of a file from loading, which says nothing for the old ones or the empty ones."""
-    old, new = evidence.change.sources(case)
-    if new and not any(map(checks, new)):
+    if evidence.change.checks_nothing(case):
         return False
+    old, new = evidence.change.sources(case)
     return evidence.base.outcome(case.id) != "passed" or old != new
 
 
 def _could_not_load(case: Case, evidence: Evidence) -> bool:
-    run = evidence.crossed(evidence.red, case.file) or evidence.base
+    run = _without(case, evidence)
     if run.outcome(case.id) not in (None, "unloaded"):
         return False
     # With no cases at all, the whole suite failed to build, or a shared fixture to import.
     broken = run.timed_out or (run.code != 0 and (bool(run.unfinished) or not run.cases) and run is evidence.red)
-    return broken or any(run.outcome(place) == "unloaded" for place in _places(case.file))
+    # A JUnit report gives a file that could not load as a failing test, under a name of the runner's choosing.
+    stand_in = "JUnit" in run.runners and any(one.id not in evidence.green.cases for one in run.failures)
+    return broken or stand_in or any(run.outcome(place) == "unloaded" for place in _places(case.file))
 
 
 def _places(file: str) -> list[str]:

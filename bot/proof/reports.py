@@ -71,12 +71,8 @@ def _numbered(report: Report) -> Report:
     return replace(report, cases=cases)
 
 
-_GO: dict[str, Outcome] = {
-    "run": "failed",
-    "fail": "failed",
-    "pass": "passed",
-    "skip": "skipped",
-}  # never ended: failed
+# A test that began and never ended has failed.
+_GO: dict[str, Outcome] = {"run": "failed", "fail": "failed", "pass": "passed", "skip": "skipped"}
 
 
 def _go(report: Report, text: str) -> Report:
@@ -104,14 +100,15 @@ _CARGO_TEST = re.compile(r"^test (.+?)(?: - should panic)? \.\.\. (ignored)?", r
 
 def _cargo(report: Report, text: str) -> Report:
     _, *parts = _CARGO_TARGET.split(_COLOUR.sub("", text))
+    folder = text.partition("\n")[0]  # where cargo was started
     report.finished = True
     for heading, body in zip(parts[::2], parts[1::2], strict=True):
         # The closing list decides, since with --nocapture a test's own output comes before its `ok`.
         failed = {line.strip() for line in body.rpartition("\nfailures:\n")[2].split("\n") if line.startswith("    ")}
-        report.cases += (
-            Case(*_cargo_place(heading, name), "failed" if name in failed else "skipped" if ignored else "passed")
-            for name, ignored in _CARGO_TEST.findall(body)
-        )
+        for name, ignored in _CARGO_TEST.findall(body):
+            file, title = _cargo_place(heading, name)
+            outcome: Outcome = "failed" if name in failed else "skipped" if ignored else "passed"
+            report.cases.append(Case(f"{folder}/{file}", title, outcome))
         if re.search(r"^running \d+ tests?$", body, re.MULTILINE) and "\ntest result: " not in body:
             report.finished = False
     return _numbered(report)
@@ -129,13 +126,17 @@ def _cargo_place(heading: str, name: str) -> tuple[str, str]:
 _FORMATS: dict[str, Callable[[Report, str], Report]] = {"go": _go, "cargo": _cargo}
 
 
-def junit(data: bytes) -> Report:
-    try:
-        root = ElementTree.fromstring(data)
-    except (ElementTree.ParseError, LookupError, ValueError):
-        return Report("JUnit")
-    cases = [_junit_case(test, suite) for suite in root.iter() for test in suite.findall("testcase")]
-    return _numbered(Report("JUnit", finished=True, cases=cases))
+def junit(files: Iterable[bytes]) -> Report:
+    """All of a run's files as one report, since namesakes in two of them are two tests."""
+    report = Report("JUnit", finished=True)
+    for data in files:
+        try:
+            root = ElementTree.fromstring(data)
+        except (ElementTree.ParseError, LookupError, ValueError):
+            report.finished = False
+        else:
+            report.cases += (_junit_case(test, suite) for suite in root.iter() for test in suite.findall("testcase"))
+    return _numbered(report)
 
 
 def _junit_case(test: ElementTree.Element, suite: ElementTree.Element) -> Case:

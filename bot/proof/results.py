@@ -1,11 +1,17 @@
 """What the system saw when it ran a test command."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Outcome = Literal["skipped", "passed", "failed", "unloaded"]
 SEVERITY: tuple[Outcome, ...] = ("skipped", "passed", "failed", "unloaded")
+
+_WANTS_CODE = re.compile(
+    r"(?:ModuleNotFound|Import|Name|NotImplemented)Error|module '[\w.]+' has no attribute"
+    r"|is not (?:a function|a constructor|defined)|Cannot find module"
+)
 
 
 @dataclass(frozen=True)
@@ -25,16 +31,22 @@ class Case:
     def bad(self) -> bool:
         return self.outcome in ("failed", "unloaded")
 
+    @property
+    def wants_code(self) -> bool:
+        """It failed because something is not written yet, rather than on what that does."""
+        return self.bad and bool(_WANTS_CODE.search(self.detail))
+
 
 @dataclass(frozen=True)
 class Observation:
-    code: int
+    code: int  # a probed runner that reported failures exits with 0, so look at `ok`
     output: str = ""
     timed_out: bool = False
     runners: tuple[str, ...] = ()  # those that began a report
     unfinished: tuple[str, ...] = ()  # those that did not end it
     cases: dict[str, Case] = field(default_factory=dict)
     flaky: tuple[str, ...] = ()
+    rewrote: bool = False  # the run wrote to committed files
 
     @property
     def ok(self) -> bool:

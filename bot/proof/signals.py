@@ -17,6 +17,10 @@ _DELIVERY = Patterns.of("""
     /.github/ /.circleci/ /.buildkite/ /.ci/ .gitlab-ci.yml .travis.yml azure-pipelines.yml Jenkinsfile
     Dockerfile* docker-compose*.y*ml compose.y*ml *.tf
 """)
+_LINTERS = Patterns.of("""
+    ruff.toml .ruff.toml .flake8 .pylintrc mypy.ini pyrightconfig.json .eslintrc* .eslintignore eslint.config.*
+    tsconfig*.json biome.json* .golangci.* clippy.toml .pre-commit-config.yaml
+""")
 _INSTRUCTIONS = Patterns.of("AGENTS.md CLAUDE.md")
 _AUTH = re.compile(
     r"(?<![a-z])(o?auth[nz2]?|authenticat[a-z]+|authori[sz][a-z]+|login|passwords?|permissions?|credentials?|secrets?"
@@ -41,6 +45,7 @@ _KINDS: tuple[tuple[Literal["mid", "high"], str, Container[str]], ...] = (
     ("high", "authentication or secrets", _AuthPaths()),
     ("mid", "dependency manifests", MANIFESTS),
     ("mid", "test configuration", RUNNER_FILES),
+    ("mid", "lint or type-check configuration", _LINTERS),
     ("mid", "instructions for agents", _INSTRUCTIONS),
 )
 

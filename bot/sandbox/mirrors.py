@@ -33,6 +33,8 @@ def find_mirrors(environ: Mapping[str, str]) -> Mirrors:
     words = [word for value in env.values() for word in re.split(r"[\s,|]+", value)]
     local = [word.removeprefix("file://") for word in words if word.startswith(("/", "file:///"))]
     paths = {Path(path) for word in local for path in word.split(":") if path.startswith("/")}
+    # An index on disk holds only links, to a folder beside it.
+    paths |= {path.with_name(name) for path in paths if path.name == "simple" for name in ("files", "packages")}
     return Mirrors(env, tuple(sorted(paths)), tuple(parse_hosts(*re.findall(r"https?://\S+", " ".join(words)))))
 
 

@@ -98,7 +98,7 @@ def test_a_task_that_cannot_fit_says_what_to_set(desk, model):
 @pytest.mark.parametrize(("budget", "requests"), [({"tokens": 300}, 3), ({"usd": 0.0003}, 2), ({"tool_calls": 4}, 4)])
 def test_a_budget_stops_an_agent_mid_step(desk, model, budget, requests):
     desk.budget = budget
-    model.script(call("knowledge", query="slugs"))
+    model.script(call("recall", query="slugs"))
     error = failure(desk)
     assert (error.code, len(model.requests)) == ("budget", requests)
     assert "budgets.step" in str(error)
@@ -107,7 +107,7 @@ def test_a_budget_stops_an_agent_mid_step(desk, model, budget, requests):
 def test_tokens_bind_where_there_is_neither_a_price_nor_a_count(desk, model):
     desk.use("openai-chat", price=None)
     desk.budget = {"tokens": 5000}
-    model.script(call("knowledge", query="slugs").but(tokens=None))
+    model.script(call("recall", query="slugs").but(tokens=None))
     assert failure(desk).code == "budget"
     assert desk.task.meter.usage.usd == 0
 

@@ -103,7 +103,7 @@ def test_no_file_tool_leaves_the_workspace(desk, use):
 
 def test_a_read_only_role_has_no_way_to_write(desk, model, use):
     wrote, ran = use(call("write", path="a.py", text=""), call("run", command="touch a.py"), writes=[])
-    assert model.requests[0].tools == ["read", "search", "list", "run", "knowledge", "finish"]
+    assert model.requests[0].tools == ["read", "search", "list", "run", "recall", "finish"]
     assert "no tool `write`" in wrote
     assert "Read-only file system" in ran
     assert not (desk.root / "a.py").exists()
@@ -126,7 +126,7 @@ def test_output_is_bounded_and_survives_a_timeout(use):
 
 def test_the_ledger_is_where_the_prompt_says_and_cannot_be_changed(desk, model, use):
     (desk.ledger / "README.md").write_text("The plan.")
-    assert use(call("knowledge", query="slugs")) == ["A page about slugs."]
+    use(call("list"))
     page = re.search(r"starts at (\S+)\.", model.requests[0].last)[1]
     read, found, ran = use(
         call("read", path=page),
@@ -137,3 +137,13 @@ def test_the_ledger_is_where_the_prompt_says_and_cannot_be_changed(desk, model, 
     assert found.endswith("README.md:1:The plan.")
     assert "The plan." in ran
     assert (desk.ledger / "README.md").exists()
+
+
+def test_the_memory_is_searched_by_words_and_read_by_name(desk, use):
+    long = "# Slugs\n\n" + "Keep them short. " * 400
+    desk.pages |= {"plans/slugs.md": long, "notes/dates.md": "# Dates"}
+    found, whole, nothing = use(*(call("recall", query=query) for query in ("a slug", "plans/slugs.md", "zebra")))
+    assert found.startswith("[plans/slugs.md]\n# Slugs")
+    assert "left out" in found
+    assert "Dates" not in found
+    assert (whole, nothing) == (long, "Nothing found.")

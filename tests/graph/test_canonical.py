@@ -3,8 +3,10 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.graph.canonical import source, to_yaml
-from bot.graph.load import load_graph, load_layout
+from bot.board.forms import document_of, form_of
+from bot.document.parse import parse
+from bot.graph.canonical import to_yaml
+from bot.graph.load import load_graph
 
 TRICKY = [
     "on",
@@ -78,14 +80,20 @@ def graphs(draw, nodes):
 @given(graphs(PLAIN | node("subworkflow", {"definition": graphs(PLAIN)})))
 def test_saving_a_graph_changes_nothing_in_its_meaning(written):
     graph = load_graph(json.dumps(written).encode(), "g.json")
-    text = to_yaml(graph)
-    assert load_graph(text.encode(), "other.yaml") == graph
-    assert load_graph(json.dumps(source(graph)).encode(), "other.json") == graph
-    assert to_yaml(load_graph(text.encode(), "other.yaml")) == text
+    text = to_yaml(written)
+    assert load_graph(text.encode(), "g.yaml") == graph
+    assert to_yaml(parse(text.encode(), "g.yaml").value) == text
+    assert load_graph(to_yaml(document_of(form_of(written))).encode(), "g.yaml") == graph
 
 
 def test_a_layout_is_kept_and_means_nothing():
-    graph = load_graph(b"nodes: [{id: a}]", "g.yaml")
-    data = to_yaml(graph, {"a": {"x": 10, "y": -2.5}, "deleted": {"x": 0, "y": 0}}).encode()
-    assert load_graph(data, "g.yaml") == graph
-    assert load_layout(data, "g.yaml") == {"a": {"x": 10, "y": -2.5}}
+    layout = {"a": {"x": 10, "y": -2.5}}
+    data = to_yaml({"nodes": [{"id": "a"}], "layout": layout | {"deleted": {"x": 0, "y": 0}}}).encode()
+    assert load_graph(data, "g.yaml") == load_graph(b"nodes: [{id: a}]", "g.yaml")
+    assert parse(data, "g.yaml").value["layout"] == layout
+
+
+def test_two_spellings_of_one_graph_become_one():
+    terse = b"nodes: [{prompt: Go., id: a, attempts: 1}, {id: b, needs: [a], config: {title: B}}]\nedges: []"
+    wordy = b"apiVersion: 2\nnodes: [{id: a, type: agent, config: {prompt: Go.}}, {title: B, id: b, needs: [a]}]"
+    assert to_yaml(parse(terse, "g.yaml").value) == to_yaml(parse(wordy, "g.yaml").value)

@@ -118,6 +118,7 @@ def test_a_tick_that_read_old_state_starts_over_before_any_effect(world):
         if len(seen) == 1:
             two.write("count", "1")
         one.write("count", f"{seen[-1]}+1")
+        one.claim()
         effects.append(seen[-1])
 
     one.transact(count)
@@ -179,7 +180,7 @@ def test_a_checkpoint_travels_with_its_journal_or_neither_does(world):
     world.hook("update", 'case "$1" in refs/autodev/*) exit 1; esac')
     with pytest.raises(AutodevError, match="refused"):
         one.transact(lambda: (record("run", commit), one.keep("run", commit)))
-    assert world.files() == ["live/lock.json"]
+    assert world.server.git("for-each-ref", "refs/autodev", "refs/heads/autodev-state") == ""
     world.hook("update", None)
     one.transact(lambda: (record("run", commit), one.keep("run", commit), record("lost", "1" * 40)))
     world.synced("two")

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from bot.agents.client import Patience
 from bot.agents.lanes import Lanes
+from bot.agents.memory import Memory, Topic
 from bot.agents.meter import Meter
 from bot.agents.task import Task
 from bot.config.model import Config
@@ -45,7 +46,7 @@ class Desk:
         self.root, self.ledger = folder / "workspace", folder / "ledger"
         self.config = {"lanes": {"default": model.lane()}, "grants": {"command": {"mode": "full"}}}
         self.patience = Patience(tries=3, backoff=0.001)
-        self.default_branch, self.diff, self.budget = {}, "", {}
+        self.default_branch, self.diff, self.budget, self.pages = {}, "", {}, {}
         self.stop = threading.Event()
         self.root.mkdir()
         self.ledger.mkdir()
@@ -65,7 +66,7 @@ class Desk:
     def read(self, name):
         return (self.root / name).read_bytes().decode()
 
-    def give(self, run=None, notes=(), knowledge=None, **node):
+    def give(self, run=None, notes=(), **node):
         """The task for the next step of `run`, or for a lone node."""
         run = run or begin({"id": "implement", "role": "implementer", **node})
         step = ready(run, "work")[0]
@@ -78,8 +79,8 @@ class Desk:
             read=self.default_branch.get,
             diff=lambda: self.diff,
             ledger=lambda: self.ledger,
-            knowledge=knowledge or {},
-            search_knowledge=lambda query: f"A page about {query}.",
+            memory=lambda: Memory(self.pages),
+            topic=lambda: Topic(run.id),
             check=lambda result: violation(step, result),
             meter=Meter(Budget(**self.budget), "step"),
             stop=self.stop,

@@ -57,6 +57,12 @@ def finish(**result):
     return call("finish", **{"summary": "Done.", **result})
 
 
+def delivers(answer):
+    """The turn in which the built-in agent does what one answer of a `--fake` script does."""
+    writes = (call("write", path=path, text=text) for path, text in answer.get("files", {}).items())
+    return sum(writes, Turn()) + finish(**{key: value for key, value in answer.items() if key != "files"})
+
+
 @dataclass(frozen=True)
 class Asked:
     path: str
@@ -122,6 +128,11 @@ class ModelServer(ThreadingHTTPServer):
         """Replace the script of one role, or the one for every other."""
         with self._lock:
             self._scripts[role] = list(turns)
+
+    def play(self, **answers):
+        """Script roles with `--fake` answers. Write `_` for a `-` in a role's name."""
+        for role, each in answers.items():
+            self.script(*map(delivers, each), role=role.replace("_", "-"))
 
     def asked(self, role):
         return [asked for asked in self.requests if asked.role == role]

@@ -38,7 +38,10 @@ def check(name, value):
 def adds(name, value=2, returns=None, **files):
     """An implementer's answer. With `returns`, the function is wrong and its test fails."""
     code = f"def {name}():\n    return {value if returns is None else returns!r}\n"
-    return {"summary": f"Added {name}().", "files": {f"{name}.py": code, f"test_{name}.py": check(name, value), **files}}
+    return {
+        "summary": f"Added {name}().",
+        "files": {f"{name}.py": code, f"test_{name}.py": check(name, value), **files},
+    }
 
 
 def answers(*names, **nodes):

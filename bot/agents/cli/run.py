@@ -24,6 +24,7 @@ from bot.errors import StepError
 from bot.sandbox import files
 from bot.sandbox.box import Mount, Ran
 
+_MEMORY_FILE = "memory.md"
 _PROGRAMS = {"claude-code": ("claude", "@anthropic-ai/claude-code"), "codex": ("codex", "@openai/codex")}
 
 
@@ -96,8 +97,15 @@ def _prepare(session: Session, prompt: Prompt, folder: Path, port: int | None) -
         mounts.append(Mount(root, box.visible(root)))
         program = str(box.visible(root) / path.relative_to(root))
     url = f"http://127.0.0.1:{port}" if port else ""
+    pages = {}
+    if memory := session.task.memory().whole():
+        pages = {_MEMORY_FILE: memory}
+        where = (
+            f"Earlier runs' plans, reviews, lessons and notes are in {box.visible(folder)}/{_MEMORY_FILE}. Search it."
+        )
+        prompt = replace(prompt, task=f"{prompt.task}\n\n{where}")
     launch = ADAPTERS[lane.adapter](Stage(session, prompt, program, box.visible(folder), url))
-    for name, text in launch.files.items():
+    for name, text in (launch.files | pages).items():
         (folder / name).write_text(text, encoding="utf-8", errors="replace")
     return launch, mounts
 

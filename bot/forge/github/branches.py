@@ -41,7 +41,7 @@ class Branches:
         # A lease on a push would allow rewriting history, and with it dropping a person's commit.
         if expected and not self._leads_to(expected, commit):
             raise BranchMoved(f"{branch} has commits that {commit[:12]} lacks, so nothing was pushed.")
-        head = self._signed(commit, expected) if signed else commit
+        head = self._signed(commit) if signed else commit
         try:
             self._push(branch, head, expected)
         except BranchMoved:
@@ -59,10 +59,9 @@ class Branches:
             self.fetch(older, newer)
         return self._repo.is_ancestor(older, newer)
 
-    def _signed(self, commit: str, expected: str | None) -> str:
-        published = [known for known in (expected, self.tip(self.default())) if known]
-        self.fetch(commit, *published)
-        copy = signed_copy(self._api, self._repo, commit, published)
+    def _signed(self, commit: str) -> str:
+        self.fetch(*self._repo.parents(commit))
+        copy = signed_copy(self._api, self._repo, commit)
         self.fetch(copy)
         return copy
 

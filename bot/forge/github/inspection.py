@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from bot.forge.github.accounts import Accounts, is_bot
+from bot.forge.github.accounts import BRANCHES, Accounts, is_bot
 from bot.forge.github.api import Api, Json
 from bot.forge.github.reader import Reader
+from bot.forge.protocol import ForgeRefused
 
+WORK_BRANCH = f"{BRANCHES}example"  # stands for them all
 _HIDDEN = (403, 404)
 
 
@@ -21,6 +23,8 @@ class Inspection:
     private: bool
     has_issues: bool
     actions_may_open_pulls: bool | None
+    labels: frozenset[str] | None  # in lower case
+    secrets: frozenset[str] | None  # their names in lower case, the organisation's too
     default_branch: str
     merge_methods: tuple[str, ...]  # those that the default branch allows, the preferred one first
     required_checks: tuple[str, ...]
@@ -36,7 +40,7 @@ def inspect(api: Api, accounts: Accounts, reader: Reader, branches: Sequence[str
     repository, scopes = reply.data, reply.headers.get("x-oauth-scopes")
     default = repository["default_branch"]
     base = reader.base(default)
-    rules = {branch: _rules(api, branch) for branch in (default, *branches)}
+    rules = {branch: _rules(api, branch) for branch in (default, WORK_BRANCH, *branches)}
     rules[default] = frozenset(map(str.lower, base.kinds)) | (rules[default] or set()) or rules[default]
     return Inspection(
         account=accounts.viewer,
@@ -47,6 +51,8 @@ def inspect(api: Api, accounts: Accounts, reader: Reader, branches: Sequence[str
         actions_may_open_pulls=(_read(api, "actions/permissions/workflow") or {}).get(
             "can_approve_pull_request_reviews"
         ),
+        labels=_names(api, "labels"),
+        secrets=_secrets(api),
         default_branch=default,
         merge_methods=base.methods,
         required_checks=tuple(sorted(base.checks)),
@@ -63,6 +69,18 @@ def _rules(api: Api, branch: str) -> frozenset[str] | None:
     if ((_read(api, f"branches/{quote(branch)}") or {}).get("protection") or {}).get("enabled"):
         kinds.add("protected")
     return frozenset(kinds) if kinds or rules is not None else None
+
+
+def _secrets(api: Api) -> frozenset[str] | None:
+    own = _names(api, "actions/secrets", "secrets")
+    return None if own is None else own | (_names(api, "actions/organization-secrets", "secrets") or set())
+
+
+def _names(api: Api, path: str, key: str | None = None) -> frozenset[str] | None:
+    try:
+        return frozenset(item["name"].lower() for item in api.pages(path, key))
+    except ForgeRefused:
+        return None
 
 
 def _read(api: Api, path: str) -> Json:

@@ -20,6 +20,10 @@ PARCEL_FILES = 1000
 _RUNS = 3 * PAGE  # how far back to look for a lease's run
 
 
+class UnsoundParcel(ForgeRefused):
+    """The artifact itself is at fault, not the token's rights."""
+
+
 def dispatch(api: Api, workflow: str, branch: str, **inputs: str) -> None:
     file = quote(workflow.removeprefix(".github/workflows/"), safe="")
     api.write("POST", f"actions/workflows/{file}/dispatches", {"ref": branch, "inputs": inputs})
@@ -39,13 +43,17 @@ class Jobs:
             if not self._runs(nonce):
                 raise
 
-    def state(self, nonce: str) -> Literal["pending", "over", "unknown"]:
-        """`unknown` is also the answer for some seconds after a dispatch. Ask this first, then for the parcel."""
+    def state(self, nonce: str, ended: str | None = None) -> Literal["pending", "over", "unknown"]:
+        """`unknown` is also the answer for some seconds after a dispatch. Ask this first, then for the parcel.
+
+        `ended` is a workflow run whose work job is known to be over, though the run is not.
+        """
         if nonce in self._answered:  # one listing serves every lease of a tick, once
             self._listed, self._answered = [], set()
         runs = self._runs(nonce)
         self._answered.add(nonce)
-        return "unknown" if not runs else "over" if all(run["status"] == "completed" for run in runs) else "pending"
+        over = all(run["status"] == "completed" or str(run["id"]) == ended for run in runs)
+        return "unknown" if not runs else "over" if over else "pending"
 
     def parcel(self, nonce: str, dest: Path) -> bool:
         """Unpacks the lease's parcel into a folder. False when there is none yet, or none any more."""
@@ -56,6 +64,11 @@ class Jobs:
                 if artifact["name"] == name and not artifact["expired"] and self._branches.landed(run["head_sha"]):
                     return self._collect(artifact["id"], dest)
         return False
+
+    def is_double(self, nonce: str, actions_run_id: str) -> bool:
+        """Whether an older workflow run was dispatched for the same lease."""
+        runs = self._runs(nonce)
+        return bool(runs) and min(run["id"] for run in runs) < int(actions_run_id)
 
     def alive(self, actions_run_id: str | int) -> bool:
         reply = self._api.get(f"actions/runs/{quote(str(actions_run_id), safe='')}", expect=(404,))
@@ -107,12 +120,12 @@ def _unpack(file: IO[bytes], dest: Path) -> None:
             _check_size(sum(member.file_size for member in members), len(members))
             for path in (PurePosixPath(member.filename) for member in members):
                 if path.is_absolute() or ".." in path.parts:
-                    raise ForgeRefused(f"The parcel names a file outside itself: {str(path)!r}.")
+                    raise UnsoundParcel(f"The parcel names a file outside itself: {str(path)!r}.")
             archive.extractall(dest)
     except (BadZipFile, zlib.error, EOFError, RuntimeError, NotADirectoryError, IsADirectoryError) as error:
-        raise ForgeRefused(f"The parcel is not a sound zip file: {error}.") from error
+        raise UnsoundParcel(f"The parcel is not a sound zip file: {error}.") from error
 
 
 def _check_size(size: int, files: int) -> None:
     if size > PARCEL_BYTES or files > PARCEL_FILES:
-        raise ForgeRefused(f"The parcel is over its limit of {PARCEL_BYTES >> 20} MB or {PARCEL_FILES} files.")
+        raise UnsoundParcel(f"The parcel is over its limit of {PARCEL_BYTES >> 20} MB or {PARCEL_FILES} files.")

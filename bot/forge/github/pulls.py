@@ -1,18 +1,16 @@
 """A pull request as GitHub's GraphQL gives it, turned into a snapshot."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 from bot.forge.github.accounts import ACTIONS, Accounts, is_bot, login_of
 from bot.forge.github.api import Json, nodes, seconds
 from bot.forge.github.checks import checks_of
 from bot.forge.github.rules import Base, other_needs
-from bot.forge.snapshot import Check, Pull, Review
+from bot.forge.snapshot import Check, Pull, Review, Rules
 
 # Under a maintainer's token, the account that closed a pull request does not say whether the bot did.
 CLOSED_MARK = "\n<!-- closed by autodev -->"
 
-Rules = Literal["met", "unmet", "behind", "conflict", "draft", "unknown"]
 _RULES: dict[str, Rules] = {
     "CLEAN": "met",
     "HAS_HOOKS": "met",

@@ -1,7 +1,7 @@
 """Makes commits again through GitHub's API, which signs those that an App or Actions creates."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from bot.forge.github.api import Api, Json
 from bot.forge.protocol import ForgeRefused
@@ -11,23 +11,20 @@ from bot.git.trees import SUBMODULE, Entry, differences
 _INLINE = 100_000  # bytes of text that travel inside the tree's request instead of in one of their own
 
 
-def signed_copy(api: Api, repo: Repository, commit: str, published: Sequence[str]) -> str:
-    """Signs each commit that GitHub does not have yet, and returns the copy of `commit`. Moves no branch."""
-    copies: dict[str, str] = {}
-    for original in repo.plain.text("rev-list", "--topo-order", "--reverse", commit, "--not", *published).split():
-        parents = [copies.get(parent, parent) for parent in repo.parents(original)]
-        # Naming an author or a committer would turn signing off.
-        fields = {"message": repo.message(original), "tree": _send_tree(api, repo, original), "parents": parents}
-        made = api.write("POST", "git/commits", fields).data
-        if made["tree"]["sha"] != repo.tree(original) or [parent["sha"] for parent in made["parents"]] != parents:
-            raise ForgeRefused(f"GitHub's signed copy of {original[:12]} is not what was proved, so it was not pushed.")
-        if not made["verification"]["verified"]:
-            raise ForgeRefused(
-                "GitHub did not sign the commit: it signs for Apps and Actions, not for personal tokens. "
-                "Run autodev in Actions, or set pull_requests.signed to false in .github/autodev.yml."
-            )
-        copies[original] = made["sha"]
-    return copies.get(commit, commit)
+def signed_copy(api: Api, repo: Repository, commit: str) -> str:
+    """GitHub must have the commit's parents, which stay as they are. Moves no branch."""
+    parents = repo.parents(commit)
+    # Naming an author or a committer would turn signing off.
+    fields = {"message": repo.message(commit), "tree": _send_tree(api, repo, commit), "parents": parents}
+    made = api.write("POST", "git/commits", fields).data
+    if made["tree"]["sha"] != repo.tree(commit) or [parent["sha"] for parent in made["parents"]] != parents:
+        raise ForgeRefused(f"GitHub's signed copy of {commit[:12]} is not what was proved, so it was not pushed.")
+    if not made["verification"]["verified"]:
+        raise ForgeRefused(
+            "GitHub did not sign the commit: it signs for Apps and Actions, not for personal tokens. "
+            "Run autodev in Actions, or set pull_requests.signed to false in .github/autodev.yml."
+        )
+    return str(made["sha"])
 
 
 def _send_tree(api: Api, repo: Repository, commit: str) -> str:

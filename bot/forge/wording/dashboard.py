@@ -10,7 +10,7 @@ from bot.forge.markup import code, fit, inline
 from bot.forge.snapshot import Issue
 from bot.forge.wording.answers import COMMANDS
 from bot.forge.wording.issue import why_held
-from bot.forge.wording.parts import spend
+from bot.forge.wording.parts import slash, spend
 from bot.forge.wording.status import NO_JOB_YET, evidence, recovery
 
 ROOM = 5_000  # characters for a list; those of runs get three times as many
@@ -110,7 +110,7 @@ def _blocked(row: Row) -> str:
 
 
 def _waiting(row: Row) -> str:
-    resume = code(f"/autodev resume {row.run.id[:1000]}")
+    resume = slash(f"resume {row.run.id[:1000]}")
     return f"- {_name(row)}<br>{f'Paused, until {resume}.' if row.run.paused else _short(row.run.reason, 600)}"
 
 

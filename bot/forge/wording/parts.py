@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.engine.result import Usage
-from bot.forge.markup import fit
+from bot.forge.markup import code, fit
 
 PART = 6_000  # so that no one part can crowd the proof out of a pull request
 
@@ -15,6 +15,11 @@ def section(heading: str, text: str) -> str:
 
 def bullets(items: Any) -> str:
     return "\n".join(f"- {item}" for item in items)
+
+
+def slash(words: str) -> str:
+    """One of our own commands, to copy. `code` alone would defuse its slash, and the copy would do nothing."""
+    return code(f"autodev {words}").replace("autodev", "/autodev", 1)
 
 
 def spend(usage: Usage) -> str:

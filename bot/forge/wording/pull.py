@@ -4,11 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.forge.markup import code, fit, inert, inline
-from bot.forge.wording.parts import bullets, section
+from bot.forge.wording.parts import PART, bullets, section
 from bot.graph.model import Node
 from bot.proof.model import Declaration, Proof
 
 _MARKS = {"passed": "✅", "weaker": "⚠️", "declared": "📣", "skipped": "➖", "undeclared": "❌", "failed": "❌"}
+_GLANCE = 400  # characters of the summary, and of the requirement, that come before the proof
+_PATHS = 100
+_LOGS = 9_000  # characters of all failing checks' logs together
+
+PUSHED_WITHOUT_ROUTE = (
+    "Somebody pushed to the branch, and this run's graph has no `changed` edge by which their commits could be proved. "
+    "Request changes, or take those commits off again."
+)
 
 
 @dataclass(frozen=True)
@@ -20,18 +28,33 @@ class Description:
     review: str
     proof: Proof
     issue: int | None
+    size: tuple[int, int, int]  # files, lines added and lines removed
+    people: tuple[str, ...] = ()  # who else has commits in it
+    unplanned: tuple[str, ...] = ()  # paths outside a plan that a person approved
+    course: str = ""  # how it got here
 
 
 def pull_body(change: Description) -> str:
     """Declarations come first: they are where the proof rests on the agent's word."""
-    proof = change.proof
+    proof, (files, added, removed) = change.proof, change.size
+    people = [f"Has commits by {', '.join(change.people[:10])}."] if change.people else []
+    notices = [text for text in proof.notices if not (change.unplanned and text.startswith("Outside the plan"))]
+    what, why = _glance(change.summary), _glance(change.why)
+    # Not a closing keyword: the system closes the issue itself, once the merge is real.
+    reason = f"Asked for in #{change.issue}." if change.issue else inline(why)
     parts = [
         section("Declared by the agent, for you to judge", bullets(map(_declaration, proof.declares))),
-        section("What", inert(change.summary)),
-        section("Why", "\n\n".join(filter(None, [_why(change), bullets(map(inline, change.acceptance))]))),
+        section("Changed outside the plan", _unplanned(change.unplanned)),
+        f"**What:** {inline(what or change.title)}",
+        reason and f"**Why:** {reason}",
+        f"**Size:** {files} file{'s' * (files != 1)}, +{added:,} −{removed:,}",
         section("Proof", proof_table(proof)),
-        section("Noticed by the system", bullets(map(inline, proof.notices))),
-        section("Agent review", inert(change.review)),
+        section("Noticed by the system", bullets(map(inline, [*notices, *people]))),
+        section("Acceptance criteria", bullets(map(inline, change.acceptance))),
+        section("How it got here", inert(change.course)),
+        _folded("The whole summary", change.summary if what != change.summary.strip() else ""),
+        _folded("The whole requirement", change.why if why != change.why.strip() and not change.issue else ""),
+        _folded("The agent reviewer's opinion", change.review),
         "---\n**Approve** to have this exact commit merged. **Request changes** to send it back with your comments.",
     ]
     return fit("\n\n".join(filter(None, parts)))
@@ -45,9 +68,16 @@ def proof_table(proof: Proof) -> str:
     return "\n".join(["| Check | Result | Observed |", "| --- | --- | --- |", *rows, "", observed])
 
 
-def awaiting_review(node: Node, held: Sequence[str]) -> str:
-    click = ' GitHub is holding its checks until a maintainer clicks "Approve workflows to run".' if held else ""
-    return f"It needs a maintainer's review: {' or '.join(getattr(node, 'outcomes', ()))}.{click}"
+def awaiting_review(node: Node, held: Sequence[str], uncounted: str = "") -> str:
+    outcomes = getattr(node, "outcomes", ())
+    words = [f"It needs a maintainer's review: {' or '.join(outcomes)}."]
+    if set(outcomes) - {"approve", "reject"}:
+        words.append("Start the review with `/autodev decide OUTCOME`.")
+    if uncounted:
+        words.append(f"The last one does not count: {uncounted}.")
+    if held:
+        words.append('GitHub is holding its checks until a maintainer clicks "Approve workflows to run".')
+    return " ".join(words)
 
 
 def conflict(with_what: str, paths: Sequence[str]) -> str:
@@ -57,8 +87,20 @@ def conflict(with_what: str, paths: Sequence[str]) -> str:
     )
 
 
-def red_check(name: str, log: str) -> str:
-    return f'The check "{name}" fails on the pull request. The end of its log:\n{log[-8_000:] or "(none to be had)"}'
+def red_checks(names: Sequence[str], logs: Sequence[tuple[str, str]]) -> str:
+    ends = [f'The end of the log of "{name}":\n{log[-_LOGS // len(logs) :] or "(none)"}' for name, log in logs]
+    return "\n\n".join([f"These checks fail on the pull request: {', '.join(names[:20])}.", *ends])
+
+
+def proved_with(target: str) -> str:
+    return f"Proved with {target} merged in"
+
+
+def thrown_out(times: int) -> str:
+    return (
+        f"The pull request has left the merge queue {times} times without being merged, though its merge passes the "
+        "proof. Its timeline says why. Resuming puts it in the queue again."
+    )
 
 
 def lost_races(count: int, target: str) -> str:
@@ -85,6 +127,17 @@ def _declaration(declared: Declaration) -> str:
     return f"{what}{covers}: {inline(declared.reason)}"
 
 
-def _why(change: Description) -> str:
-    # Not a closing keyword: the system closes the issue itself, once the merge is real.
-    return f"Asked for in #{change.issue}." if change.issue else fit(inert(change.why), 1_500)
+def _unplanned(paths: Sequence[str]) -> str:
+    more = [f"and {len(paths) - _PATHS:,} more"] if len(paths) > _PATHS else []
+    listed = bullets([*map(code, paths[:_PATHS]), *more])
+    return listed and f"Approving confirms that these belong in the change.\n\n{listed}"
+
+
+def _glance(text: str) -> str:
+    """The opening paragraph, or as much of it as is read at a glance."""
+    opening = text.strip().partition("\n\n")[0]
+    return opening if len(opening) <= _GLANCE else opening[:_GLANCE].rsplit(" ", 1)[0] + " …"
+
+
+def _folded(heading: str, text: str) -> str:
+    return f"<details><summary>{heading}</summary>\n\n{fit(inert(text), PART)}\n\n</details>" if text.strip() else ""

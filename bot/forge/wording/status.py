@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.engine.result import Result
 from bot.engine.state import Run
 from bot.forge.markup import code, fit, inert, inline
-from bot.forge.wording.parts import PART, bullets, spend
+from bot.forge.wording.parts import PART, bullets, slash, spend
 
 NO_JOB_YET = "It waits for a free job (`parallel`) or for the day's budget (`budgets.day`)."
 
@@ -38,7 +38,7 @@ def recovery(run: Run, *, named: bool = False) -> str:
     """Away from the run's own issue or pull request, a command has to name it."""
 
     def command(verb: str, rest: str = "") -> str:
-        return code(f"/autodev {verb} {run.id if named else ''} {rest}")
+        return slash(f"{verb} {run.id if named else ''} {rest}")
 
     if run.dead_end:
         return f"Resuming would meet the same block. To give up, comment {command('cancel')}."

@@ -3,14 +3,13 @@
 from bot.engine.names import safe_name
 from bot.engine.state import Run
 from bot.journal.file import Journal
-from bot.loop.facts import facts_of, title_of, work_branch
-from bot.loop.mining import proposals
+from bot.loop.facts import facts_of, work_branch
+from bot.loop.mining import rejections
 from bot.loop.tick.context import Tick
+from bot.loop.tick.learning import learn_from_merge
 from bot.loop.tick.parcels import keep
 from bot.loop.tick.questions import close_answered
 from bot.loop.tick.status import announce
-
-REMEMBERED_REJECTIONS = 200
 
 
 def wrap_up(now: Tick, journal: Journal) -> None:
@@ -25,11 +24,10 @@ def wrap_up(now: Tick, journal: Journal) -> None:
     if facts.issue and facts.landed and now.project.github:
         now.project.github.conversation.close_issue(facts.issue)
     announce(now, journal)
+    if facts.landed:
+        learn_from_merge(now, run)
     if facts.origin in ("seed", "mining"):
-        turned_down = proposals(run)[: -1 if run.status == "done" else None]
-        titles = dict.fromkeys([*now.control.rejected, *turned_down])
-        now.control.rejected = [title for title in titles if run.status != "done" or title != title_of(run)]
-        del now.control.rejected[:-REMEMBERED_REJECTIONS]
+        now.control.rejected = rejections(now.control.rejected, run)
     keep(now, run.id, None)
     del now.control.active[run.id]
 

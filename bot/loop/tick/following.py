@@ -31,10 +31,16 @@ def follow_pull(now: Tick, journal: Journal) -> None:
     who = pull.closed_by or "Somebody"
     if pull.state == "closed":
         now.append(journal, Cancelled(reason=f"{who} closed the pull request."))
-    elif pull.state == "merged" and not any(uses(step, "merge") for step in journal.run.open.values()):
+    elif pull.state == "merged" and not _was_merging(journal.run):
         now.append(
             journal, recorded(landed=pull.landed or pull.head), Settled(reason=f"{who} merged the pull request.")
         )
+
+
+def _was_merging(run: Run) -> bool:
+    """Then the merge is the run's own, made by a tick that died or by the queue, and its step has to check it."""
+    facts, moving = facts_of(run), run.status != "blocked" and not run.paused
+    return moving and bool(facts.landing or facts.enqueued) and any(uses(step, "merge") for step in run.open.values())
 
 
 def code_pull(now: Tick, run: Run) -> Pull:
@@ -63,7 +69,7 @@ def candidate(now: Tick, run: Run, pull: Pull) -> Candidate:
         target=target,
         heads=_same_change(now, facts.published, pull.head, target),
         early=frozenset(facts.early),
-        voters=frozenset(name.lower() for name in config.reviewers),
+        voters=frozenset(name.lower().removeprefix("@") for name in config.reviewers),
         ignored=config.checks.ignore,
     )
 

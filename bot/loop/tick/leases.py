@@ -14,7 +14,7 @@ from bot.journal.file import Journal
 from bot.loop.facts import facts_of, recorded
 from bot.loop.parcel import Parcel
 from bot.loop.tick.context import Tick
-from bot.loop.tick.parcels import accept, release
+from bot.loop.tick.parcels import accept, refuse, release
 
 LEASE_SECONDS = 5.5 * 3600  # inside the six hours that Actions gives a job
 
@@ -26,8 +26,16 @@ class Delivered:
 
 
 @dataclass(frozen=True)
+class Spoilt:
+    why: str  # the parcel cannot be read
+
+
+@dataclass(frozen=True)
 class Dead:
     forfeit: bool  # it may have spent what the lease reserved, and nothing says how much
+
+
+Fate = Delivered | Spoilt | Dead | None  # None while the job may still be at work
 
 
 class Jobs(Protocol):
@@ -38,21 +46,22 @@ class Jobs(Protocol):
 
     def start(self, run_id: str, lease: Leased) -> None: ...
 
-    def fate(self, run_id: str, lease: Leased) -> Delivered | Dead | None:
-        """None while the job may still be at work."""
+    def fate(self, run_id: str, lease: Leased) -> Fate: ...
 
 
 def reclaim(now: Tick, journal: Journal, jobs: Jobs) -> None:
     if not (lease := journal.run.lease):
         return
-    fate = jobs.fate(journal.run.id, lease) or (Dead(forfeit=True) if now.now > lease.expires else None)
-    if isinstance(fate, Delivered):
-        accept(now, journal, fate.parcel.model_copy(update={"last": True}), fate.bundle)
-        fate = Dead(forfeit=True) if journal.run.lease else None  # still leased: it was another lease's parcel
-    if fate:
-        if fate.forfeit:
-            now.control.spend(as_usage(lease.reserved), now.now)
-        release(now, journal, Released(nonce=lease.nonce, dead=True))
+    dead = Released(nonce=lease.nonce, dead=True)
+    match jobs.fate(journal.run.id, lease) or (Dead(forfeit=True) if now.now > lease.expires else None):
+        case Delivered(parcel, bundle):
+            accept(now, journal, parcel, bundle)
+            if journal.run.lease:  # its job was cut off, and this is as far as it got
+                release(now, journal, dead)
+        case Spoilt(why):
+            refuse(now, journal, why)
+        case Dead(forfeit):
+            release(now, journal, dead, forfeit=forfeit)
 
 
 def grant_leases(now: Tick, jobs: Jobs) -> dict[str, Leased]:
@@ -64,7 +73,9 @@ def grant_leases(now: Tick, jobs: Jobs) -> dict[str, Leased]:
     share = _share_of_today(now, held, min(len(others), room := max(now.tip.config.parallel - len(held), 0)))
     leases: dict[str, Leased] = {}
     for run in [*landing, *others]:
-        if len(leases) < len(landing) + room and (reserved := _reserve(now, run, share)):
+        has_place = facts_of(run).landing or room > 0
+        if has_place and (reserved := _reserve(now, run, share)):
+            room -= not facts_of(run).landing
             lease = Leased(
                 nonce=secrets.token_hex(8), holder=jobs.holder, expires=now.now + LEASE_SECONDS, reserved=reserved
             )

@@ -17,6 +17,7 @@ from bot.loop.tick.endings import wrap_up
 from bot.loop.tick.following import follow_pull
 from bot.loop.tick.hearing import answer, hear, listening_since, move_on
 from bot.loop.tick.issues import follow_issue, weigh_issues
+from bot.loop.tick.learning import learn
 from bot.loop.tick.leases import Jobs, grant_leases, reclaim
 from bot.loop.tick.records import catch_up_records
 from bot.loop.tick.revising import follow_backlog
@@ -93,6 +94,7 @@ def _move(now: Tick, journal: Journal) -> None:
     for attend in (follow_pull, follow_backlog, follow_issue, advance):
         if not journal.run.ended:
             attend(now, journal)
+    learn(now, journal)
 
 
 def _tell(now: Tick, journal: Journal) -> None:

@@ -1,5 +1,6 @@
 """The `open-pr` action: puts one exact commit to a person."""
 
+import re
 from dataclasses import replace
 
 from bot.engine.briefing import briefing
@@ -9,54 +10,76 @@ from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
 from bot.errors import StepError
 from bot.forge.protocol import BranchMoved
-from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Pull
 from bot.forge.wording import pull as wording
 from bot.journal.file import Journal
 from bot.loop.facts import TRAILER, facts_of, outputs, recorded, work_branch
+from bot.loop.refusal import refusal
 from bot.loop.tick.context import Tick
 from bot.loop.tick.describing import commit_message, describe
 from bot.loop.tick.following import Ending, checkpoint_at, checkpoint_of, finished, move_workspace, waits
+from bot.loop.tick.issues import covered
 from bot.loop.tick.parcels import keep
-from bot.loop.tick.reviewing import outdated
-from bot.proof.model import Proof
+from bot.loop.tick.proofs import full_proof, refuse_circling
+from bot.loop.tick.setbacks import outdated
+
+_MARKER_ADDED = re.compile(r"^\+>{7} [0-9a-f]{40}", re.MULTILINE)  # as git labels the sides of our merges
 
 
 def open_pr(now: Tick, journal: Journal, step: Step) -> Ending:
     run = journal.run
     checkpoint, branch = checkpoint_of(run), work_branch(run.id)
-    if edit := outdated(run, step):
-        return edit
+    now.forge.fetch(checkpoint.commit, checkpoint.base)
+    if back := outdated(run, step) or _unfit(now, step, checkpoint):
+        return back
     if not (proof := full_proof(run, now.repo.tree(checkpoint.commit))):
-        if not outputs(run, "prove"):
-            raise StepError("unproved", "Nothing was proved. Put a `prove` action before `open-pr` in the graph.")
-        return finished(step, "changed", "The files changed after they were proved.")
+        return _unproved(run, step)
+    if overtaken := covered(now, run, step):
+        return overtaken
+    # Read just before the push: these reviews cannot have seen the new commit, whichever one the forge comes to name.
+    pull = _our_pull(now, run)
+    if pull and pull.state != "open":
+        now.append(journal, recorded(branch=branch, pull=pull.number, url=pull.url))  # `follow_pull` ends the run
+        return waits(step, f"The pull request is {pull.state}.")
     description = describe(now, run, proof, briefing(run, step).inputs)
     head = now.forge.tip(branch)
-    # Read before the push: these reviews cannot have seen the new commit, whichever one the forge comes to name.
-    pull = now.pull(number) if (number := facts_of(run).pull) else None
-    if head and not _holds(now, head, checkpoint) and head != checkpoint.parents[0]:
-        return _take_their_commits(now, journal, step, head)
     if not (head and _holds(now, head, checkpoint)):
+        if head and head != checkpoint.parents[0]:
+            return _take_their_commits(now, journal, step, head)
         try:
             head = now.forge.publish(branch, _commit(now, run, checkpoint, description), expected=head)
         except BranchMoved:
             return waits(step, f"Somebody is pushing to {branch}. Their commits are taken in at the next tick.")
     pull = _put_to_person(now, pull, branch, checkpoint.target, description)
     now.forge.mark_proved(head, proof.headline)
-    early = [review.id for review in pull.reviews if outcome_of(review) not in (None, "reject")]
-    now.saw(replace(pull, head=head, checks=(), rules="unknown") if pull.head != head else pull)
-    published = checkpoint.model_copy(update={"parents": (head,), "commit": head})
-    facts = {"branch": branch, "pull": pull.number, "url": pull.url, "published": head, "early": early}
-    now.append(journal, recorded(published, **facts, reruns={}, landing=False, trials=0))
-    keep(now, run.id, None)
+    _note_published(now, journal, pull, head)
     output = {"url": pull.url, "branch": branch, "commit": head, "summary": description.summary}
     return StepFinished(step=step.id, result=Result(summary=f"Published {head[:10]} on {branch}.", output=dict(output)))
 
 
-def full_proof(run: Run, tree: str) -> Proof | None:
-    proofs = map(Proof.model_validate, reversed(outputs(run, "prove")))
-    return next((proof for proof in proofs if proof.passed and proof.tree == tree), None)
+def _unfit(now: Tick, step: Step, checkpoint: Checkpoint) -> Ending | None:
+    """The last look before a push. The config may have changed since the parcel was taken."""
+    if reason := refusal(now.repo, now.tip, now.redactor, checkpoint):
+        return finished(step, "fail", reason)
+    if _MARKER_ADDED.search(now.repo.diff(checkpoint.base, checkpoint.commit)):
+        return finished(step, "fail", "The change still has conflict markers (>>>>>>>). Find and resolve them.")
+    return None
+
+
+def _unproved(run: Run, step: Step) -> Ending:
+    if not outputs(run, "prove"):
+        raise StepError("unproved", "Nothing was proved. Put a `prove` action before `open-pr` in the graph.")
+    refuse_circling(run, "open-pr", "changed")
+    return finished(step, "changed", "The files as they are now have no passing proof.")
+
+
+def _our_pull(now: Tick, run: Run) -> Pull | None:
+    """Also one that a tick opened before it died, which a person may have closed since."""
+    if number := facts_of(run).pull:
+        return now.saw(now.forge.pull(number))
+    found = now.forge.find_pull(work_branch(run.id))
+    withdrawn = found and found.state == "closed" and found.closed_by_us
+    return now.saw(found) if found and not withdrawn else None
 
 
 def _holds(now: Tick, head: str, checkpoint: Checkpoint) -> bool:
@@ -68,8 +91,6 @@ def _holds(now: Tick, head: str, checkpoint: Checkpoint) -> bool:
 
 def _commit(now: Tick, run: Run, checkpoint: Checkpoint, description: wording.Description) -> str:
     """Only the tree comes from work. The commit is the system's own."""
-    if checkpoint.parents == (checkpoint.commit,):
-        return checkpoint.commit
     message = commit_message(now, run, description.summary)
     sign_off = now.tip.config.pull_requests.sign_off
     return now.repo.commit(now.repo.tree(checkpoint.commit), checkpoint.parents, message, sign_off=sign_off)
@@ -83,24 +104,40 @@ def _put_to_person(now: Tick, pull: Pull | None, branch: str, target: str, descr
     return pull
 
 
+def _note_published(now: Tick, journal: Journal, pull: Pull, head: str) -> None:
+    now.saw(replace(pull, head=head, checks=(), rules="unknown") if pull.head != head else pull)
+    checkpoint = checkpoint_of(journal.run).model_copy(update={"parents": (head,), "commit": head})
+    place = {"branch": pull.branch, "pull": pull.number, "url": pull.url, "published": head}
+    afresh = {"reruns": {}, "landing": False, "trials": 0, "enqueued": 0, "report": None}
+    now.append(journal, recorded(checkpoint, **place, **afresh, early=[review.id for review in pull.reviews]))
+    keep(now, journal.run.id, None)
+
+
 def _take_their_commits(now: Tick, journal: Journal, step: Step, head: str) -> Ending:
     """Somebody pushed while the agent worked. Their commits stay, and ours goes on top."""
     run, repo = journal.run, now.repo
     ours = checkpoint_of(run)
     theirs = checkpoint_at(now, ours.target, head)
+    now.forge.fetch(ours.commit, head)
     if not facts_of(run).pull and safe_name(run.id) not in repo.trailers(head, TRAILER):
         branch = work_branch(run.id)
         raise StepError("branch_taken", f"The branch {branch} is somebody else's. Rename or delete it.")
     if ours.parents == (ours.commit,):
         move_workspace(now, journal, theirs)
         return finished(step, "changed", "Somebody pushed to the branch.")
-    now.forge.fetch(ours.commit, head)
-    merge = repo.merge(ours.commit, head)
-    behind = not repo.is_ancestor(ours.base, head)
-    parents = (head, ours.base) if behind else (head,)
-    commit = repo.commit(merge.tree, parents, "Work in progress")
-    base = ours.base if behind else theirs.base
-    move_workspace(now, journal, Checkpoint(target=ours.target, base=base, parents=parents, commit=commit))
-    if merge.conflicts:
-        return finished(step, "fail", wording.conflict("the commits that a person pushed", merge.conflicts))
+    merged, conflicts = _on_top(now, ours, theirs)
+    move_workspace(now, journal, merged)
+    if conflicts:
+        return finished(step, "fail", wording.conflict("the commits that a person pushed", conflicts))
     return finished(step, "changed", "Somebody pushed to the branch, and their commits are merged in.")
+
+
+def _on_top(now: Tick, ours: Checkpoint, theirs: Checkpoint) -> tuple[Checkpoint, tuple[str, ...]]:
+    repo, head = now.repo, theirs.commit
+    # After a force push, only what is new in ours is carried over. What they dropped stays dropped.
+    forced = not repo.is_ancestor(ours.parents[0], head)
+    merge = repo.merge(ours.commit, repo.commit(repo.tree(head), ours.parents[:1], "Theirs") if forced else head)
+    brings_base = len(ours.parents) > 1 and not repo.is_ancestor(ours.base, head)
+    parents, base = ((head, ours.base), ours.base) if brings_base else ((head,), theirs.base)
+    commit = repo.commit(merge.tree, parents, "Work in progress")
+    return Checkpoint(target=ours.target, base=base, parents=parents, commit=commit), merge.conflicts

@@ -1,27 +1,21 @@
 """A human node that asks about code: the answer is a review of the run's pull request."""
 
-from bot.engine.events import Decided, StepFinished
+from bot.engine.events import Decided
 from bot.engine.state import Run, Step
+from bot.forge.markup import fit
 from bot.forge.reviews import outcome_of, without_command
 from bot.forge.snapshot import Review
 from bot.forge.wording import pull as wording
-from bot.graph.model import AgentNode, HumanNode
+from bot.graph.model import HumanNode
 from bot.journal.file import Journal
 from bot.loop.facts import facts_of, recorded, uses
-from bot.loop.gate import Candidate, counted_checks, current_reviews, objections
+from bot.loop.gate import Candidate, counted_checks, current_reviews, objections, uncounted
 from bot.loop.tick.context import Tick
-from bot.loop.tick.following import (
-    Ending,
-    candidate,
-    checkpoint_at,
-    checkpoint_of,
-    code_pull,
-    finished,
-    merged_checkpoint,
-    move_workspace,
-    target_tip,
-    waits,
-)
+from bot.loop.tick.following import Ending, candidate, code_pull, waits
+from bot.loop.tick.setbacks import build_on_head, routes, setback
+
+MOST_REMARKS = 20  # further reviews that go along with a request for changes; each costs a request
+REMARKS_BUDGET = 20_000  # characters
 
 
 def is_code_review(run: Run, step: Step) -> bool:
@@ -33,17 +27,20 @@ def is_code_review(run: Run, step: Step) -> bool:
 
 
 def review_code(now: Tick, journal: Journal, step: Step) -> Ending:
+    assert isinstance(step.node, HumanNode)
     run = journal.run
     asked = candidate(now, run, code_pull(now, run))
     if objection := new_objection(run, asked, step):
-        build_on_head(now, journal, asked)
-        return decision(now, step, asked, objection)
+        return send_back(now, journal, step, asked, objection)
     if back := setback(now, journal, step, asked):
         return back
+    if asked.pull.head not in asked.heads and not routes(step, "changed"):
+        return waits(step, wording.PUSHED_WITHOUT_ROUTE)
     if review := answer(run, asked, step):
         build_on_head(now, journal, asked)
         return decision(now, step, asked, review)
-    return waits(step, wording.awaiting_review(step.node, [check.name for check in counted_checks(asked, "held")]))
+    held = [check.name for check in counted_checks(asked, "held")]
+    return waits(step, wording.awaiting_review(step.node, held, uncounted(asked, step.node.outcomes)))
 
 
 def new_objection(run: Run, asked: Candidate, step: Step) -> Review | None:
@@ -57,68 +54,35 @@ def answer(run: Run, asked: Candidate, step: Step) -> Review | None:
 
 
 def decision(now: Tick, step: Step, asked: Candidate, review: Review) -> Decided:
-    note = now.redactor.text(without_command(now.forge.note(asked.pull, review)))
-    outcome = outcome_of(review) or ""
+    note, outcome = _note(now, asked, review), outcome_of(review) or ""
     return Decided(actor=f"person:{review.author}", step=step.id, outcome=outcome, note=note, review=review.id)
 
 
-def build_on_head(now: Tick, journal: Journal, asked: Candidate) -> None:
-    """Rework starts from the branch as it is, with whatever people have put on it."""
-    checkpoint = checkpoint_of(journal.run)
-    if checkpoint.parents[0] != asked.pull.head:
-        move_workspace(now, journal, checkpoint_at(now, checkpoint.target, asked.pull.head))
+def send_back(now: Tick, journal: Journal, step: Step, asked: Candidate, objection: Review) -> Decided:
+    """One round of rework hears everybody who objects, with the comments that they left one by one."""
+    run, decided = journal.run, decision(now, step, asked, objection)
+    authors = {review.author for review in objections(asked) if outcome_of(review) == decided.outcome}
+    remarks = [
+        review
+        for review in _unspent(run, [review for review in asked.pull.reviews if review.author in authors])
+        if review != objection and review.state != "dismissed" and outcome_of(review) in (None, decided.outcome)
+    ][-MOST_REMARKS:]
+    notes = [(review.author, _note(now, asked, review)) for review in remarks]
+    more = [f"Also from {author}:\n{fit(note, REMARKS_BUDGET // len(notes))}" for author, note in notes if note]
+    build_on_head(now, journal, asked)
+    heeded = (*facts_of(run).heeded, objection.id, *(review.id for review in remarks))
+    now.append(journal, recorded(heeded=heeded, landing=False))
+    return decided.model_copy(update={"note": "\n\n".join(filter(None, [decided.note, *more]))})
 
 
-def setback(now: Tick, journal: Journal, step: Step, asked: Candidate) -> StepFinished | None:
-    """What has happened to the pull request that no review can put right. The graph must have an edge for it."""
-    routed = step.graph.targets
-    if asked.pull.head not in asked.heads and (step.node.id, "changed") in routed:
-        if now.forge.tip(asked.branch) != asked.pull.head:
-            return None  # the forge is still showing the head from before a push
-        move_workspace(now, journal, checkpoint_at(now, asked.target, asked.pull.head), landing=False)
-        return finished(step, "changed", "Somebody pushed to the branch. Their commits need a proof and an approval.")
-    if asked.pull.head not in asked.heads or (step.node.id, "fail") not in routed:
-        return None
-    if back := outdated(journal.run, step) or _red_check(now, journal, step, asked):
-        build_on_head(now, journal, asked)
-        return back
-    if asked.pull.rules == "conflict":
-        return conflict(now, journal, step, asked.pull.head, target_tip(now, asked.target))
-    return None
-
-
-def conflict(now: Tick, journal: Journal, step: Step, head: str, base: str) -> StepFinished | None:
-    target = checkpoint_of(journal.run).target
-    checkpoint, conflicts = merged_checkpoint(now, target, head, base)
-    if not conflicts:
-        return None
-    move_workspace(now, journal, checkpoint, landing=False)
-    return finished(step, "fail", wording.conflict(target, conflicts))
-
-
-def outdated(run: Run, step: Step) -> StepFinished | None:
-    """The requirement was edited after the last agent that could change files had read it."""
-    edited = facts_of(run).edited
-    writers = [each for each in run.steps.values() if isinstance(each.node, AgentNode) and each.node.writes != ()]
-    if edited and writers and writers[-1].seen < edited and (step.node.id, "fail") in step.graph.targets:
-        return finished(step, "fail", "The requirement was edited. Bring the change in line with its new text.")
-    return None
-
-
-def _red_check(now: Tick, journal: Journal, step: Step, asked: Candidate) -> StepFinished | None:
-    """A failing check is run once more before it counts."""
-    reruns = facts_of(journal.run).reruns
-    for check in counted_checks(asked, "failed"):
-        if reruns.get(check.name) == check.id:
-            continue  # its rerun has not reported yet
-        if check.name not in reruns and now.forge.rerun(check):
-            reruns = {**reruns, check.name: check.id}
-            now.append(journal, recorded(reruns=reruns))
-            continue
-        return finished(step, "fail", now.redactor.text(wording.red_check(check.name, now.forge.log(check))))
-    return None
+def _note(now: Tick, asked: Candidate, review: Review) -> str:
+    return now.redactor.text(without_command(now.forge.note(asked.pull, review)))
 
 
 def _first_unspent(run: Run, reviews: list[Review], outcomes: tuple[str, ...]) -> Review | None:
+    return next((review for review in _unspent(run, reviews) if outcome_of(review) in outcomes), None)
+
+
+def _unspent(run: Run, reviews: list[Review]) -> list[Review]:
     spent = {*run.reviews, *facts_of(run).heeded}
-    return next((review for review in reviews if review.id not in spent and outcome_of(review) in outcomes), None)
+    return [review for review in reviews if review.id not in spent]

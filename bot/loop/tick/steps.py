@@ -9,6 +9,7 @@ from bot.engine.state import Step
 from bot.graph.actions import side
 from bot.journal.file import Journal
 from bot.loop.facts import facts_of
+from bot.loop.tick.asking import ask
 from bot.loop.tick.context import Tick
 from bot.loop.tick.following import Ending, finished, waits
 from bot.loop.tick.landing import merge
@@ -65,6 +66,7 @@ def _complete(now: Tick, journal: Journal, step: Step) -> Ending:
 HANDLERS: dict[str, Callable[[Tick, Journal, Step], Ending]] = {
     "gate": _gate,
     "human": _human,
+    "ask": ask,
     "open-pr": open_pr,
     "merge": merge,
     "complete": _complete,

@@ -1,5 +1,6 @@
 """The system's own steps that need no forge: they run in work, so a run does not stop for them."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -8,8 +9,12 @@ from bot.engine.result import Checkpoint, Result
 from bot.errors import StepError
 from bot.loop.facts import facts_of, work_branch
 from bot.loop.mining import RISKS
+from bot.loop.pages import texts_in
 from bot.loop.work.attempt import Attempt, Performer
+from bot.loop.work.clerks import CLERKS
 from bot.proof.model import Proof
+
+_BRANCH = re.compile(r"(?!.*(\.\.|//|/\.|\.lock(/|$)))\w[\w.+@/-]{0,200}(?<![./])")
 
 
 def baseline(attempt: Attempt) -> Callable[[], Result]:
@@ -36,7 +41,7 @@ def risk_gate(attempt: Attempt) -> Callable[[], Result]:
     reasons = [
         (verdict if verdict in RISKS else "high", f"The risk agent: {attempt.inputs.get('reasoning') or verdict}")
     ]
-    reasons += [(signal.risk, signal.text) for signal in signals(_texts(proposal.get("files")) or [])]
+    reasons += [(signal.risk, signal.text) for signal in signals(texts_in(proposal.get("files")))]
     if (declared := _mapping(attempt.run.input.get("seed")).get("risk")) in RISKS:
         reasons.append((declared, "The seed says so."))
     if any(step.node.type == "human" and step.result for step in attempt.run.steps.values()):
@@ -65,6 +70,8 @@ def branch(attempt: Attempt) -> Callable[[], Result]:
         if target != checkpoint.target:
             if published or checkpoint.commit != checkpoint.base:
                 raise StepError("bad_target", f"The change was begun on {checkpoint.target}, not {target}.")
+            if not _is_fit_target(target):
+                raise StepError("bad_target", f'"{target[:200]}" is not a branch that a change can merge into.')
             if not (tip := attempt.tools.tip_of(target)):
                 raise StepError("bad_target", f'There is no branch "{target}" to merge into. Create it.')
             attempt.files.move_to(Checkpoint(target=target, base=tip, parents=(tip,), commit=tip))
@@ -82,7 +89,7 @@ def prove(attempt: Attempt) -> Callable[[], Result]:
             checkpoint.base,
             checkpoint.commit,
             attempt.inputs.get("declares"),
-            _texts(attempt.inputs.get("planned")),
+            texts_in(attempt.inputs.get("planned")) or None,
             stop=attempt.stop,
             by_people=attempt.files.changed_by_people(),
         )
@@ -112,7 +119,13 @@ ACTIONS: dict[str, Performer] = {
     "branch": branch,
     "prove": prove,
     "prove-merge": prove_merge,
+    **CLERKS,
 }
+
+
+def _is_fit_target(name: str) -> bool:
+    """A plain branch name, and none of the bot's own."""
+    return bool(_BRANCH.fullmatch(name)) and not name.casefold().startswith(("autodev/", "autodev-state"))
 
 
 def _result(proof: Proof, *, passed: bool) -> Result:
@@ -135,7 +148,3 @@ def _refuse(code: str, reason: str) -> Callable[[], Result]:
 
 def _mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
-
-
-def _texts(value: object) -> list[str] | None:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else None

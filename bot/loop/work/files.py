@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from bot.engine.result import Checkpoint
 from bot.errors import StepError
-from bot.loop.refusal import refusal, starting_tree
 from bot.loop.work.tools import Tools
 
 if TYPE_CHECKING:
@@ -44,6 +43,8 @@ class RunFiles:
         with self._lock:
             if self._stale or not (self._checkout and self.checkpoint):
                 return None
+            from bot.loop.refusal import refusal
+
             repo = self.tools.repo
             try:
                 tree = self._checkout.workspace.snapshot()
@@ -68,6 +69,8 @@ class RunFiles:
         return f"{', '.join(marked)} still has conflict markers. Resolve them." if marked else None
 
     def changed_by_people(self) -> set[str]:
+        from bot.loop.refusal import starting_tree
+
         assert self.checkpoint
         start = starting_tree(self.tools.repo, self.checkpoint)
         changes = self.tools.repo.changes(self.checkpoint.base, start)

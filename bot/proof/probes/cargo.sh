@@ -20,5 +20,9 @@ done
 export AUTODEV_TESTING=1 CARGO_TERM_QUIET=false CARGO_TERM_VERBOSE=false
 report=$(mktemp "$AUTODEV_REPORTS/cargo.XXXXXX")
 status=$(mktemp)
-{ "$cargo" $toolchain test --no-fail-fast "$@" 2>&1; echo $? >"$status"; } | tee "$report"
+pwd -P >"$report"
+{ "$cargo" $toolchain test --no-fail-fast "$@" 2>&1; echo $? >"$status"; } | tee -a "$report"
+if [ -n "${AUTODEV_GO_ON-}" ] && grep -q '^test result: .*FAILED' "$report"; then
+    exit 0
+fi
 exit "$(cat "$status")"

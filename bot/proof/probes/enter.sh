@@ -1,5 +1,6 @@
 # Sourced before the test command. Makes every runner that the command starts, however indirectly, write a report
-# into $AUTODEV_REPORTS. $AUTODEV_PROBES is this folder.
+# into $AUTODEV_REPORTS. $AUTODEV_PROBES is this folder, and $AUTODEV_ONLY may list the files to run.
+# With $AUTODEV_GO_ON, a runner that has reported its failures exits with 0, so that the command's next step runs too.
 
 . "$AUTODEV_PROBES/hooks.sh"
 

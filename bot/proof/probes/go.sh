@@ -7,6 +7,14 @@ if [ "${1-}" != test ] || [ -z "${AUTODEV_REPORTS-}" ] || [ -n "${AUTODEV_TESTIN
 fi
 shift
 
+for argument; do
+    shift
+    case $argument in
+        -failfast | --failfast) ;;
+        *) set -- "$@" "$argument" ;;
+    esac
+done
+
 show() {
     case " $* " in
         *" -json "* | *" --json "*) cat ;;
@@ -17,4 +25,7 @@ show() {
 report=$(mktemp "$AUTODEV_REPORTS/go.XXXXXX")
 status=$(mktemp)
 { AUTODEV_TESTING=1 "$go" test -json "$@"; echo $? >"$status"; } | tee "$report" | show "$@"
+if [ -n "${AUTODEV_GO_ON-}" ] && grep -q -e '"Action":"fail"' -e '^FAIL.* failed]$' "$report"; then
+    exit 0
+fi
 exit "$(cat "$status")"

@@ -71,10 +71,9 @@ def test_a_signed_commit_holds_exactly_the_proved_tree(github, connect, repo):
     moved = github.commit({"other.py": "d"}, signed=True)
     forge.fetch(head, moved)
     merged = repo.commit(repo.merge(head, moved).tree, [head, moved], "Merge main")
-    top = forge.publish("autodev/a", change(repo, merged), head)
-    (below,) = repo.parents(top)
-    assert (repo.tree(below), repo.parents(below)) == (repo.tree(merged), [head, moved])
-    assert {top, below} <= github.world.signed
+    top = forge.publish("autodev/a", merged, head)
+    assert (repo.tree(top), repo.parents(top)) == (repo.tree(merged), [head, moved])
+    assert top in github.world.signed
 
 
 def test_a_signed_copy_with_another_tree_is_not_pushed(github, connect, repo):

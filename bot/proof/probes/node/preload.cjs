@@ -7,14 +7,23 @@ const { argv, env, execArgv } = process;
 const only = env.AUTODEV_ONLY ? JSON.parse(env.AUTODEV_ONLY) : null;
 const given = (words, flag) => words.filter((word) => word === flag || word.startsWith(`${flag}=`)).length;
 
+// A run that stops at its first failure would hide the others.
+function neverBail() {
+  const at = argv.findIndex((word) => /^(--bail(=|$)|-b$)/.test(word));
+  if (at > 0) argv.splice(at, /^\d+$/.test(argv[at + 1]) ? 2 : 1);
+  argv.push("--bail=0");
+}
+
 function jest() {
+  neverBail();
   if (only) argv.splice(2, 0, ...only.map((file) => `${file.replace(/[^\w/]/g, ".")}$`));
-  if (only) argv.push("--passWithNoTests");
+  if (only && !given(argv, "--passWithNoTests")) argv.push("--passWithNoTests");
   if (!given(argv, "--reporters")) argv.push("--reporters=default");
   argv.push(`--reporters=${join(__dirname, "jest.cjs")}`);
 }
 
 function vitest() {
+  neverBail();
   if (!given(argv, "--reporter")) argv.push("--reporter=default");
   argv.push(`--reporter=${join(__dirname, "vitest.mjs")}`);
   if (only) argv.push(...only, ...(given(argv, "--passWithNoTests") ? [] : ["--passWithNoTests"]));

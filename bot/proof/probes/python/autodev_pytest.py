@@ -62,8 +62,10 @@ class Recorder:
     def pytest_keyboard_interrupt(self):  # pytest.exit() comes here too
         self._interrupted = True
 
-    def pytest_sessionfinish(self):
+    def pytest_sessionfinish(self, session):
         self._finished = True
+        if self._report.explains_exit and not self._interrupted:
+            session.exitstatus = 0
 
     def pytest_unconfigure(self):
         self._report.close(self._finished and not self._interrupted)

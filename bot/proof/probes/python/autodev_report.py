@@ -22,9 +22,12 @@ class Report:
         self._file, _ = tempfile.mkstemp(prefix=runner + ".", dir=os.environ["AUTODEV_REPORTS"])
         # Held now, since tests replace such things.
         self._write, self._dumps = os.write, json.dumps
+        self._go_on = "AUTODEV_GO_ON" in os.environ
+        self.explains_exit = self._go_on and wanted_files() is not None  # none of those files may be this run's
         os.environ["AUTODEV_TESTING"] = "1"
 
     def case(self, file, name, outcome, detail=""):
+        self.explains_exit |= self._go_on and outcome in ("failed", "unloaded")
         self._event(file=str(file), name=name, outcome=outcome, detail=detail[-400:])
 
     def close(self, finished):

@@ -20,6 +20,8 @@ def install():
         runner.resultclass = _reporting(runner.resultclass, report)
         result = run(runner, suite)
         report.close(finished=not result.shouldStop)
+        if report.explains_exit:
+            result.wasSuccessful, result.testsRun = lambda: True, result.testsRun or 1
         return result
 
     unittest.TextTestRunner.run = run_and_report
@@ -55,9 +57,8 @@ def _place(test):
     module = type(test).__module__
     if module == "unittest.loader":
         relative = test.id().split(".", 3)[3].replace(".", "/") + ".py"
-        return next(
-            (path for path in (Path(top, relative).absolute() for top in sys.path) if path.exists()), relative
-        ), ""
+        places = (Path(top, relative).absolute() for top in sys.path)
+        return next(filter(Path.exists, places), relative), ""
     if not test.id().startswith(module + "."):  # a doctest, or a failure in setUpClass
         return "", test.id()
     file = getattr(sys.modules.get(module), "__file__", None) or module

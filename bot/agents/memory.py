@@ -1,0 +1,128 @@
+"""Finding pages in the memory. There is no index to go stale: people edit the pages, and a scan is quick enough."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.agents.text import clip
+
+# Agents wrote these before anybody approved the change, so they are given only to those who search.
+ON_REQUEST = ("plans/", "reviews/")
+NOTES = "notes/"
+
+MOST_PAGES = 6
+_PAGE_SIZE = 4_000  # characters
+_RELATED = 0.3  # the least score: about one telling word shared with a title of ten
+_MOST_WORDS = 40
+_DETAIL, _BODY = 0.4, 0.5  # what a word counts for outside the subject of a topic, and outside the head of a page
+_SHORT = 400  # bytes; a word in a longer body says less about its page
+_COMMON = 20  # a word counts in full until it is on more than one page in this many
+
+_WORD = re.compile(r"(?P<unspaced>[\u3040-\u30ff\u3400-\u9fff]+)|[^\W_\u3040-\u30ff\u3400-\u9fff]{3,}")
+_ENDING = re.compile(r"(?<=\w{4})(?:ations?|ing|ies|e[ds]?|y)$|(?<=\w\w[^s])s$")
+_SPACED = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+_EMPTY_WORDS = """
+    about add after all allow also and any are bad before bug but call can case change code could create does don each
+    error fail file fix for from function get give has have how implement improve index init instead into issue its just
+    lib like main make method mod more must need new none not now only option our please readme changelog remove return
+    set should some spec src support tag test text than that the their them then there this too update use used user using
+    value want was what when where which while why will with without work would you
+"""
+
+
+@dataclass(frozen=True)
+class Topic:
+    """What a run is about."""
+
+    subject: str = ""  # its title, its tags and the names of its files
+    detail: str = ""
+
+
+class Memory:
+    def __init__(self, pages: Mapping[str, str]) -> None:
+        self.pages = pages
+
+    def related(self, topic: Topic) -> dict[str, str]:
+        """The pages that an agent is given unasked. Maintainers' own words come first."""
+        scores = self._scores(topic, [name for name in self.pages if not name.startswith(ON_REQUEST)])
+        close = [name for name in _ranked(scores) if scores[name] >= _RELATED]
+        close.sort(key=lambda name: not name.startswith(NOTES))
+        return {name: self.pages[name] for name in close[:MOST_PAGES]}
+
+    def find(self, query: str) -> list[str]:
+        """The names of the pages that hold any of these words, best first."""
+        return _ranked(self._scores(Topic(query), list(self.pages)))
+
+    def search(self, query: str) -> str:
+        """For an agent: one page whole, if the query is its name, or else the best few."""
+        if query.strip() in self.pages:
+            return self.pages[query.strip()]
+        return "\n\n".join(f"[{name}]\n{shortened(self.pages[name])}" for name in self.find(query)[:MOST_PAGES])
+
+    def whole(self) -> str:
+        """Every page in one text, for an agent that brings its own search."""
+        return "\n\n".join(f"[{name}]\n{text}" for name, text in self.pages.items())
+
+    def _scores(self, topic: Topic, names: list[str]) -> dict[str, float]:
+        weights = dict.fromkeys(_stems(topic.detail), _DETAIL) | dict.fromkeys(_stems(topic.subject), 1.0)
+        length = math.hypot(*weights.values())
+        parts = [(name, *self._parts[name]) for name in names]
+        scores: dict[str, float] = {}
+        for stem, weight in weights.items():
+            found = {name: place for name, head, body in parts if (place := _place(stem, head, body))}
+            rarity = min(math.log((len(names) + _COMMON) / max(len(found), 1), _COMMON), 1)
+            for name, place in found.items():
+                scores[name] = scores.get(name, 0) + weight * rarity * place / length
+        return scores
+
+    @cached_property
+    def _parts(self) -> dict[str, tuple[bytes, bytes]]:
+        """Each page's head, which ends at its first section, and its body."""
+        split = ((name, text.partition("\n## ")) for name, text in self.pages.items())
+        return {
+            name: (_spaced(head[: _SHORT * 2]), _spaced(head[_SHORT * 2 :] + "\n" + body))
+            for name, (head, _, body) in split
+        }
+
+
+def shortened(page: str) -> str:
+    return clip(page, _PAGE_SIZE)
+
+
+def file_words(paths: Iterable[str]) -> str:
+    """Folders and suffixes are shared by files that have nothing to do with each other."""
+    return " ".join(path.rstrip("/").rpartition("/")[2].lstrip(".").partition(".")[0] for path in paths)
+
+
+def _ranked(scores: Mapping[str, float]) -> list[str]:
+    """Among equals the newest is first, since a page's name holds its month."""
+    return sorted(scores, key=lambda name: (scores[name], name), reverse=True)
+
+
+def _place(stem: bytes, head: bytes, body: bytes) -> float:
+    if stem in head:
+        return 1
+    return _BODY * min(math.sqrt(_SHORT / len(body)), 1) if stem in body else 0
+
+
+def _spaced(text: str) -> bytes:
+    return b" " + text.casefold().encode(errors="replace").translate(_SPACED)
+
+
+def _stems(text: str) -> list[bytes]:
+    """What to look for in a spaced text."""
+    stems = dict.fromkeys(stem for stem in _all_stems(text[:10_000]) if stem not in _EMPTY)
+    return [stem.encode(errors="replace") for stem in stems][:_MOST_WORDS]
+
+
+def _all_stems(text: str) -> Iterator[str]:
+    for match in _WORD.finditer(text.casefold()):
+        if run := match["unspaced"]:  # Chinese and Japanese put no space between words
+            yield from (run[at : at + 2] for at in range(max(len(run) - 1, 1)))
+        elif not match[0].isdecimal():
+            yield f" {_ENDING.sub('', match[0])}"
+
+
+_EMPTY = frozenset(_all_stems(_EMPTY_WORDS))

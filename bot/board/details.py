@@ -1,0 +1,159 @@
+"""What the page of one run shows, and of one of its nodes."""
+
+from typing import Any
+
+from bot.board.layout import drawing, links_of
+from bot.board.prose import tree
+from bot.engine.briefing import briefing, handoff
+from bot.engine.events import Decided, Noted, StepEnded
+from bot.engine.result import Checkpoint
+from bot.engine.state import Request, Run, Step
+from bot.errors import AutodevError
+from bot.graph.canonical import spell
+from bot.graph.model import Node
+from bot.journal.file import Journal
+from bot.journal.ledger import Ledger
+from bot.journal.records import OUTPUT_LIMIT, spent, state
+from bot.journal.timeline import sentences
+from bot.loop import verbs
+from bot.loop.facts import facts_of, outputs, requirement_of
+from bot.loop.project import Project
+from bot.proof.model import Proof
+
+MOST_STEPS = 50  # of one node
+MOST_EVENTS = 500
+LONGEST_DIFF = 500_000
+
+
+def run_details(project: Project, journal: Journal) -> dict[str, Any]:
+    run, ledger, facts = journal.run, Ledger(journal.run), facts_of(journal.run)
+    proofs = [output for output in outputs(run, "prove", "prove-merge") if output]
+    taken = {(step.cause.path, step.path) for step in run.steps.values() if step.cause}
+    taken |= {(needed, step.path) for step in run.steps.values() for needed in step.node.needs}
+    told = sentences(run, journal.events)
+    return {
+        "id": run.id,
+        "seq": run.seq,
+        "reason": run.reason,
+        "report": facts.report,
+        "url": facts.url,
+        "branch": facts.branch,
+        "commit": run.checkpoint and run.checkpoint.commit,
+        "unattended": not run.ended and (not run.lease or project.is_alive(run.lease.holder) is False),
+        "nodes": [_node(ledger, node.id) for node in run.graph.nodes],
+        "drawing": drawing(list(run.graph.by_id), links_of(run.graph), run.graph.entry),
+        "taken": sorted(taken),
+        "questions": [_question(project, run, step, number) for step, number in verbs.questions(run)],
+        "requirement": requirement_of(run) or None,
+        "description": run.graph.description,
+        "input": _text(run.input or None),
+        "proof": Proof.model_validate(proofs[-1]).model_dump() if proofs else None,
+        "timeline": [{"at": event.at, "type": event.type, "text": text[:600]} for event, text in told[-MOST_EVENTS:]],
+        "earlier": max(len(told) - MOST_EVENTS, 0),
+        "notes": _notes(journal),
+    }
+
+
+def node_details(run: Run, path: str) -> dict[str, Any]:
+    ledger = Ledger(run)
+    if path not in ledger.nodes:
+        raise AutodevError(f'{run.id} has no node "{path}".')
+    node, steps = ledger.nodes[path], ledger.steps[path]
+    outer = path.rpartition("/")[0]
+    prefix, graph = (f"{outer}/", getattr(ledger.nodes[outer], "graph", run.graph)) if outer else ("", run.graph)
+    links = links_of(graph)
+    involved = (each for each in run.requests if each.origin.path == path or any(path == h.node for h in each.trail))
+    return _node(ledger, path) | {
+        "settings": _text(
+            node.model_dump(mode="json", exclude_defaults=True, exclude={"id", "type", "title", "graph"})
+        ),
+        "before": list(dict.fromkeys(prefix + link.source for link in links if link.target == node.id)),
+        "after": list(dict.fromkeys(prefix + link.target for link in links if link.source == node.id)),
+        "inside": [inner for inner in ledger.nodes if inner.rpartition("/")[0] == path],
+        "attempts": [_step(run, step, number) for number, step in list(enumerate(steps, 1))[-MOST_STEPS:]],
+        "rework": [_request(request) for request in involved],
+    }
+
+
+def diff(project: Project, point: Checkpoint | None) -> dict[str, Any]:
+    if not (project.repo and point and point.commit != point.base):
+        return {"text": "", "cut": False}
+    if project.address:
+        project.remote.fetch(point.commit, point.base)
+    text = project.repo.diff(point.base, point.commit)
+    return {"text": text[:LONGEST_DIFF], "cut": len(text) > LONGEST_DIFF}
+
+
+def _detail(node: Node) -> str:
+    """What tells a node from others of its type."""
+    values = (getattr(node, name, "") for name in ("role", "command", "url", "uses", "mode"))
+    return next(filter(None, values), "")[:80]
+
+
+def _node(ledger: Ledger, path: str) -> dict[str, Any]:
+    node, steps = ledger.nodes[path], ledger.steps[path]
+    pressing = (step for step in steps if step in ledger.run.stalled)
+    return {
+        "id": path,
+        "type": node.type,
+        "title": node.title,
+        "detail": _detail(node),
+        "state": ledger.state_of(path),
+        "stalled": any(pressing) and not ledger.run.ended,
+        "steps": len(steps),
+    }
+
+
+def _question(project: Project, run: Run, step: Step, number: int) -> dict[str, Any]:
+    found: dict[str, Any] = {"step": step.id, "title": step.node.title or step.path, "reason": step.reason}
+    found |= {"outcomes": verbs.outcomes(step), "approved": step.node.type != "human"}
+    if project.address:
+        return found | {"url": f"{project.address.url}/pull/{number}/files"}
+    return found | {"body": tree(project.local_forge.description(number)[1])}
+
+
+def _notes(journal: Journal) -> list[dict[str, Any]]:
+    """What people have said: notes, and decisions."""
+    notes = []
+    for event in journal.events:
+        said = {"at": event.at, "by": event.actor.partition(":")[2] or "the system"}
+        if isinstance(event, Noted):
+            notes.append(said | {"text": event.text, "unread": event in journal.run.notes})
+        elif isinstance(event, Decided):
+            notes.append(said | {"text": event.note, "outcome": event.outcome})
+    return notes
+
+
+def _step(run: Run, step: Step, number: int) -> dict[str, Any]:
+    ended = step.ended if isinstance(step.ended, StepEnded) else StepEnded(step=step.id)
+    told, result = briefing(run, step), step.result
+    given = {name: value for name, value in told.inputs.items() if value is not None}
+    return {
+        "number": number,
+        "state": state(step),
+        "item": step.frame.index,
+        "started": step.started_at,
+        "ended": step.ended_at,
+        "model": ended.model,
+        "spent": spent(ended.usage) if ended.usage else "",
+        "fallbacks": ended.fallbacks,
+        "reason": step.reason,
+        "failure": step.failure,
+        "input": _text(given),
+        "received": [{"node": each.node, "version": each.version, "summary": each.summary} for each in told.handoffs],
+        "version": step.version,
+        "summary": handoff(step).summary if step.version else result and (result.summary or result.decline_reason),
+        "output": _text(result and result.output),
+        "artifacts": result.artifacts if result else (),
+        "issues": result.open_issues if result else (),
+    }
+
+
+def _request(request: Request) -> dict[str, Any]:
+    trail = [vars(hop) for hop in request.trail]
+    return {"id": request.id, "status": request.status, "trail": trail, **request.rework.model_dump()}
+
+
+def _text(value: Any) -> str:
+    text = "" if value in (None, {}) else value if isinstance(value, str) else spell(value)
+    return text if len(text) <= OUTPUT_LIMIT else f"{text[:OUTPUT_LIMIT]}\n… The rest is in events.jsonl."

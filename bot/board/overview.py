@@ -1,0 +1,83 @@
+"""What the first page shows: a card for each run, the queue, and the loop's own figures."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from bot.backlog.entry import Entry
+from bot.backlog.order import queue, ready_seeds
+from bot.board.reader import Reader
+from bot.engine.state import Run
+from bot.errors import AutodevError
+from bot.journal.summary import Summary
+from bot.loop.control import read_control
+from bot.loop.facts import outputs
+from bot.loop.metrics import metrics
+from bot.loop.project import Project
+from bot.loop.tip import Tip
+from bot.loop.verbs import questions
+
+MOST_LISTED = 200  # entries of the queue, and seeds
+
+
+def card(reader: Reader, summary: Summary) -> dict[str, Any]:
+    names = ("id", "title", "status", "graph", "node", "code", "paused", "archived", "seq", "updated_at", "tokens")
+    stage = {"done": "done", "cancelled": "done", "blocked": "blocked"}.get(summary.status)
+    found = {name: getattr(summary, name) for name in names}
+    found |= {"reason": summary.reason[:400], "usd": summary.usage.get("usd", 0), "stage": stage or "blocked"}
+    found["merged"] = bool(summary.facts.get("landed"))
+    if not stage:
+        with suppress(AutodevError), reader.journal(summary.id) as journal:
+            found |= _progress(journal.run)
+    return found
+
+
+def waits_on_a_person(run: Run) -> bool:
+    waiting = (step.node for step in run.open.values() if step.status == "waiting")
+    return any(node.type == "human" or getattr(node, "uses", "") == "ask" for node in waiting)
+
+
+def outlook(project: Project, tip: Tip | None, runs: Mapping[str, Summary]) -> dict[str, Any]:
+    """The feed's values that belong to no one run. A broken file costs only its own part."""
+    problems: list[str] = []
+    loop: dict[str, Any] = {"name": project.root.name, "github": project.address and project.address.url}
+    backlog: dict[str, Any] = {"queue": [], "queued": 0, "seeds": [], "ready": 0}
+    try:
+        control = read_control(project.store)
+        today = control.spent_today(project.clock())
+        loop |= {"on": control.on, "usd": today.usd, "tokens": today.tokens}
+        if tip:
+            backlog = _backlog(tip, runs)
+            problems += map(str, (*tip.requirements.problems, *tip.seeds.problems))
+            loop["budget"] = tip.config.budgets.day.usd
+    except AutodevError as error:
+        problems.append(str(error))
+    return {"loop": loop, "backlog": backlog, "problems": problems[:20], "metrics": metrics(runs.values()).rows()}
+
+
+def _progress(run: Run) -> dict[str, Any]:
+    asks = waits_on_a_person(run)
+    branches = any(getattr(node, "uses", "") == "branch" for node in run.graph.nodes)
+    if asks or questions(run):
+        stage = "review"
+    else:
+        stage = "planning" if branches and not outputs(run, "branch") else "building"
+    return {"stage": stage, "asks": asks, "doing": run.current and run.current.node.title}
+
+
+def _backlog(tip: Tip, runs: Mapping[str, Summary]) -> dict[str, Any]:
+    """In the order of admission, and then the entries that wait for others."""
+    entries = tip.requirements.entries
+    done = {id for id, run in runs.items() if run.status == "done"} | {e.id for e in entries if e.status == "done"}
+    free = queue(entries, done.__contains__)
+    held = [entry for entry in entries if entry.pending and not done.issuperset(entry.needs)]
+    queued = [entry for entry in (*free, *held) if entry.id not in runs]
+    claimed = {run.facts.get("seed") for run in runs.values()}
+    seeds = [seed for seed in ready_seeds(tip.seeds.entries) if seed.id not in claimed]
+
+    def shown(entry: Entry) -> dict[str, Any]:
+        needs = [name for name in entry.needs if name not in done]
+        return {"id": entry.id, "title": entry.title, "source": entry.source, "needs": needs}
+
+    listed = {"queue": list(map(shown, queued[:MOST_LISTED])), "seeds": list(map(shown, seeds[:MOST_LISTED]))}
+    return listed | {"queued": len(queued), "ready": len(seeds)}

@@ -1,0 +1,126 @@
+"""Keeps the feed true to the journals and the backlog, whichever process changes them.
+
+It compares file stamps. A recursive watch by the kernel would need one handle for each folder of each ledger.
+"""
+
+import logging
+import os
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+
+from bot.board.feed import Feed
+from bot.board.overview import card, outlook
+from bot.board.reader import Reader
+from bot.engine.names import safe_name
+from bot.errors import AutodevError
+from bot.journal.file import Damaged
+from bot.journal.store import EVENTS
+from bot.journal.summary import Summary, summarize
+from bot.loop.project import Project
+from bot.loop.tip import Tip
+
+GLANCE = 0.04  # seconds between looks at the unfinished runs
+SWEEP = 2.0  # at every run, and at the default branch
+GITHUB_SWEEP = 15.0  # at the state branch
+
+
+class Watcher:
+    def __init__(self, project: Project, feed: Feed) -> None:
+        self.reader, self._feed = Reader(project), feed
+        self._project = self.reader.project
+        self._store = self._project.store
+        self._tip: Tip | None = None
+        self._folders: set[str] | None = None  # as of the last listing
+        self._stamps: dict[str, tuple[int, int] | None] = {}  # by folder
+        self._runs: dict[str, Summary] = {}
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+        self._threads = [threading.Thread(target=loop, daemon=True) for loop in (self._glancing, self._sweeping)]
+
+    def __enter__(self) -> None:
+        self._sweep()
+        for thread in self._threads:
+            thread.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._stopped.set()
+        for thread in self._threads:
+            thread.join(timeout=5)
+
+    def nudge(self, run_id: str | None) -> None:
+        """Shows an act at once, even one on a finished run."""
+        with self._lock:
+            self._publish(self._refresh([run_id] if run_id else []))
+
+    def _glancing(self) -> None:
+        while not self._stopped.wait(GLANCE):
+            # Whatever goes wrong here, the next sweep meets it too and reports it.
+            with suppress(Exception), self._lock:
+                unfinished = (id for id, run in self._runs.items() if run.status not in ("done", "cancelled"))
+                if changed := self._refresh({*self._open_ids(), *unfinished}):
+                    self._publish(changed)
+
+    def _sweeping(self) -> None:
+        while not self._stopped.wait(GITHUB_SWEEP if self._project.address else SWEEP):
+            try:
+                self._sweep()
+            except Exception as error:  # the page must not go stale without a word
+                logging.getLogger(__name__).exception("The board could not read the runs.")
+                self._feed.publish({"trouble": f"The board could not read the runs: {error}"})
+
+    def _sweep(self) -> None:
+        """The slow parts are outside the lock, so a live run is not held up by them."""
+        trouble, listing = None, None
+        folders = set(self._listed("runs"))
+        try:
+            self._store.sync()
+            if self._project.address or folders != self._folders:
+                listing = {name: self._stamp(name) for name in folders}, self._store.summaries()
+            self._tip = self._project.tip()
+        except (AutodevError, OSError) as error:
+            trouble = str(error)
+        with self._lock:
+            changed = set()
+            if listing:
+                before, self._runs = self._runs, {run.id: run for run in listing[1]}
+                self._stamps, self._folders = listing[0], folders
+                changed = {id for id in {*before, *self._runs} if before.get(id) != self._runs.get(id)}
+            self._publish(changed | self._refresh({*self._runs, *self._open_ids()}))
+        self._feed.publish({"trouble": trouble})
+
+    def _refresh(self, ids: Iterable[str]) -> set[str]:
+        """Returns the runs whose journals have changed."""
+        changed = set()
+        for id in ids:
+            name = safe_name(id)
+            if (stamp := self._stamp(name)) and stamp != self._stamps.get(name):
+                self._runs[id], self._stamps[name] = self._summary(id), stamp
+                changed.add(id)
+        return changed
+
+    def _summary(self, id: str) -> Summary:
+        try:
+            with self.reader.journal(id) as journal:
+                return summarize(journal.run, journal.checksum)
+        except Damaged:
+            return self._store.summary(id)
+
+    def _publish(self, ids: set[str]) -> None:
+        cards = {f"run:{id}": card(self.reader, self._runs[id]) if id in self._runs else None for id in ids}
+        self._feed.publish(cards | outlook(self._project, self._tip, self._runs))
+
+    def _open_ids(self) -> list[str]:
+        """Only those that are new to the board, which saves reading every marker."""
+        new = (name for name in self._listed("open") if not self._stamps.get(name) and not name.startswith("."))
+        return [id for name in new if (id := self._store.read(f"open/{name}"))]
+
+    def _stamp(self, folder: str) -> tuple[int, int] | None:
+        try:
+            stat = os.stat(f"{self._store.root}/runs/{folder}/{EVENTS}")  # noqa: PTH116 - pathlib would triple the cost
+        except OSError:
+            return None
+        return stat.st_size, stat.st_mtime_ns
+
+    def _listed(self, folder: str) -> list[str]:
+        return [path.name for path in self._store.root.glob(f"{folder}/*")]

@@ -1,0 +1,32 @@
+"""`doctor`."""
+
+from collections import Counter
+
+import click
+
+from bot.cli.terminal import here, say
+from bot.onboarding.doctor.rounds import examine
+from bot.proof.wording import count
+
+_MARKS = {"ok": ("ok", "green"), "warning": ("warn", "yellow"), "unknown": ("?", "yellow"), "fault": ("FAULT", "red")}
+_MARGIN = "\n" + " " * 8
+
+
+@click.command()
+@click.option("--no-sandbox", is_flag=True, help="Run the tests with your own rights.")
+def doctor(no_sandbox: bool) -> int:
+    """Check the files, the workflows, GitHub's settings, the models, the sandbox and the tests.
+
+    It sends each model one tiny request, and changes nothing on GitHub.
+    """
+    levels: Counter[str] = Counter()
+    for title, remarks in examine(here(), use_sandbox=not no_sandbox):
+        say(title)
+        for remark in remarks:
+            mark, colour = _MARKS[remark.level]
+            say(f"  {mark:5} {remark.text}".replace("\n", _MARGIN), colour)
+            if remark.fix:
+                say(f"        {remark.fix}")
+            levels[remark.level] += 1
+    say(f"\n{count(levels['fault'], 'fault')}, {count(levels['warning'], 'warning')}, {levels['unknown']} not checked.")
+    return int(bool(levels["fault"]))

@@ -1,0 +1,127 @@
+"""The text of every file that `init` writes. Nothing here touches the repository."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from bot.agents.endpoint import Endpoint
+from bot.agents.wire import messages, responses
+from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
+from bot.config.model import Config, Lane
+from bot.loop.tick.records import MESSAGE as RECORDS_MESSAGE
+from bot.onboarding.names import ISSUE_FORM, RELAY, TICK, WORK
+from bot.onboarding.source import Source
+from bot.onboarding.template import fill, scalar, sequence, single_quoted
+from bot.onboarding.toolchain import Toolchain
+from bot.onboarding.workflows import as_pattern
+
+RELAY_NAME = "autodev review"
+_LOOKING = ("ls", "cat", "head", "tail", "wc", "grep", "git diff", "git log", "git show", "git status")
+_NO_LANE = "# lanes:\n#   default:\n#     adapter: anthropic # or openai, openai-chat\n#     model: the-model-name"
+
+
+@dataclass(frozen=True)
+class Site:
+    """The repository that the workflows will run in."""
+
+    server: str
+    branch: str
+    ci: Sequence[str]  # the names of the workflows that check pull requests
+
+    @property
+    def self_hosted(self) -> bool:
+        """Enterprise Server has no runners of its own, no `cache-mode`, and only the older kind of artifact."""
+        host = urlsplit(self.server).hostname or ""
+        return host != "github.com" and not host.endswith(".ghe.com")
+
+
+def config_text(toolchain: Toolchain, lane: Lane | None, schemas: str) -> str:
+    settings = lane.model_dump(exclude_defaults=True) if lane else {}
+    lanes = ["lanes:", "  default:", *(f"    {key}: {scalar(value)}" for key, value in settings.items())]
+    return fill(
+        "config",
+        schema=f"{schemas}/config.json",
+        test=f"test: {scalar(toolchain.test)}" if toolchain.test else "# test: the line that runs the tests",
+        setup=f"setup: {scalar(toolchain.setup)}" if toolchain.setup else "# setup: the line that installs their needs",
+        lanes="\n".join(lanes) if lane else _NO_LANE,
+        allow=sequence(list(dict.fromkeys([*toolchain.allow, *_LOOKING]))),
+    )
+
+
+def backlog_texts(schemas: str) -> dict[str, str]:
+    return {
+        path: json.dumps({"$schema": f"{schemas}/backlog.json", key: []}, indent=2) + "\n"
+        for path, key in ((REQUIREMENTS_PATH, "requirements"), (SEEDS_PATH, "seeds"))
+    }
+
+
+def github_texts(config: Config, site: Site, source: Source, steps: Sequence[str]) -> dict[str, str]:
+    shared = {
+        "runner": "self-hosted" if site.self_hosted else "ubuntu-24.04",
+        "no_cache": "" if site.self_hosted else "cache-mode: none",
+    }
+    return {
+        TICK: _tick(config, site, source, shared),
+        WORK: _work(config, site, source, steps, shared),
+        RELAY: fill("review", **shared),
+        ISSUE_FORM: fill("issue-form", label=sequence([config.issues.label])),
+    }
+
+
+def key_names(config: Config) -> list[str]:
+    """The variables that hold the lanes' keys."""
+    endpoints = [Endpoint(name, lane) for name, lane in config.lanes.items()]
+    names = (each.lane.key_env or (each.has_provider and each.key_env) for each in endpoints)
+    return list(dict.fromkeys(name for name in names if name))
+
+
+def labels(config: Config) -> list[str]:
+    return list(dict.fromkeys([config.issues.label, *config.issues.graphs]))
+
+
+def _tick(config: Config, site: Site, source: Source, shared: dict[str, str]) -> str:
+    held = (f"|| contains(github.event.issue.labels.*.name, {single_quoted(label)})" for label in labels(config))
+    variables = "GRAPH: ${{ inputs.graph }}\nINPUT: ${{ inputs.input }}"
+    return fill(
+        "tick",
+        branches=sequence([as_pattern(site.branch)]),
+        watched=sequence([RELAY_NAME, *map(as_pattern, site.ci)]),
+        records=single_quoted(RECORDS_MESSAGE),
+        labels=single_quoted(json.dumps(labels(config))),
+        labelled="\n".join(held),
+        tick_job=_tick_job(source, variables, '--graph="$GRAPH" --input="$INPUT"'),
+        **shared,
+    )
+
+
+def _work(config: Config, site: Site, source: Source, steps: Sequence[str], shared: dict[str, str]) -> str:
+    keys = key_names(config) if config.lanes else [messages.KEY_ENV, responses.KEY_ENV]
+    if site.self_hosted:
+        upload, after = "c6a3b2bd78b3985e4b2f15397fec357f0fd808de # v3.2.2-node20", fill("wake-job")
+    else:
+        upload = "bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0"
+        after = _tick_job(source, "NONCE: ${{ inputs.nonce }}", '--after="$NONCE"')
+    return fill(
+        "work",
+        checkout=fill("checkout"),
+        install=_install(source, "sandbox: true"),
+        toolchain="\n".join(steps),
+        keys="\n".join(f"{name}: ${{{{ secrets.{name} }}}}" for name in keys),
+        upload=f"actions/upload-artifact@{upload}",
+        tick_job=after,
+        **shared,
+    )
+
+
+def _tick_job(source: Source, variables: str, arguments: str) -> str:
+    install = _install(source)
+    return fill("tick-job", checkout=fill("checkout"), install=install, variables=variables, arguments=arguments)
+
+
+def _install(source: Source, *inputs: str) -> str:
+    given = [*([f"package: {scalar(source.package)}"] if source.package else []), *inputs]
+    local = " # zizmor: ignore[self-repository] not every runner knows $/" if source.uses.startswith("./") else ""
+    return "\n".join(
+        [f"- uses: {source.uses}{local}", *(["  with:"] if given else []), *(f"    {line}" for line in given)]
+    )

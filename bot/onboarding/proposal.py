@@ -1,0 +1,113 @@
+"""What `init` would write in a repository, and what a person has to do afterwards."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.config.load import load_config
+from bot.config.model import CONFIG_PATH, Config, Lane
+from bot.errors import AutodevError
+from bot.git.command import split
+from bot.git.repository import Repository
+from bot.loop.project import Project
+from bot.onboarding import files
+from bot.onboarding.names import TICK, VENDORED, WORK
+from bot.onboarding.source import Source
+from bot.onboarding.toolchain import Toolchain, detect
+from bot.onboarding.workflows import ci_names, read_workflows
+
+
+@dataclass(frozen=True)
+class Proposal:
+    files: dict[str, bytes]
+    config: Config  # the repository's own, if it has one
+
+
+def toolchain_of(project: Project) -> Toolchain:
+    listed = _repository(project).git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    return detect(project.root, sorted({*split(listed)}))
+
+
+def propose(project: Project, toolchain: Toolchain, lane: Lane | None, source: Source, local: bool) -> Proposal:
+    texts = {CONFIG_PATH: files.config_text(toolchain, lane, source.schemas), **files.backlog_texts(source.schemas)}
+    own = project.read_file(CONFIG_PATH)
+    config = load_config(texts[CONFIG_PATH].encode() if own is None else own)
+    if not local:
+        texts |= files.github_texts(config, _site(project), source, toolchain.steps)
+    if local:
+        copies = {path: data for path, data in source.files.items() if path.startswith(f"{VENDORED}/schemas/")}
+    else:
+        copies = {} if installs_already(project) else dict(source.files)
+    return Proposal({path: text.encode() for path, text in texts.items()} | copies, config)
+
+
+def installs_already(project: Project) -> bool:
+    """Then the workflows keep the pin that they have."""
+    return all(os.path.lexists(project.root / path) for path in (TICK, WORK))
+
+
+def write_new(file: Path, data: bytes) -> bool:
+    """False if anything is there, even a link to nothing."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with file.open("xb") as stream:
+            stream.write(data)
+    except FileExistsError:
+        return False
+    return True
+
+
+def remaining_steps(project: Project, config: Config, written: list[str]) -> Iterator[str]:
+    if not config.test:
+        yield f"Set `test` in {CONFIG_PATH} to the line that runs your tests."
+    if not config.lanes:
+        yield f"Name a model under `lanes` in {CONFIG_PATH}."
+    keys = " and ".join(files.key_names(config)) if config.lanes else "ANTHROPIC_API_KEY or OPENAI_API_KEY"
+    hosted = project.address if (project.root / TICK).exists() else None
+    if hosted:
+        if keys:
+            yield f"Add the model's key as the secret {keys}: {hosted.url}/settings/secrets/actions/new"
+        yield f'Turn on "Allow GitHub Actions to create and approve pull requests": {hosted.url}/settings/actions'
+        yield f'Create the label "{config.issues.label}": {hosted.url}/labels'
+    elif keys:
+        yield f"Export the model's key as {keys}."
+    if written:
+        yield _commit_step(project, written)
+    yield "Check it all: autodev doctor"
+    if hosted:
+        yield f'Open an issue with the label "{config.issues.label}", or commit what `autodev add "TITLE"` writes.'
+    else:
+        yield 'Queue a change with `autodev add "TITLE"`, commit it, and start with `autodev run`.'
+
+
+def _commit_step(project: Project, written: list[str]) -> str:
+    paths = dict.fromkeys(VENDORED if path.startswith(f"{VENDORED}/") else path for path in written)
+    ignored = _repository(project).git.attempt("check-ignore", "--", *written).out
+    add = shlex.join(["git", "add", *(["--force"] if ignored else []), *paths])
+    where = "" if Path.cwd().resolve() == project.root else f" in {project.root}"
+    return f"Commit the files to the default branch{', and push' if project.address else ''}{where}:\n{add}"
+
+
+def _site(project: Project) -> files.Site:
+    server = project.address.server if project.address else "https://github.com"
+    return files.Site(server, _default_branch(_repository(project)), ci_names(read_workflows(project.root).values()))
+
+
+def _default_branch(repo: Repository) -> str:
+    """As far as the clone knows: `init` asks no server."""
+
+    def target(name: str) -> str:
+        return repo.git.attempt("symbolic-ref", "--quiet", name).out.decode().strip()
+
+    remote = f"refs/remotes/{repo.remote_name()}/"
+    usual = (name for name in ("main", "master") if repo.resolve(remote + name) or repo.resolve(f"refs/heads/{name}"))
+    current = target("HEAD").removeprefix("refs/heads/")
+    return target(f"{remote}HEAD").removeprefix(remote) or next(usual, current or "main")
+
+
+def _repository(project: Project) -> Repository:
+    if not project.repo:
+        raise AutodevError(f"{project.root} is not in a git repository. Run `git init` first.")
+    return project.repo

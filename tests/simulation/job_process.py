@@ -1,0 +1,109 @@
+"""The processes that run jobs: the real `autodev` command, with a virtual clock and models that wait their turn.
+
+One parent has imported everything, and forks a child for each socket that it is sent. A child runs job after job until
+the schedule kills it.
+"""
+
+import contextlib
+import io
+import mmap
+import os
+import random
+import secrets
+import socket
+import struct
+import subprocess
+import sys
+import time
+import traceback
+from importlib import import_module
+from multiprocessing.connection import Connection
+
+from tests.simulation.sabotage import sabotaged
+
+WARM = ("bot.cli.jobs", "bot.cli.outlook", "bot.loop.tick.main", "bot.loop.work.main", "bot.forge.github.forge")
+WARM += ("bot.journal.branch", "bot.journal.ledger", "bot.proof.prover", "httpx", "jsonschema", "git")
+LONGEST_REAL_SLEEP = 0.1  # shorter ones wait for a process or a disk, not for GitHub
+
+_scheduler = None
+
+
+def _ask(*message):
+    _scheduler.send(message)
+    _scheduler.recv()
+
+
+def _take_over_time(clock):
+    """Before the bot is imported, since it keeps these functions as defaults."""
+    sleep, start = time.sleep, subprocess.Popen.__init__
+
+    def start_dated(self, *arguments, env=None, **options):
+        dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{int(time.time())} +0000")
+        start(self, *arguments, env={**(os.environ if env is None else env), **dates}, **options)
+
+    time.time = lambda: struct.unpack("d", clock)[0]
+    time.sleep = lambda seconds: sleep(seconds) if seconds <= LONGEST_REAL_SLEEP else _ask("sleep", seconds)
+    subprocess.Popen.__init__ = start_dated
+
+
+def _take_over_models():
+    from bot.agents.script import Script
+
+    answer = Script.answer
+
+    def answer_in_turn(self, task):
+        _ask("model", task.run, task.step.id)
+        return answer(self, task)
+
+    Script.answer = answer_in_turn
+
+
+def _run(folder, environ, arguments, seed, sabotage):
+    from bot.cli.main import invoke
+
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environ)
+    chance = random.Random(seed)
+    secrets.token_hex = lambda size: chance.randbytes(size).hex()
+    said = io.StringIO()
+    try:
+        with contextlib.redirect_stdout(said), contextlib.redirect_stderr(said), sabotaged(sabotage):
+            return "exit", invoke(arguments), said.getvalue()
+    except Exception:
+        return "exit", None, traceback.format_exc()
+
+
+def _serve(descriptor):
+    global _scheduler
+    os.setsid()
+    _scheduler = Connection(descriptor)
+    try:
+        _scheduler.send(os.getpid())
+        while True:
+            _scheduler.send(_run(*_scheduler.recv()))
+    finally:
+        os._exit(0)
+
+
+def main(requests, clock):
+    _take_over_time(mmap.mmap(clock, 8))
+    for module in WARM:
+        import_module(module)
+    _take_over_models()
+    with socket.socket(fileno=requests) as channel:
+        while descriptors := socket.recv_fds(channel, 1, 1)[1]:
+            os.set_inheritable(descriptors[0], False)
+            if not os.fork():
+                channel.close()
+                _serve(descriptors[0])
+            os.close(descriptors[0])
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,50 @@
+"""The simulated repository. Its tests take a millisecond, and write down the files that they ran on."""
+
+import json
+
+from tests.rigs.sample import BACKLOG, CONFIG, backlog, settings
+
+REQUIREMENTS = ("ant", "bee", "cat")
+VERSIONS = 12
+
+CHECK = """\
+code=0 seen=
+for test in tests/*; do . "./$test" || code=1; done
+for file in src/* tests/*; do read -r line < "$file"; seen="$seen|$file=$line"; done
+echo "$code$seen" >> "$TEST_LOG"
+exit $code
+"""
+
+
+def files(test_log, requirements):
+    config = settings(test="sh check.sh", env={"TEST_LOG": str(test_log)})
+    return {"check.sh": CHECK, CONFIG: config, BACKLOG: backlog(*requirements), **version("base", 1)}
+
+
+def version(name, number):
+    return {f"src/{name}": f"{number}\n", f"tests/{name}": f'read -r v < src/{name} && [ "$v" = {number} ]\n'}
+
+
+def clash(name):
+    """A test that passes until the first version of `name` arrives, though git merges the two cleanly."""
+    return {f"tests/not-{name}": f'[ ! -f src/{name} ] || {{ read -r v < src/{name}; [ "$v" != 1 ]; }}\n'}
+
+
+def script(names):
+    """Each try of an implementer writes a new version, which also settles any conflict."""
+    nodes = {
+        "analyst": [{"summary": "Worth doing.", "output": {"title": f"Add idea {n}", "body": "."}} for n in range(9)],
+        "risk": [{"outcome": "mid", "summary": "Ask."}],
+        "plan": [{"summary": "Add it, with a test."}],
+        "review": [{"outcome": "pass", "summary": "Sound."}],
+    }
+    for name in names:
+        tries = range(1, VERSIONS + 1)
+        nodes[f"{name}/implement"] = [{"summary": f"Version {n}.", "files": version(name, n)} for n in tries]
+    return json.dumps({"nodes": nodes})
+
+
+def passing_line(git, tree):
+    """What CHECK writes down when it passes on this tree."""
+    tested = sorted((path, sha) for path, _, sha in git.walk(tree) if path.startswith(("src/", "tests/")))
+    return "0" + "".join(f"|{path}={git.read(sha)[1].decode().splitlines()[0]}" for path, sha in tested)
