@@ -45,6 +45,7 @@ def run_details(project: Project, journal: Journal) -> dict[str, Any]:
         "taken": sorted(taken),
         "questions": [_question(project, run, step, number) for step, number in verbs.questions(run)],
         "requirement": requirement_of(run) or None,
+        "spec": _spec(run),
         "description": run.graph.description,
         "input": _text(run.input or None),
         "proof": Proof.model_validate(proofs[-1]).model_dump() if proofs else None,
@@ -82,6 +83,13 @@ def diff(project: Project, point: Checkpoint | None) -> dict[str, Any]:
         project.remote.fetch(point.commit, point.base)
     text = project.repo.diff(point.base, point.commit)
     return {"text": text[:LONGEST_DIFF], "cut": len(text) > LONGEST_DIFF}
+
+
+def _spec(run: Run) -> dict[str, Any]:
+    """The latest sections that a specifier wrote."""
+    written = (step.result for step in reversed(run.steps.values()) if getattr(step.node, "role", "") == "specifier")
+    output = next((result.output for result in written if result), None)
+    return output if isinstance(output, dict) and "question" not in output else {}
 
 
 def _detail(node: Node) -> str:

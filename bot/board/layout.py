@@ -99,7 +99,8 @@ def _lay_out(
 
 def _blank(letters: int) -> str:
     """Room for a label. Real text would make Graphviz look for fonts."""
-    return f'<<table border="0" fixedsize="true" width="{letters * _LETTER + 10:.0f}" height="14"><tr><td></td></tr></table>>'
+    size = f'width="{letters * _LETTER + 10:.0f}" height="14"'
+    return f'<<table border="0" fixedsize="true" {size}><tr><td></td></tr></table>>'
 
 
 def _curve(attributes: Mapping[str, str], start: Point, end: Point) -> dict[str, Any]:

@@ -1,0 +1,78 @@
+// Builds elements. A string only ever becomes a text node, and the page's policy forbids parsing markup.
+
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "value") element.value = value;
+    else if (value || value === 0) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...present(children));
+  return element;
+}
+
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+// `h("p.muted", {title}, "text")`. Children may be nested lists, and false ones are left out.
+export function h(selector, attributes, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = build(document.createElement(tag), attributes, children);
+  element.classList.add(...classes);
+  return element;
+}
+
+export function svg(tag, attributes, ...children) {
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+// Replaces an element's children. Focus, and open folds, go to the new elements with the same `data-key`.
+export function fill(parent, ...children) {
+  const keyed = (key) => parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
+  const folds = [...parent.querySelectorAll("details[data-key]")].map((fold) => [fold.dataset.key, fold.open]);
+  parent.replaceChildren(...present(children));
+  for (const [key, open] of folds) keyed(key)?.toggleAttribute("open", open);
+  const successor = focused?.isConnected ? focused : focused?.dataset.key && keyed(focused.dataset.key);
+  successor?.focus?.({ preventScroll: true });
+}
+
+export const button = (label, onclick, kind = "", attributes = {}) =>
+  h(`button${kind}`, { type: "button", onclick, "data-key": label, ...attributes }, label);
+
+export const empty = (title, ...help) => h("div.empty", {}, h("strong", {}, title), h("p", {}, help));
+
+export const titled = (title, ...body) => present(body).length > 0 && h("section", {}, h("h3", {}, title), body);
+
+export const code = (text) => text && h("pre", { tabindex: 0 }, text);
+
+export const list = (items) => items?.length > 0 && h("ul", {}, items.map((item) => h("li", {}, item)));
+
+export function toast(text, kind = "") {
+  const note = h(`div.toast${kind}`, {}, text);
+  document.getElementById("toasts").append(note);
+  setTimeout(() => note.remove(), kind ? 10000 : 4000);
+}
+
+// Shows a failure rather than throw it. Gives undefined in that case.
+export const attempt = (promise) => promise.catch((error) => toast(error.message, ".bad"));
+
+// The dialog stays open, with what was typed, until `accept` has gone through.
+export function dialog(title, body, verb, accept, kind = ".primary") {
+  const failure = h("p.failure", { role: "alert" });
+  const submit = h(`button${kind}`, { type: "submit" }, verb);
+  async function onsubmit(event) {
+    event.preventDefault();
+    submit.disabled = true;
+    try {
+      await accept();
+      box.close();
+    } catch (error) {
+      failure.textContent = error.message;
+    }
+    submit.disabled = false;
+  }
+  const buttons = h("footer", {}, button("Close", () => box.close()), submit);
+  const form = h("form", { onsubmit }, h("h2", {}, title), body, failure, buttons);
+  const box = h("dialog", { "aria-label": title, onclose: () => box.remove() }, form);
+  document.body.append(box);
+  box.showModal();
+}

@@ -1,0 +1,110 @@
+// The editor's side panel: the fields of the graph, of one node, or of the links between two.
+
+import { button, h, toast } from "./dom.js";
+import * as edits from "./form.js";
+
+const { idOf, nodeOf, setField } = edits;
+
+// `editor` has `form`, `catalog`, `outcomes`, `select`, `change` (which redraws this panel) and `type` (which does not).
+export function inspector(editor, selected) {
+  if (selected?.kind) return linkPanel(editor, selected);
+  const node = selected && nodeOf(editor.form, selected.node);
+  return node ? nodePanel(editor, node) : graphPanel(editor);
+}
+
+const labelled = (name, control, help) => h("label.field", {}, h("span", {}, name), control, help && h("small", {}, help));
+
+function picker(key, choices, value, onpick, none = "") {
+  const options = [...new Set(["", ...choices, value])].filter((choice) => choice || none !== null);
+  const onchange = (event) => onpick(event.target.value);
+  const option = (choice) => h("option", { value: choice, selected: choice === value }, choice || none);
+  return h("select", { onchange, "data-key": key, "aria-label": key }, options.map(option));
+}
+
+function field(editor, fields, { key, kind, help, required, default: usual, choices }) {
+  const value = fields[key] ?? "";
+  const set = (text) => editor.type(`${fields.id} ${key}`, () => setField(fields, key, text));
+  const shared = { value, placeholder: usual, "data-key": key, "aria-label": key, oninput: (e) => set(e.target.value) };
+  const rows = Math.min(Math.max(value.split("\n").length, kind === "block" ? 2 : 4), 14);
+  const controls = {
+    pick: () => picker(key, choices ?? editor.form.nodes.map(idOf), value, set, usual),
+    paragraph: () => h("textarea", { ...shared, rows }),
+    block: () => h("textarea.yaml", { ...shared, rows, spellcheck: "false", placeholder: usual || "YAML" }),
+  };
+  return labelled(required ? `${key} *` : key, controls[kind]?.() ?? h("input", shared), help);
+}
+
+// The fields that are set or commonly wanted come first. A key that this type lacks is shown so that it can be cleared.
+function fieldsOf(editor, fields, known, common) {
+  const strays = Object.keys(fields).filter((key) => !["id", "type", "apiVersion"].includes(key));
+  const all = [...known, ...strays.filter((key) => !known.some((each) => each.key === key)).map((key) => ({ key, kind: "block" }))];
+  const isFirst = ({ key, required }) => required || key in fields || common.includes(key);
+  const show = (each) => field(editor, fields, each);
+  const rest = all.filter((each) => !isFirst(each)).map(show);
+  return [all.filter(isFirst).map(show), h("details", { "data-key": "more" }, h("summary", {}, "More fields"), rest)];
+}
+
+function graphPanel(editor) {
+  const { form, catalog } = editor;
+  const open = (node) => button(idOf(node), () => editor.select({ node: idOf(node) }), ".quiet");
+  return [
+    h("h2", {}, "Graph"),
+    h("p.hint", {}, "Drag from the dot under a node to link it to another. Click a node or a line to edit it."),
+    fieldsOf(editor, form.fields, catalog.graph, ["description", "entry"]),
+    h("div.row", {}, form.nodes.map(open)),
+  ];
+}
+
+function nodePanel(editor, node) {
+  const { form, catalog, change } = editor;
+  const [id, type] = [idOf(node), node.fields.type];
+  const others = form.nodes.map(idOf).filter((other) => other !== id);
+
+  function rename({ target }) {
+    const wanted = target.value.trim();
+    if (!wanted || others.includes(wanted)) {
+      target.value = id;
+      return toast(wanted ? `There is a node "${wanted}" already.` : "A node needs an id.", ".bad");
+    }
+    // After the focus has moved on, so that redrawing this panel keeps it there.
+    setTimeout(() => change(() => edits.renameNode(form, idOf(node), wanted), { node: wanted }));
+  }
+
+  function retype(wanted) {
+    const kept = ["id", ...catalog.types[wanted].map((each) => each.key)];
+    const entries = Object.entries(node.fields).filter(([key]) => kept.includes(key));
+    change(() => (node.fields = { ...Object.fromEntries(entries), type: wanted }));
+  }
+
+  const chip = (line) => button(line.kind === "needs" ? line.from : `→ ${line.to}`, () => editor.select(line), ".quiet");
+  const targets = new Set(form.edges.filter((edge) => edge.from === id).map((edge) => edge.to));
+  const adder = (key, choices, line) => picker(key, choices, "", (other) => editor.link(line(other)), "Add…");
+  const edgeTo = (to) => ({ from: id, to, kind: "edge" });
+  const need = (from) => ({ from, to: id, kind: "needs" });
+  const links = (title, ...controls) => h("div.field", {}, h("span", {}, title), h("div.row", {}, controls));
+  return [
+    h("div.row", {}, h("h2.grow", {}, "Node"), button("Delete node", () => editor.remove({ node: id }), ".danger")),
+    labelled("id", h("input", { value: id, onchange: rename, "data-key": "id", "aria-label": "id" })),
+    labelled("type", picker("type", Object.keys(catalog.types), type, retype, null)),
+    links("edges", [...targets].map(edgeTo).map(chip), adder("Add an edge to", [...others, id], edgeTo)),
+    links("needs", node.needs.map(need).map(chip), adder("Add a need of", others, need)),
+    fieldsOf(editor, node.fields, catalog.types[type] ?? [], ["title", "prompt", "lane", "inputs"]),
+  ];
+}
+
+function linkPanel(editor, line) {
+  const { form, change } = editor;
+  const { from, to, kind } = line;
+  const used = edits.edgesBetween(form, from, to).map(edits.outcomeOf);
+  function outcome(on) {
+    const toggle = () => change(() => (used.includes(on) ? edits.unlink(form, line, on) : form.edges.push({ from, to, on })));
+    return h("label.row", {}, h("input", { type: "checkbox", checked: used.includes(on), onchange: toggle, "data-key": on }), on);
+  }
+  const outcomes = [...new Set([...(editor.outcomes[from] ?? ["complete"]), ...used])];
+  return [
+    h("div.row", {}, h("h2.grow", {}, `${from} → ${to}`), button("Delete link", () => editor.remove(line), ".danger")),
+    kind === "needs"
+      ? h("p", {}, `${to} waits for ${from}, is handed its summary, and may ask it for rework.`)
+      : [h("p", {}, `${to} starts each time that ${from} ends with:`), outcomes.map(outcome)],
+  ];
+}

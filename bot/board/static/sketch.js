@@ -1,0 +1,80 @@
+// The editor's canvas: nodes that can be dragged, and links that can be drawn.
+
+import { arrowOf, canvas, drag, pressable } from "./canvas.js";
+import { svg } from "./dom.js";
+import { idOf, place, usesNeeds } from "./form.js";
+
+const STEP = 12; // how far an arrow key moves a node
+
+export function sketch(editor) {
+  const graph = canvas(() => editor.select(null));
+
+  const move = (id, centre) => editor.type(`${id} place`, () => place(editor.form, editor.drawing, id, centre));
+
+  function grab(start, id) {
+    start.stopPropagation();
+    const [element, [x, y], [left, top]] = [start.currentTarget, editor.drawing.nodes[id], graph.pointAt(start)];
+    const centre = (event) => graph.pointAt(event).map((value, axis) => value + [x - left, y - top][axis]);
+    drag(
+      start,
+      (event) => element.setAttribute("transform", `translate(${centre(event)})`),
+      (event, moved) => moved && move(id, centre(event)),
+    );
+  }
+
+  function pull(start, from) {
+    start.stopPropagation();
+    const [origin, band] = [graph.pointAt(start), svg("path", { class: "band" })];
+    graph.world.append(band);
+    function drop(event, moved) {
+      band.remove();
+      const to = document.elementFromPoint(event.clientX, event.clientY)?.closest("[data-node]")?.dataset.node;
+      if (moved && to) editor.link({ from, to, kind: usesNeeds(editor.form) ? "needs" : "edge" });
+    }
+    drag(start, (event) => band.setAttribute("d", `M${origin} L${graph.pointAt(event)}`), drop);
+  }
+
+  // Enter selects it, Delete removes it, and the arrows move a node.
+  function handles(thing) {
+    const { onkeydown: press, ...attributes } = pressable(() => editor.select(thing));
+    function onkeydown(event) {
+      const arrow = thing.node && arrowOf(event);
+      if (event.key === "Delete" || event.key === "Backspace") editor.remove(thing);
+      else if (!arrow) return press(event);
+      else move(thing.node, centreOf(thing.node).map((value, axis) => value + STEP * arrow[axis]));
+      event.preventDefault();
+      event.stopPropagation();
+    }
+    return { ...attributes, onkeydown };
+  }
+
+  function centreOf(id) {
+    const pinned = editor.form.layout[id];
+    return pinned ? [pinned.x, pinned.y] : editor.drawing.nodes[id];
+  }
+
+  function draw(selected, problems) {
+    const faulty = new Set(problems.filter((problem) => !problem.warning).map((problem) => problem.node));
+    function node(each) {
+      const [id, { type, title, role, command, uses, url }] = [idOf(each), each.fields];
+      const port = { class: "port", cy: editor.drawing?.size[1] / 2, r: 7, onpointerdown: (event) => pull(event, id) };
+      return {
+        id,
+        title: title || id,
+        caption: [id === editor.form.fields.entry && "entry", type, role ?? command ?? uses ?? url].filter(Boolean).join(" · "),
+        classes: `movable ${faulty.has(id) ? "bad" : "plain"} ${selected?.node === id ? "selected" : ""}`,
+        extra: svg("circle", port),
+        attributes: { ...handles({ node: id }), onpointerdown: (event) => grab(event, id) },
+      };
+    }
+    function line({ from, to, kind }) {
+      if (kind === "branch") return {};
+      const name = `${kind} from ${from} to ${to}`;
+      const chosen = selected?.from === from && selected.to === to && selected.kind === kind;
+      return { ...handles({ from, to, kind }), "aria-label": name, "data-key": name, classes: chosen ? "taken selected" : "taken" };
+    }
+    graph.draw(editor.drawing, editor.form.nodes.map(node), line);
+  }
+
+  return { ...graph, draw };
+}
