@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 
 from bot.errors import AutodevError
 
@@ -45,14 +46,11 @@ class Git:
         return replace(self, environment={**self.environment, **environment})
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> Answer:
-        # GitPython can add variables but not remove them.
-        dropped = [f"-u{name}" for name in os.environ if self._drops(name)]
-        settings = [word for pair in {**_SETTINGS, **self.settings}.items() for word in ("-c", "=".join(pair))]
         with tempfile.TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
             code, out, error = _gitpython()(self.folder).execute(
-                [*(["env", *dropped] if dropped else []), "git", *settings, *arguments],
+                self._line(arguments),
                 istream=source,
                 env={**_ENVIRONMENT, **self.environment},
                 with_extended_output=True,
@@ -62,6 +60,13 @@ class Git:
             )
         return Answer(code, out, error.strip())
 
+    def start(self, *arguments: str) -> Popen[bytes]:
+        """A process to converse with. Ctrl-C does not reach it, so it can serve the tidying up that follows."""
+        _gitpython()
+        environment = {**os.environ, **_ENVIRONMENT, **self.environment}
+        line = self._line(arguments)
+        return Popen(line, cwd=self.folder, env=environment, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, process_group=0)
+
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         answer = self.attempt(*arguments, stdin=stdin)
         if answer.code:
@@ -70,6 +75,12 @@ class Git:
 
     def text(self, *arguments: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
+
+    def _line(self, arguments: Iterable[str]) -> list[str]:
+        # GitPython can add variables but not remove them.
+        dropped = [f"-u{name}" for name in os.environ if self._drops(name)]
+        settings = [word for pair in {**_SETTINGS, **self.settings}.items() for word in ("-c", "=".join(pair))]
+        return [*(["env", *dropped] if dropped else []), "git", *settings, *arguments]
 
     def _drops(self, name: str) -> bool:
         ours = name in _ENVIRONMENT or name in self.environment

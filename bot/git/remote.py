@@ -65,6 +65,10 @@ class Remote:
         return Remote(other, self._url, self._token, [row.partition("\n")[::2] for row in rows])
 
     def default_branch(self) -> str:
+        return self._default_branch
+
+    @cached_property
+    def _default_branch(self) -> str:
         listing = self._ask("ls-remote", "--symref", _NAME, "HEAD")
         if found := re.search(r"^ref: refs/heads/(.+)\tHEAD$", listing, re.MULTILINE):
             return found[1]

@@ -12,7 +12,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 
 from bot.git import trees
-from bot.git.command import Git, GitError, lines, split
+from bot.git.command import Git, GitError, split
+from bot.git.objects import MISSING, Objects
 from bot.git.plain import EMAIL, NAME, lay_out, plain_git
 from bot.git.trees import EXECUTABLE, FILE, Change, Entry
 
@@ -64,14 +65,23 @@ class Repository:
         """For objects: no setting of the user's applies, and it sees no refs."""
         return plain_git(self.git_dir, self.object_format)
 
+    @cached_property
+    def objects(self) -> Objects:
+        return Objects(self.plain)
+
     def remote_name(self) -> str | None:
         """`origin`, or else the only remote."""
-        names = self.git.text("remote").split()
-        return "origin" if "origin" in names else names[0] if len(names) == 1 else None
+        return self._remote()[0]
 
     def remote_url(self) -> str | None:
-        name = self.remote_name()
-        return self.git.text("config", "--default=", "--get", f"remote.{name}.url") or None if name else None
+        return self._remote()[1]
+
+    def _remote(self) -> tuple[str, str] | tuple[None, None]:
+        answer = self.git.attempt("config", "-z", "--get-regexp", r"^remote\..*\.url$")
+        rows = (row.partition("\n") for row in split(answer.out))
+        urls = {key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in rows}
+        name = next(iter(urls)) if len(urls) == 1 else "origin"
+        return (name, urls[name]) if urls.get(name) else (None, None)
 
     def resolve(self, revision: str) -> str | None:
         """The commit that a name or id stands for, if it is here."""
@@ -82,8 +92,7 @@ class Repository:
 
     def missing(self, objects: Collection[str]) -> list[str]:
         """Those of these ids that are not here."""
-        rows = self.plain.text("cat-file", "--batch-check", stdin=lines(objects)).split("\n") if objects else []
-        return [row.removesuffix(" missing") for row in rows if row.endswith(" missing")]
+        return [name for name in objects if not self.objects.has(name)]
 
     def edge(self) -> set[str]:
         """The commits at which a shallow clone's history ends."""
@@ -125,6 +134,11 @@ class Repository:
 
     def entries(self, commit_or_tree: str, under: str = "") -> Mapping[str, Entry]:
         return self._entries(self.tree(commit_or_tree), *filter(None, [under]))
+
+    def subfolders(self, tree: str) -> dict[str, str]:
+        """The trees directly inside one, by name."""
+        rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), self._object(tree)[1])
+        return {os.fsdecode(name): id.hex() for mode, name, id in rows if int(mode) == int(trees.FOLDER)}
 
     def files(self, commit_or_tree: str, under: str = "") -> list[str]:
         return list(self.entries(commit_or_tree, under))
@@ -235,12 +249,11 @@ class Repository:
         return self._object(self.identify(name))[0]
 
     def _read_object(self, name: str) -> tuple[str, bytes]:
-        git = self.git if ":" in name and self._is_partial else self.plain  # the user's can download a missing file
-        output = git.run("cat-file", "--batch", "-z", stdin=os.fsencode(name) + b"\0")
-        if header := re.match(rb"[0-9a-f]+ (blob|tree|commit|tag) \d+\n", output):
-            return header[1].decode(), output[header.end() : -1]
         holder, _, path = name.partition(":")
+        objects = Objects(self.git) if path and self._is_partial else self.objects  # the user's git can download a file
+        if (found := objects.read(name)) != MISSING:
+            return found
         if not path:
             raise GitError(f"{self.root} does not hold {holder}. Fetch it, then try again.")
         self._object(holder)  # a missing commit is an error, not a missing file
-        return "missing", b""
+        return MISSING

@@ -1,14 +1,12 @@
 """The state branch, as a private bare repository that downloads only the parts that are asked for."""
 
-import io
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from bot.git import trees
-from bot.git.command import lines
 from bot.git.plain import create_bare
 from bot.git.remote import ANY, Rejected, Remote, Stale, Unknown, Unreachable, Updates
 from bot.git.repository import Repository
@@ -36,7 +34,6 @@ class Mirror:
         self._code = remote.repo
         self._remote = remote.seen_from(self._repo)
         self._sleep = sleep
-        self._subfolders: dict[str, dict[str, str]] = {}  # by tree
         self.tip: str | None = None  # the last commit seen, also after the branch is deleted
         self.exists = False
 
@@ -53,7 +50,7 @@ class Mirror:
         if named:
             blobs = {path: blob for path, blob in blobs.items() if path.endswith(f"/{named}")}
             self._download(self._repo.missing(blobs.values()), _NAMED_ONLY)
-        return dict(zip(blobs, self._read(blobs.values()), strict=True))
+        return {path: self._repo.objects.read(blob)[1] for path, blob in blobs.items()}
 
     def salvage(self) -> bool:
         """After the branch was deleted: whether its last tree can be had whole. If not, the next write starts empty."""
@@ -111,15 +108,11 @@ class Mirror:
         level = {"": self._repo.tree(self.tip)} if self.tip else {}
         found: dict[str, str] = {}
         while level:
-            new = set(level.values()) - self._subfolders.keys()
-            self._download(self._repo.missing(new), _NAMED_ONLY)
-            for tree in new:
-                entries = trees.entries(self._repo.plain, tree).items()
-                self._subfolders[tree] = {name: str(e.content) for name, e in entries if e.mode == trees.FOLDER}
+            self._download(self._repo.missing(set(level.values())), _NAMED_ONLY)
             inside = {
                 posixpath.join(path, name): subfolder
                 for path, tree in level.items()
-                for name, subfolder in self._subfolders[tree].items()
+                for name, subfolder in self._repo.subfolders(tree).items()
             }
             found |= inside
             level = {path: tree for path, tree in inside.items() if path in ways}
@@ -136,8 +129,3 @@ class Mirror:
     def _download(self, objects: Collection[str], extent: str) -> None:
         if objects:  # --refetch: holding a commit here says nothing about holding its files
             self._remote.download(objects, extent, "--refetch")
-
-    def _read(self, blobs: Collection[str]) -> Iterator[bytes]:
-        output = io.BytesIO(self._repo.plain.run("cat-file", "--batch", stdin=lines(blobs)))
-        for header in output:
-            yield output.read(int(header.split()[-1]) + 1)[:-1]

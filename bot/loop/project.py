@@ -48,8 +48,11 @@ class Project:
 
     @cached_property
     def address(self) -> Address | None:
-        url = self.repo and self.repo.remote_url()
-        return Address.of(url, self.environ) if url else None
+        return Address.of(self._remote_url, self.environ)
+
+    @cached_property
+    def _remote_url(self) -> str:
+        return (self.repo and self.repo.remote_url()) or ""
 
     @cached_property
     def store(self) -> Store:
@@ -78,8 +81,7 @@ class Project:
         from bot.git.remote import Remote
 
         assert self.repo
-        url = self.repo.remote_url() or ""
-        return Remote(self.repo, url, self.token)
+        return Remote(self.repo, self._remote_url, self.token)
 
     @property
     def token(self) -> str | None:

@@ -54,8 +54,8 @@ def initialised(tmp_path, model):
 
 
 def implements(model, value):
-    code = call("write", path="two.py", content=f"def two():\n    return {value}\n")
-    test = call("write", path="test_two.py", content=check("two", value))
+    code = call("write", path="two.py", text=f"def two():\n    return {value}\n")
+    test = call("write", path="test_two.py", text=check("two", value))
     model.script(code + test, finish(summary="Added two()."), role="implementer")
 
 

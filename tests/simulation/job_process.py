@@ -5,6 +5,7 @@ the schedule kills it.
 """
 
 import contextlib
+import gc
 import io
 import mmap
 import os
@@ -14,12 +15,11 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import time
 import traceback
 from importlib import import_module
 from multiprocessing.connection import Connection
-
-from tests.simulation.sabotage import sabotaged
 
 WARM = ("bot.cli.jobs", "bot.cli.outlook", "bot.loop.tick.main", "bot.loop.work.main", "bot.forge.github.forge")
 WARM += ("bot.journal.branch", "bot.journal.ledger", "bot.proof.prover", "httpx", "jsonschema", "git")
@@ -60,10 +60,13 @@ def _take_over_models():
 
 def _run(folder, environ, arguments, seed, sabotage):
     from bot.cli.main import invoke
+    from tests.simulation.sabotage import sabotaged
 
     os.chdir(folder)
+    gc.collect()  # ends the last job's git processes
     os.environ.clear()
     os.environ.update(environ)
+    tempfile.tempdir = None
     chance = random.Random(seed)
     secrets.token_hex = lambda size: chance.randbytes(size).hex()
     said = io.StringIO()
@@ -91,6 +94,7 @@ def main(requests, clock):
     for module in WARM:
         import_module(module)
     _take_over_models()
+    gc.freeze()
     with socket.socket(fileno=requests) as channel:
         while descriptors := socket.recv_fds(channel, 1, 1)[1]:
             os.set_inheritable(descriptors[0], False)
@@ -98,8 +102,9 @@ def main(requests, clock):
                 channel.close()
                 _serve(descriptors[0])
             os.close(descriptors[0])
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
+            with contextlib.suppress(ChildProcessError):
+                while os.waitpid(-1, os.WNOHANG)[0]:
+                    pass
     with contextlib.suppress(ChildProcessError):
         while True:
             os.wait()

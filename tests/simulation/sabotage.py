@@ -3,10 +3,12 @@
 from contextlib import nullcontext
 from unittest import mock
 
+from bot.proof.model import Proof
+
 SABOTAGES = {
     "no-consent": ("bot.loop.gate._consent", lambda *_: None),
-    "no-proof": ("bot.loop.tick.landing._proved", lambda *_: True),
-    "any-head": ("bot.loop.tick.following._same_change", lambda now, published, head, _: frozenset({published, head})),
+    "no-proof": ("bot.loop.tick.landing.proof_of", lambda *_: Proof(tree="", base="", passed=True)),
+    "any-head": ("bot.loop.gate.current_reviews", lambda candidate: list(candidate.pull.reviews)),
     "no-report": ("bot.forge.wording.pull.moved_under", lambda *_: None),
     "blind-comments": ("bot.forge.github.conversation.Conversation._ours", lambda *_: None),
     "lost-parcels": ("bot.forge.github.jobs.Jobs.parcel", lambda *_: False),

@@ -4,7 +4,7 @@ import json
 
 from tests.rigs.sample import BACKLOG, CONFIG, backlog, settings
 
-REQUIREMENTS = ("ant", "bee", "cat")
+DECLARED = ("no-failing-test", "changed-test")
 VERSIONS = 12
 
 CHECK = """\
@@ -16,9 +16,9 @@ exit $code
 """
 
 
-def files(test_log, requirements):
+def files(test_log):
     config = settings(test="sh check.sh", env={"TEST_LOG": str(test_log)})
-    return {"check.sh": CHECK, CONFIG: config, BACKLOG: backlog(*requirements), **version("base", 1)}
+    return {"check.sh": CHECK, CONFIG: config, BACKLOG: backlog(), **version("base", 1)}
 
 
 def version(name, number):
@@ -30,17 +30,17 @@ def clash(name):
     return {f"tests/not-{name}": f'[ ! -f src/{name} ] || {{ read -r v < src/{name}; [ "$v" != 1 ]; }}\n'}
 
 
-def script(names):
-    """Each try of an implementer writes a new version, which also settles any conflict."""
+def script(name):
+    """Each try of the implementer writes a new version, which also settles any conflict."""
+    declares = [{"kind": kind, "test": f"tests/{name}", "reason": "Rework."} for kind in DECLARED]
+    tries = [{"files": version(name, number), "output": {"declares": declares}} for number in range(1, VERSIONS + 1)]
     nodes = {
-        "analyst": [{"summary": "Worth doing.", "output": {"title": f"Add idea {n}", "body": "."}} for n in range(9)],
-        "risk": [{"outcome": "mid", "summary": "Ask."}],
+        "analyst": [{"output": {"title": f"Add {name}, idea {number}", "body": "."}} for number in range(VERSIONS)],
+        "risk": [{"outcome": "mid"}],
         "plan": [{"summary": "Add it, with a test."}],
-        "review": [{"outcome": "pass", "summary": "Sound."}],
+        "implement": tries,
+        "review": [{"outcome": "pass"}],
     }
-    for name in names:
-        tries = range(1, VERSIONS + 1)
-        nodes[f"{name}/implement"] = [{"summary": f"Version {n}.", "files": version(name, n)} for n in tries]
     return json.dumps({"nodes": nodes})
 
 

@@ -75,7 +75,7 @@ def test_with_no_issue_the_question_is_on_the_dashboard_and_the_merge_goes_to_th
     github.commit({"VERSION": "1\n"}, branch="release/1")
     runner.settle()
     (dashboard,) = github.issues()
-    assert "`/autodev note two YOUR ANSWER`" in github.comments(dashboard)[0].body.replace("\u200b", "")
+    assert "`/autodev note two YOUR ANSWER`" in github.comments(dashboard)[0].body
 
     github.comment(dashboard, "/autodev note two The first.")
     for _ in ("spec", "code"):

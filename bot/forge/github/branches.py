@@ -17,12 +17,10 @@ class Branches:
         self._remote = remote
         self._repo = repo
         self._before_write = before_write
-        self._default: str | None = None
 
     def default(self) -> str:
         with self._git():
-            self._default = self._default or self._remote.default_branch()
-        return self._default
+            return self._remote.default_branch()
 
     def tip(self, branch: str) -> str | None:
         with self._git():

@@ -94,15 +94,16 @@ def _check(now: Tick, journal: Journal, parcel: Parcel, bundle: Path | None) -> 
         raise StepError("bad_parcel", "it claims a cost that cannot be.")
     if not (checkpoint := parcel.checkpoint(journal.events)):
         return
-    if bundle:
+    starts_well = _starts_well(now, journal.run, checkpoint)  # first, since it fetches what the bundle builds on
+    if starts_well and bundle:
         now.repo.unbundle(bundle)
-    if not _follows(now, journal.run, checkpoint):
+    if not starts_well or checkpoint.parents not in ((checkpoint.commit,), tuple(now.repo.parents(checkpoint.commit))):
         raise StepError("bad_parcel", "its commit does not build on the run's branch.")
     if reason := refusal(now.repo, now.tip, now.redactor, checkpoint):
         raise StepError("bad_parcel", reason)
 
 
-def _follows(now: Tick, run: Run, new: Checkpoint) -> bool:
+def _starts_well(now: Tick, run: Run, new: Checkpoint) -> bool:
     old = run.checkpoint
     if old is None or not _COMMIT.fullmatch(new.commit):
         return False
@@ -112,4 +113,4 @@ def _follows(now: Tick, run: Run, new: Checkpoint) -> bool:
             return False
         if not (tip := now.forge.tip(new.target)) or not now.repo.is_ancestor(new.base, tip):
             return False
-    return (new.commit,) == new.parents or tuple(now.repo.parents(new.commit)) == new.parents
+    return True

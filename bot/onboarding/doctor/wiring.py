@@ -61,7 +61,7 @@ def _wakeups(workflows: Workflows, config: Config) -> Iterator[Remark]:
     conditions = [str(job.get("if", "")) for job in tick.jobs.values()]
     for label in labels(config):
         if all("labels" in condition and single_quoted(label) not in condition for condition in conditions):
-            fix = f"Add it beside the other labels, in both places in the `if` of {TICK}."
+            fix = f"Add it beside the other labels, wherever they stand in the `if` of {TICK}."
             yield Remark("warning", f'The label "{label}" wakes no tick, {late}.', fix)
 
 

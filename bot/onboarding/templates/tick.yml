@@ -48,7 +48,9 @@ jobs:
             && (startsWith(github.event.issue.body, '<!-- autodev:')
               <<labelled>>))))
       || (github.event_name == 'issue_comment' && github.event.sender.type != 'Bot'
-        && contains(github.event.comment.body, '/autodev') && !startsWith(github.event.comment.body, '<!-- autodev:'))
+        && !startsWith(github.event.comment.body, '<!-- autodev:')
+        && (contains(github.event.comment.body, '/autodev')
+          <<labelled>>))
       || (github.event_name == 'workflow_run' && github.event.workflow_run.conclusion != 'skipped'
         && github.event.workflow_run.head_repository.full_name == github.repository)
       || (github.event_name == 'check_suite' && startsWith(github.event.check_suite.head_branch, 'autodev/'))

@@ -205,7 +205,7 @@ class GitHub(People, Traffic):
     # Serving
 
     def _answer(self, request):
-        secret = _secret(request.headers.get("Authorization", ""))
+        secret = secret_of(request.headers.get("Authorization", ""))
         if token := self.world.access.tokens.get(secret):
             request.login = token.account.login
         try:
@@ -232,7 +232,7 @@ class GitHub(People, Traffic):
         return rest_api.serve
 
 
-def _secret(authorization):
+def secret_of(authorization):
     scheme, _, value = authorization.partition(" ")
     if scheme.lower() == "basic":
         user, _, password = base64.b64decode(value).decode().partition(":")

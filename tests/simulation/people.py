@@ -1,0 +1,108 @@
+"""What people do in a schedule. Each act is given a pull request of the bot's, and may have no use for it."""
+
+import json
+from contextlib import suppress
+
+from tests.rigs.github.model import Refusal
+from tests.rigs.sample import BACKLOG, SEEDS
+from tests.simulation import sample
+
+
+class People:
+    def __init__(self, github, chance):
+        self.github, self.chance = github, chance
+        self.commits = []  # (commit, the pull request that it was pushed to, or None for the base)
+        self.requirements = []  # the ids of the runs that they expect
+        self._made = 0
+
+    def queue(self):
+        name, way = f"r{len(self.requirements)}", self.chance.choices(["entry", "issue", "seed"], [6, 3, 1])[0]
+        if way == "issue":
+            name = f"issue-{self.github.open_issue(f'Add {name}', labels=['autodev']).number}"
+        else:
+            path = BACKLOG if way == "entry" else SEEDS
+            entries = [*json.loads(self.github.read(path) or "[]"), {"id": name, "title": f"Add {name}"}]
+            self._commit({path: json.dumps(entries, indent=2)})
+        self.requirements.append(name)
+        return f"queues {name} as {way}"
+
+    def act(self, pull=None, among=None):
+        """One act, by chance. Gives what it was, or None."""
+        pulls = [each for each in self.github.pulls("open") if each.branch != "autodev/+records"]
+        if not (pull := pull or (pulls and self.chance.choice(pulls))) or pull.state != "open":
+            return None
+        (name,) = self.chance.choices(list(among or ACTS), list((among or ACTS).values()))
+        with suppress(Refusal):
+            getattr(self, name)(pull)
+            return f"{name} #{pull.number}"
+        return None
+
+    def approve(self, pull):
+        self.github.approve(pull, by=self._writer())
+
+    def approve_without_rights(self, pull):
+        self.github.approve(pull, by="outsider")
+
+    def request_changes(self, pull):
+        self.github.request_changes(pull, by=self._writer())
+
+    def dismiss(self, pull):
+        for review in pull.reviews[-1:]:
+            self.github.dismiss(review)
+
+    def push(self, pull):
+        if "+" not in pull.branch:  # a question holds no code
+            self.commits.append((self.github.push(pull, self._new_file()), pull))
+
+    def update_branch(self, pull):
+        self.github.update_branch(pull)
+
+    def close(self, pull):
+        self.github.close(pull)
+
+    def merge_by_hand(self, pull):
+        self.github.merge(pull)
+
+    def move_the_base(self, pull):
+        self._commit(self._new_file())
+
+    def clash(self, pull):
+        if not self.github.read(f"src/{_run_of(pull)}"):
+            self._commit(sample.clash(_run_of(pull)))
+
+    def conflict(self, pull):
+        self._commit(sample.version(_run_of(pull), 90))
+
+    def command(self, pull):
+        verb = self.chance.choice(["pause", "resume", "resume", "cancel", "note Mind the gap."])
+        self.github.comment(pull, f"/autodev {verb}", by=self._writer())
+
+    def tidy_up(self, runs):
+        """Between schedules: they mend a red base, and see to the runs that have stopped."""
+        files = self.github.files()
+        broken = [path for path in files if path.startswith("tests/not-") and files.get(f"src/{path[10:]}") == b"1\n"]
+        if broken:
+            self._commit(dict.fromkeys(broken))
+        boards = [issue for issue in self.github.issues("open") if issue.author.is_bot]
+        for run in (run for run in runs if boards and run["node"] and (run["status"] == "blocked" or run["paused"])):
+            self.github.comment(boards[0], f"/autodev {self.chance.choice(['resume', 'resume', 'cancel'])} {run['id']}")
+
+    def _writer(self):
+        return self.chance.choices(["maintainer", "colleague"], [5, 1])[0]
+
+    def _new_file(self):
+        self._made += 1
+        return {f"src/person{self._made}": "1\n"}
+
+    def _commit(self, files):
+        self.commits.append((self.github.commit(files), None))
+
+
+def _run_of(pull):
+    return pull.branch.removeprefix("autodev/").partition("+")[0]
+
+
+ACTS = {"approve": 14, "approve_without_rights": 2, "request_changes": 2, "dismiss": 2, "push": 3, "update_branch": 2}
+ACTS |= {"close": 1, "merge_by_hand": 1, "move_the_base": 2, "clash": 1, "conflict": 1, "command": 2}
+AT_A_MERGE = {"push": 3, "move_the_base": 3, "clash": 2, "close": 1, "merge_by_hand": 1, "request_changes": 1}
+AT_A_PUSH = {"push": 3, "approve": 2, "close": 1, "merge_by_hand": 1}
