@@ -75,3 +75,8 @@ class Checkpoint(Frozen):
     base: str  # the newest commit of `target` that the change contains
     parents: tuple[str, ...]
     commit: str
+
+    @property
+    def commits(self) -> tuple[str, ...]:
+        """All that it names. A shallow clone needs enough history to merge any two."""
+        return self.commit, self.base, *self.parents

@@ -146,7 +146,7 @@ class _Threads:
         hand_over = _HandOver(project, self.watch, stop, len(events))
         try:
             if project.address and run.checkpoint:
-                project.remote.fetch(run.checkpoint.commit, run.checkpoint.base)
+                project.remote.fetch(*run.checkpoint.commits)
             work(tools_for(project, project.last_tip, self.options), events, hand_over, stop)
         except AutodevError as trouble:
             hand_over(Parcel.after_error(run_id, lease.nonce, trouble))

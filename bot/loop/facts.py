@@ -46,6 +46,15 @@ class Facts(BaseModel):
     landed: str | None = None
     report: str | None = None  # something about the merge that a person should know
 
+    @property
+    def pulls(self) -> list[int]:
+        return [*filter(None, [self.pull]), *(question.pull for question in self.questions.values())]
+
+    @property
+    def numbers(self) -> list[int]:
+        """Of its issue and its pull requests."""
+        return [*filter(None, [self.issue]), *self.pulls]
+
 
 def facts_of(run: Run) -> Facts:
     return Facts.model_validate(run.facts)

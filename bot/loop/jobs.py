@@ -86,7 +86,7 @@ def work_job(project: Project, run_id: str, nonce: str, folder: Path, options: O
     try:
         tools = tools_for(project, project.last_tip, options)
         if start:
-            project.remote.fetch(start.commit, start.base)
+            project.remote.fetch(*start.commits)
         work(tools, job.journal, job.pack, stop)
     except AutodevError as error:
         job.pack(Parcel.after_error(run_id, nonce, error))

@@ -7,6 +7,7 @@ from collections import Counter
 from tests.simulation.sample import passing_line
 
 REPORT = "moved during the merge"
+FAIR_BLOCKS = ("max_failures", "dead_leases", "red_base", "landed_red", "step_budget")
 
 
 class Broken(AssertionError):
@@ -65,6 +66,8 @@ class Invariants:
         pull = run["facts"].get("pull") and self.github.pull(run["facts"]["pull"])
         if run["status"] == "running" or (run["status"] in ("blocked", "waiting") and not run["reason"]):
             return "is not at rest"
+        if run["status"] == "blocked" and run["code"] not in FAIR_BLOCKS:
+            return f"is blocked as {run['code']}, which nothing in a schedule calls for"
         if run["status"] == "done" and not (pull and pull.merged):
             return "is done, and was not merged"
         if run["status"] == "cancelled" and pull and pull.state == "open":

@@ -21,6 +21,10 @@ def status(run: Run, warnings: Sequence[str], links: Sequence[str], ledger: str,
     return fit("\n\n".join(filter(None, lines)))
 
 
+def answered(run_id: str, ledger: str) -> str:
+    return f"✅ **Answered.** See the [ledger]({ledger}) of {code(run_id[:200])} for what followed."
+
+
 def headline(run: Run) -> str:
     reason = fit(inert(run.reason or ""), PART)
     if run.paused and not run.ended:

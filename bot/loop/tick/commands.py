@@ -111,11 +111,7 @@ _VERBS: dict[str, Callable[[Tick, Comment, Command], str]] = {
 
 def _run_at(now: Tick, number: int) -> Run | None:
     """The unfinished run that this issue or pull request belongs to."""
-    for run in now.unfinished:
-        facts = facts_of(run)
-        if number in (facts.issue, facts.pull, *(question.pull for question in facts.questions.values())):
-            return run
-    return None
+    return next((run for run in now.unfinished if number in facts_of(run).numbers), None)
 
 
 def _named(now: Tick, text: str) -> tuple[Run | None, str]:

@@ -39,6 +39,4 @@ def _outlook(now: Tick, address: Address) -> wording.Outlook:
 
 
 def _row(run: Run, address: Address) -> wording.Row:
-    facts = facts_of(run)
-    numbers = (facts.issue, facts.pull, *(question.pull for question in facts.questions.values()))
-    return wording.Row(run, title_of(run), tuple(filter(None, numbers)), ledger_url(address, run.id))
+    return wording.Row(run, title_of(run), tuple(facts_of(run).numbers), ledger_url(address, run.id))

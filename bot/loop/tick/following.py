@@ -4,6 +4,7 @@ from bot.engine.events import Cancelled, Decided, Settled, StepFinished, StepWai
 from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
 from bot.errors import StepError
+from bot.forge.reviews import Voters
 from bot.forge.snapshot import Pull
 from bot.journal.file import Journal
 from bot.loop.facts import facts_of, recorded, uses
@@ -61,6 +62,10 @@ def target_tip(now: Tick, target: str) -> str:
     return tip
 
 
+def voters(now: Tick) -> Voters:
+    return frozenset(name.lower().removeprefix("@") for name in now.tip.config.reviewers)
+
+
 def candidate(now: Tick, run: Run, pull: Pull) -> Candidate:
     facts, target, config = facts_of(run), checkpoint_of(run).target, now.tip.config
     return Candidate(
@@ -69,7 +74,7 @@ def candidate(now: Tick, run: Run, pull: Pull) -> Candidate:
         target=target,
         heads=_same_change(now, facts.published, pull.head, target),
         early=frozenset(facts.early),
-        voters=frozenset(name.lower().removeprefix("@") for name in config.reviewers),
+        voters=voters(now),
         ignored=config.checks.ignore,
     )
 

@@ -74,9 +74,7 @@ def _load(now: Tick, only: str | None) -> None:
 
 
 def _look(now: Tick, comments_since: float | None) -> None:
-    numbers = set()
-    for facts in (facts_of(journal.run) for journal in now.journals.values()):
-        numbers |= {facts.pull, *(question.pull for question in facts.questions.values())}
+    numbers = [number for journal in now.journals.values() for number in facts_of(journal.run).pulls]
     now.view = now.forge.look([number for number in {*numbers, now.control.records_pull} if number], comments_since)
 
 

@@ -99,6 +99,7 @@ def _check(now: Tick, journal: Journal, parcel: Parcel, bundle: Path | None) -> 
         now.repo.unbundle(bundle)
     if not starts_well or checkpoint.parents not in ((checkpoint.commit,), tuple(now.repo.parents(checkpoint.commit))):
         raise StepError("bad_parcel", "its commit does not build on the run's branch.")
+    now.forge.fetch(*checkpoint.parents)
     if reason := refusal(now.repo, now.tip, now.redactor, checkpoint):
         raise StepError("bad_parcel", reason)
 

@@ -29,7 +29,7 @@ _MARKER_ADDED = re.compile(r"^\+>{7} [0-9a-f]{40}", re.MULTILINE)  # as git labe
 def open_pr(now: Tick, journal: Journal, step: Step) -> Ending:
     run = journal.run
     checkpoint, branch = checkpoint_of(run), work_branch(run.id)
-    now.forge.fetch(checkpoint.commit, checkpoint.base)
+    now.forge.fetch(*checkpoint.commits)
     if back := outdated(run, step) or _unfit(now, step, checkpoint):
         return back
     if not (proof := full_proof(run, now.repo.tree(checkpoint.commit))):
@@ -118,7 +118,7 @@ def _take_their_commits(now: Tick, journal: Journal, step: Step, head: str) -> E
     run, repo = journal.run, now.repo
     ours = checkpoint_of(run)
     theirs = checkpoint_at(now, ours.target, head)
-    now.forge.fetch(ours.commit, head)
+    now.forge.fetch(*ours.commits, head)
     if not facts_of(run).pull and safe_name(run.id) not in repo.trailers(head, TRAILER):
         branch = work_branch(run.id)
         raise StepError("branch_taken", f"The branch {branch} is somebody else's. Rename or delete it.")

@@ -10,9 +10,9 @@ from bot.forge.wording.pull import awaiting_review
 from bot.graph.model import HumanNode
 from bot.journal.file import Journal
 from bot.loop.facts import Question, facts_of, recorded, title_of, work_branch
-from bot.loop.gate import Candidate
+from bot.loop.gate import Candidate, uncounted
 from bot.loop.tick.context import Tick
-from bot.loop.tick.following import Ending, waits
+from bot.loop.tick.following import Ending, voters, waits
 from bot.loop.tick.reviewing import answer, decision, new_objection
 
 
@@ -21,8 +21,7 @@ def ask_question(now: Tick, journal: Journal, step: Step) -> Ending:
     assert isinstance(node, HumanNode)
     question = facts_of(run).questions.get(step.id) or _pose(now, journal, step)
     pull = now.pull(question.pull)
-    voters = frozenset(name.lower() for name in now.tip.config.reviewers)
-    asked = Candidate(pull, question.branch, pull.target, frozenset({question.head, pull.head}), voters=voters)
+    asked = Candidate(pull, question.branch, pull.target, frozenset({question.head, pull.head}), voters=voters(now))
     if review := new_objection(run, asked, step) or answer(run, asked, step):
         return decision(now, step, asked, review)
     if pull.state == "merged" and "approve" in node.outcomes:
@@ -30,7 +29,7 @@ def ask_question(now: Tick, journal: Journal, step: Step) -> Ending:
         return Decided(actor=actor, step=step.id, outcome="approve", review=f"merge-{pull.number}")
     if pull.state != "open":
         return Cancelled(reason=f"{pull.closed_by or 'Somebody'} closed the question without answering it.")
-    return waits(step, awaiting_review(node, []))
+    return waits(step, awaiting_review(node, [], uncounted(asked, node.outcomes)))
 
 
 def close_answered(now: Tick, journal: Journal) -> None:

@@ -123,6 +123,7 @@ def _retire_pull(now: Tick, *, needed: bool) -> None:
 def _publish(now: Tick, files: dict[str, bytes]) -> None:
     if now.control.records_offered == (offer := digest(files)):
         return
+    now.save()  # or a crash would leave a claimed seed with no run
     if now.control.records_pull or not _push(now, files):
         _roll_pull(now, files)
         now.control.records_offered = offer

@@ -1,4 +1,4 @@
-"""One status comment on a run's pull request and one on its issue, each edited in place."""
+"""One status comment on each of a run's pull requests and on its issue, edited in place."""
 
 from collections.abc import Callable
 from functools import partial
@@ -25,7 +25,10 @@ def announce(now: Tick, journal: Journal) -> None:
     facts, said = facts_of(run), now.control.active.setdefault(run.id, {})
     warnings = [*filter(None, [facts.report]), *([issue_wording.UNHEEDED_EDIT] if has_unheeded_edit(now, run) else [])]
     asking = [] if run.ended else [question.url for question in facts.questions.values()]
-    for number in filter(None, (facts.pull, facts.issue)):
+    for number in said.keys() - facts.numbers:
+        _comment(now, number, wording.answered(run.id, ledger_url(address, run.id)), said[number])
+        del said[number]
+    for number in facts.numbers:
         links = [*filter(None, [facts.url]), *asking] if number == facts.issue else []
         text = wording.status(run, warnings, links, ledger_url(address, run.id), of_issue=bool(facts.issue))
         said[number] = _comment(now, number, text, said.get(number))

@@ -1,0 +1,104 @@
+"""A base that moves, and changes that land side by side."""
+
+import pytest
+
+from tests.rigs.sample import adds, check
+
+slow = pytest.mark.real
+MERGE = "PUT .*/merge"
+NO_TWO = "import os, unittest\n\nclass Test(unittest.TestCase):\n    def test_alone(self):\n"
+NO_TWO += "        self.assertFalse(os.path.exists('two.py'))\n"
+
+
+def test_one_run_lands_at_a_time_and_the_next_is_proved_on_top_without_a_push(pair):
+    github, first, second = pair.github, pair.pull("two"), pair.pull("three")
+    head = second.head
+    for pull in (second, first):
+        github.approve(pull)
+    pair.tick()
+    assert sorted([first.merged, second.merged]) == [False, True]
+
+    pair.settle()
+    assert (first.merged, second.merged, second.head) == (True, True, head)
+    assert len(pair.results("reprove", "two") + pair.results("reprove", "three")) == 1
+
+
+@slow
+def test_changes_that_are_green_apart_do_not_land_red_together(pair):
+    github = pair.github
+    github.push(pair.pull("three"), {"test_alone.py": NO_TWO})
+    pair.settle()
+    for run in ("two", "three"):
+        github.approve(pair.pull(run))
+    pair.settle()
+    (held,) = [run for run in ("two", "three") if not pair.pull(run).merged]
+    assert "test_alone" in pair.results("reprove", held)[0].summary
+    assert None in (github.read("two.py"), github.read("test_alone.py"))
+
+
+def test_a_base_that_moves_under_the_merge_is_proved_afterwards_and_reported(scene):
+    github, pull = scene.github, scene.pull()
+    github.approve(pull)
+    github.before(MERGE, lambda _: github.commit({"test_alone.py": NO_TWO}))
+    scene.settle()
+    assert pull.merged
+    assert "moved during the merge" in scene.says()
+    assert "Its tests FAIL" in scene.says()
+    assert scene.status()["code"] == "landed_red"
+
+
+@slow
+def test_after_three_lost_races_the_pull_request_suggests_a_merge_queue(scene):
+    github, runner = scene.github, scene.runner
+    github.approve(scene.pull())
+    github.commit({"other.py": "OTHER = 0\n"})
+    scene.tick()
+    for number in range(1, 4):
+        (job,) = runner.queued()
+        github.commit({"other.py": f"OTHER = {number}\n"})
+        runner.work(job)
+    assert "a merge queue would end the race" in scene.says()
+
+    scene.settle()
+    assert scene.pull().merged
+    assert "merge queue" not in scene.says()
+
+
+def test_a_conflict_goes_to_the_implementer_and_the_result_needs_a_new_approval(scene):
+    github, pull = scene.github, scene.pull()
+    github.approve(pull)
+    theirs = github.commit({"two.py": "TWO = 2\n"})
+    resolved = adds("two")
+    resolved["files"]["two.py"] = "TWO = 2\n\n\n" + resolved["files"]["two.py"]
+    scene.then(resolved)
+    scene.settle()
+    assert "conflicts with main in two.py" in scene.results("pr_review")[0].summary
+    assert theirs in [commit.sha for commit in github.history(pull)]
+    assert not pull.merged
+
+    github.approve(pull)
+    scene.tick()
+    assert github.read("two.py") == resolved["files"]["two.py"]
+
+
+def test_a_commit_that_a_person_pushes_during_rework_is_kept_and_proved(scene):
+    github, pull = scene.github, scene.pull()
+    github.request_changes(pull, "Make it 22.")
+    scene.then(adds("two", 22))
+    scene.tick()
+    theirs = github.push(pull, {"four.py": "def four():\n    return 4\n", "test_four.py": check("four", 4)})
+    scene.settle()
+    assert theirs in [commit.sha for commit in github.history(pull)]
+    assert "22" in github.read("two.py", pull)
+    assert "3 tests passed" in pull.body
+
+
+def test_a_shallow_job_whose_base_is_far_ahead_shows_only_our_change(scene):
+    github, pull = scene.github, scene.pull()
+    for number in range(5):
+        github.commit({f"other{number}.py": ""})
+    github.request_changes(pull)
+    scene.then(adds("two", 22))
+    scene.settle()
+    assert "**Size:** 2 files" in pull.body
+    assert "22" in github.read("two.py", pull)
