@@ -1,4 +1,4 @@
-"""What one shell tool step costs each agent, with a model that answers at once: python -m benchmarks.agent_step
+"""What one shell tool step costs each agent, with a model that answers at once.
 
 Every agent runs in our sandbox. Its cost is the median time between two of its requests, which leaves start-up out.
 The built-in agent starts a sandbox for each command; the others start one for the whole run, and pay for our proxy.
@@ -17,12 +17,14 @@ from tests.rigs.desk import open_desk
 from tests.rigs.model import call, finish
 
 STEPS = 30
-MINI = (
+MINI_SWE_AGENT = "mini-swe-agent==2.4.6"
+MINI_WORDS = (
     "MSWEA_CONFIGURED=true MSWEA_COST_TRACKING=ignore_errors LITELLM_LOCAL_MODEL_COST_MAP=True "
-    "mini -y --exit-immediately --agent-class default -m openai/scripted -t Go -o /tmp/trajectory.json -c mini.yaml "
-    '-c model.model_kwargs.api_base="$OPENAI_BASE_URL" '
-    """&& echo '{"summary": "Done."}' > "$AUTODEV_RESULT" """
+    "mini -y --exit-immediately --agent-class default -m openai/scripted -t Go -o "$HOME/trajectory.json" -c mini.yaml "
+    '-c model.model_kwargs.api_base="$OPENAI_BASE_URL"'
 )
+MINI = f"""{MINI_WORDS} && echo '{{"summary": "Done."}}' > "$AUTODEV_RESULT" """
+SUBMIT = call("bash", command="echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
 
 
 def agents():
@@ -30,12 +32,12 @@ def agents():
     yield "built-in", lambda model: model.lane(), lambda line: call("run", command=line), finish()
     for cli in (CLAUDE_CODE, CODEX):
         yield cli.adapter, cli.lane, cli.shell, cli.finish(summary="Done.")
-    os.environ["PATH"] += f":{outside.pip('mini-swe-agent==2.4.6') / 'bin'}"
+    os.environ["PATH"] += f":{outside.pip(MINI_SWE_AGENT) / 'bin'}"
     yield (
         "mini-swe-agent",
         lambda model: model.lane("command", command=MINI),
         lambda line: call("bash", command=line),
-        call("bash", command="echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"),
+        SUBMIT,
     )
 
 
@@ -54,6 +56,7 @@ def milliseconds_a_step(lane, shell, ending):
     return 1000 * statistics.median(later - earlier for earlier, later in pairwise(asked))
 
 
-if __name__ == "__main__":
-    for name, *agent in agents():
-        print(f"{name:16}{milliseconds_a_step(*agent):6.1f} ms a step", flush=True)
+def rows():
+    (_, ours), *peers = [(name, milliseconds_a_step(*agent)) for name, *agent in agents()]
+    beside = "; ".join(f"{name} {theirs:.0f} ms: {theirs / ours:.1f}×" for name, theirs in peers)
+    yield "Built-in agent, one sandboxed shell step", f"{ours:.0f} ms", beside

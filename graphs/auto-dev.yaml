@@ -71,7 +71,7 @@ nodes:
 
   - id: keep_plan
     type: action
-    title: Keep the plan in the memory
+    title: Remember the plan
     uses: remember
     inputs: { kind: plan, files: $nodes.plan.output.files, plan: $nodes.plan.summary }
   - { id: branch, type: action, title: Branch, uses: branch }
@@ -108,7 +108,7 @@ nodes:
 
   - id: keep_review
     type: action
-    title: Keep the review in the memory
+    title: Remember the review
     uses: remember
     inputs: { kind: review, files: $nodes.plan.output.files, review: $nodes.review.summary }
   - id: pr

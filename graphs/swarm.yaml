@@ -133,7 +133,7 @@ nodes:
 
   - id: keep_plan
     type: action
-    title: Keep the plan in the memory
+    title: Remember the plan
     uses: remember
     inputs:
       kind: plan
@@ -193,7 +193,7 @@ nodes:
 
   - id: keep_review
     type: action
-    title: Keep the review in the memory
+    title: Remember the review
     uses: remember
     inputs:
       kind: review

@@ -81,7 +81,7 @@ def _lay_out(
 ) -> tuple[list[Point], list[dict[str, Any]]]:
     """In layers, or around nodes that a person has placed."""
     with _GRAPHVIZ:
-        graph = pygraphviz.AGraph(directed=True, strict=False, splines="true", nodesep=0.35, ranksep=0.3)
+        graph = pygraphviz.AGraph(directed=True, strict=False, splines="true", nodesep=0.35, ranksep=0.4)
         graph.graph_attr.update(notranslate="true", esep="+6", sep="+8", nslimit=20, nslimit1=20)
         graph.node_attr.update(shape="box", fixedsize="true", width=WIDTH / 72, height=HEIGHT / 72, label="")
         graph.edge_attr.update(arrowsize=0.7)

@@ -1,16 +1,19 @@
 """A pull request's description as a tree of plain elements, so that the page never has to parse markup."""
 
+import re
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["link", "image", "autolink"])
+_FOLD = re.compile(r"(?m)^(?:<details><summary>(.*)</summary>|</details>)$")
 
 
 def tree(markdown: str) -> list[Any]:
     """Each item is text, or `[tag, *items]`. There are no attributes, and so no links, images or scripts."""
-    return _children(SyntaxTreeNode(_MARKDOWN.parse(markdown)))
+    unfolded = _FOLD.sub(lambda fold: f"### {fold[1]}" if fold[1] else "", markdown)
+    return _children(SyntaxTreeNode(_MARKDOWN.parse(unfolded)))
 
 
 def _children(parent: SyntaxTreeNode) -> list[Any]:

@@ -32,7 +32,7 @@ files:
 
 config:
   test: python3 -m unittest
-  max_open_prs: 6
+  max_open_prs: 4
   grants:
     command: { mode: allowlist, allow: [python3, git diff, git log] }
 

@@ -29,7 +29,10 @@ _SETTINGS = {
 }
 _NO_PROMPT = {"GIT_ASKPASS": "", "SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force", "GCM_INTERACTIVE": "never"}
 _REFUSAL = re.compile(r"\[remote rejected\]|returned error: 403|Permission to .* denied")
-_PASSING = re.compile(r"cannot lock ref|failed to (lock|update ref)|Internal Server Error|unpacker error|rate limit")
+# Rights are checked at a push's first request. A 403 for the second, which git calls RPC, is a rate limit.
+_PASSING = re.compile(
+    r"cannot lock ref|failed to (lock|update ref)|Internal Server Error|unpacker error|rate limit|RPC failed"
+)
 
 Updates = Mapping[str, tuple[str | None, str | None]]
 

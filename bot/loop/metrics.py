@@ -31,7 +31,7 @@ class Metrics:
             ("First-pass rate", _percent(self.first_pass_rate), "of merges needed no rework"),
             ("Rework rounds", rounds, "for each merge, on average"),
             ("Time to PR", _duration(self.seconds_to_pr), "median, from the run's start"),
-            ("Cost per merge", cost, "with the runs that came to nothing"),
+            ("Cost per merge", cost, "unmerged runs included"),
         ]
 
 

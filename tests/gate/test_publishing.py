@@ -19,6 +19,7 @@ slow = pytest.mark.real
         ("POST /pulls$", 502, True),
         ("POST /pulls$", 401, False),
         ("POST /statuses", 502, False),
+        ("git push refs/heads/autodev/two", 403, False),
     ],
 )
 def test_publishing_that_is_cut_off_is_finished_by_the_next_tick(proved, request_line, status, after):
@@ -28,7 +29,7 @@ def test_publishing_that_is_cut_off_is_finished_by_the_next_tick(proved, request
     assert proved.tick().code == 0
     (pull,) = github.pulls()
     assert github.statuses(pull)["autodev/proof"].state == "success"
-    assert len(github.writes("git push refs/heads/autodev/two")) == 1
+    assert [push.status for push in github.writes("git push refs/heads/autodev/two")].count(200) == 1
     assert proved.runner.queued() == []  # so no model is called again
 
 

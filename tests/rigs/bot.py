@@ -29,7 +29,7 @@ def environment(**given):
     """This machine's, without its CI's variables, and with the Python that runs these tests first on PATH."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_AMBIENT)}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    return {**kept, "PATH": path, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", **given}
+    return {**kept, "PATH": path, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"} | given
 
 
 class Bot:

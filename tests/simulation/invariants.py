@@ -76,6 +76,8 @@ class Invariants:
             return None
         if not pull or pull.state != "open":
             return "waits with no open pull request"
+        if "can't be rebased" in run["reason"]:  # GitHub's own limit, after a conflict; a person has to rebase it
+            return None
         fresh = [review for review in pull.reviews if str(review.id) not in run["facts"].get("early", ())]
         return "is approved, and was not merged" if self._is_approved(pull, fresh) else None
 

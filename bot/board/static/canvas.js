@@ -124,7 +124,16 @@ export function canvas(onBackground) {
   return { element: h("div.canvas", {}, sheet, message, tools), world, draw, fit, frame, reveal, pointAt };
 }
 
-const cut = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+const ruler = document.createElement("canvas").getContext("2d");
+
+// SVG has no `text-overflow`. The sizes are those in canvas.css.
+function cut(text, size, room) {
+  ruler.font = `${size} ${getComputedStyle(document.body).fontFamily}`;
+  const letters = [...text.slice(0, 100)];
+  if (ruler.measureText(text).width <= room) return text;
+  while (letters.length && ruler.measureText(`${letters.join("")}…`).width > room) letters.pop();
+  return `${letters.join("")}…`;
+}
 
 // Lets Enter and the space bar do what a click does.
 export function pressable(press) {
@@ -145,8 +154,8 @@ function box({ id, title, caption, count, classes, extra, attributes }, [x, y], 
     svg("title", {}, `${title}\n${caption}`),
     svg("rect", { x: left, y: top, width, height, rx: 9 }),
     svg("circle", { class: "dot", cx: left + 15, r: 4.5 }),
-    svg("text", { class: "title", x: left + 28, y: -3 }, cut(title, count ? 21 : 25)),
-    svg("text", { class: "caption", x: left + 28, y: 13 }, cut(caption, 30)),
+    svg("text", { class: "title", x: left + 28, y: -3 }, cut(title, "600 13px", width - (count ? 62 : 36))),
+    svg("text", { class: "caption", x: left + 28, y: 13 }, cut(caption, "11px", width - 36)),
     count && svg("text", { class: "count", x: -left - 9, y: -3 }, `×${count}`),
     extra,
   );

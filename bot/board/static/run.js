@@ -97,7 +97,7 @@ export function runPage(id) {
     element,
     visit(_, name = "") {
       selected = name;
-      panel.scrollTop = 0;
+      if (name) tabs.scrollIntoView();
     },
     update(values) {
       card = values[`run:${id}`];

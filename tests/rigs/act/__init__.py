@@ -1,1 +1,1 @@
-"""Actions, played by `act` against the test GitHub. Published actions cannot be fetched, so each has a stand-in here."""
+"""Actions, played by `act` against the test GitHub. Each published action has a stand-in here."""

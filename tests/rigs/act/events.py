@@ -19,8 +19,8 @@ def issue(action, *labels, label=None, body="", by="maintainer"):
     return "issues", {"action": action, **about, **({"label": {"name": label}} if label else {}), **sender(by)}
 
 
-def comment(body, by="maintainer"):
-    return "issue_comment", {"action": "created", "comment": {"body": body}, "issue": {"labels": []}, **sender(by)}
+def comment(body, *labels, by="maintainer"):
+    return "issue_comment", issue("created", *labels, by=by)[1] | {"comment": {"body": body}}
 
 
 def pull(action, branch, repository=REPOSITORY, by="maintainer"):

@@ -1,0 +1,72 @@
+"""Timing whole processes. Each figure is the best of a few runs."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.rigs import outside
+from tests.rigs.bot import environment
+from tests.rigs.checkout import ROOT
+
+AUTODEV = Path(sys.executable).with_name("autodev")
+SETTINGS = {
+    "PYTHONPATH": str(ROOT),
+    "PYTHONDONTWRITEBYTECODE": "",  # everybody starts from compiled modules, as an installed program does
+    "PYTHONPYCACHEPREFIX": str(outside.TOOLS / "bytecode"),
+    "LANGSMITH_TRACING": "false",  # or LangGraph reports to a service
+    "LANGCHAIN_TRACING_V2": "false",
+}
+# A child's peak memory starts at its parent's, so a small process stands between.
+_BETWEEN = """
+import os, sys, time
+began = time.perf_counter()
+_, status, used = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.perf_counter() - began} {used.ru_utime + used.ru_stime} {used.ru_maxrss / 1024}", end="")
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass(frozen=True)
+class Measure:
+    seconds: float
+    cpu: float
+    megabytes: float
+    said: str
+
+
+def measure(words, folder, **variables):
+    """The whole process, from before its interpreter starts."""
+    command = [sys.executable, "-IS", "-c", _BETWEEN, *words]
+    ran = subprocess.run(command, cwd=folder, env=environment(**SETTINGS, **variables), capture_output=True, text=True)
+    said, _, figures = ran.stdout.rpartition("\n")
+    if ran.returncode:
+        raise SystemExit(f"{words} failed:\n{said[-2000:]}{ran.stderr[-2000:]}")
+    return Measure(*map(float, figures.split()), said)
+
+
+def best(subject, rounds=3):
+    """`subject` is given a fresh folder each time."""
+    taken = []
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as folder:
+            taken.append(subject(Path(folder)))
+    return min(taken, key=lambda each: each.seconds)
+
+
+def one_sync():
+    """Milliseconds. No engine that syncs every step can be faster."""
+    with tempfile.TemporaryFile(buffering=0) as file:
+        began = time.perf_counter()
+        for _ in range(1000):
+            file.write(b"x" * 200)
+            os.fsync(file.fileno())
+        return time.perf_counter() - began  # for a thousand
+
+
+def require(condition, what):
+    if not condition:
+        raise SystemExit(f"The benchmark did not do its job: {what}.")

@@ -1,0 +1,46 @@
+"""The board, served from the test's own process, and a browser to look at it."""
+
+import os
+import shutil
+import socket
+import threading
+from contextlib import contextmanager
+from unittest import mock
+
+from bot.agents.script import Script
+from bot.board.server import Server
+from bot.loop.project import Project
+from bot.loop.work.tools import Options
+from tests.rigs.bot import environment
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+
+
+@contextmanager
+def serving(path, script=None, **variables):
+    """`script` is the text of a `--fake` script."""
+    with mock.patch.dict(os.environ, environment(**variables), clear=True):
+        options = Options(script=script and Script.load(script.encode(), "script.json"))
+        server = Server(Project.at(path, dict(os.environ)), options, "maintainer")
+        thread = threading.Thread(target=server.run_until_stopped)
+        thread.start()
+        try:
+            yield server
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def cut_connections(server):
+    for connection in list(server.server_state.connections):
+        connection.transport.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        yield browser
+        browser.close()

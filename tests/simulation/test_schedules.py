@@ -1,0 +1,28 @@
+"""A few schedules, and a few more with the bot broken on purpose. `make simulate` plays thousands."""
+
+import pytest
+
+from tests.simulation.machines import Machines
+from tests.simulation.schedules import play
+
+
+@pytest.fixture(scope="module")
+def machines():
+    yield (made := Machines())
+    made.close()
+
+
+@pytest.mark.parametrize(("seed", "schedules"), [(0, 2), pytest.param(1, 8, marks=pytest.mark.real)])
+def test_every_invariant_holds(machines, seed, schedules):
+    outcome = play(machines, seed, schedules)
+    assert outcome.broken is None, "\n".join([*outcome.story, outcome.broken])
+    assert outcome.tally["jobs"] > 3 * schedules
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("sabotage", "invariant"), [("no-consent", "approval"), ("no-proof", "proof"), ("lost-parcels", "paid-twice")]
+)
+def test_a_broken_bot_is_caught(machines, sabotage, invariant):
+    found = (play(machines, seed, sabotage=sabotage).broken for seed in range(20))
+    assert next(filter(None, found)).startswith(f"{invariant}:")
