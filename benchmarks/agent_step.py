@@ -20,7 +20,7 @@ STEPS = 30
 MINI_SWE_AGENT = "mini-swe-agent==2.4.6"
 MINI_WORDS = (
     "MSWEA_CONFIGURED=true MSWEA_COST_TRACKING=ignore_errors LITELLM_LOCAL_MODEL_COST_MAP=True "
-    "mini -y --exit-immediately --agent-class default -m openai/scripted -t Go -o "$HOME/trajectory.json" -c mini.yaml "
+    "mini -y --exit-immediately --agent-class default -m openai/scripted -t Go -o ~/trajectory.json -c mini.yaml "
     '-c model.model_kwargs.api_base="$OPENAI_BASE_URL"'
 )
 MINI = f"""{MINI_WORDS} && echo '{{"summary": "Done."}}' > "$AUTODEV_RESULT" """

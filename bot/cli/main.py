@@ -1,5 +1,6 @@
 """The `autodev` command. Each subcommand's module is imported only when it is called, so starting is quick."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -51,7 +52,10 @@ def autodev() -> None:
 
 
 def main() -> None:
-    sys.exit(invoke(sys.argv[1:]))
+    gc.set_threshold(50_000)  # imports and replays make many objects and little garbage
+    code = invoke(sys.argv[1:])
+    gc.freeze()  # or leaving would walk them all once more
+    sys.exit(code)
 
 
 def invoke(arguments: list[str]) -> int:

@@ -1,9 +1,7 @@
 """Looks at a folder that untrusted code has written to, without following links."""
 
 import os
-import shutil
 import stat
-import subprocess
 import time
 from pathlib import Path
 
@@ -47,16 +45,6 @@ def descend(root: Path) -> Found:
         found |= (level := children(root, folders.pop()))
         folders += [path for path, status in level.items() if stat.S_ISDIR(status.st_mode)]
     return found
-
-
-def delete(path: Path) -> None:
-    """Remove whatever is there, if anything. A link is removed, not followed."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    if subprocess.run(["rm", "-rf", "--", path], capture_output=True).returncode:  # unlike rmtree, at any depth
-        subprocess.run(["chmod", "-R", "u+rwX", path.absolute()], capture_output=True)
-        shutil.rmtree(path)
 
 
 def let_clock_pass(probe: Path) -> None:

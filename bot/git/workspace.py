@@ -12,8 +12,9 @@ from bot.errors import StepError
 from bot.git import trees
 from bot.git.carrying import cannot_carry, check_carriable, check_unfiltered
 from bot.git.command import GitError, join, split
+from bot.git.deleting import delete
 from bot.git.repository import Repository
-from bot.git.survey import Found, Stamp, children, delete, descend, is_special, let_clock_pass, parents, stamp
+from bot.git.survey import Found, Stamp, children, descend, is_special, let_clock_pass, parents, stamp
 from bot.git.throwaway import object_stores, write_throwaway
 
 # Left out of snapshots even where no .gitignore says so, unless the repository already tracks them.
@@ -21,6 +22,7 @@ DROPPINGS = (
     *("__pycache__", "*.pyc", "*.egg-info", ".eggs", ".venv", ".tox", ".nox", ".coverage", ".hypothesis"),
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".nyc_output", ".eslintcache", ".DS_Store"),
 )
+_SETTINGS = {"core.bare": "false", "checkout.workers": "0", "checkout.thresholdForParallelism": "1000"}
 _RULE_FILES = (".gitignore", ".gitattributes")
 
 
@@ -42,13 +44,14 @@ class Workspace:
         self._repo = repo
         self._index = self.path.with_name(f"{self.path.name}.index")  # beside the folder, out of a sandbox's reach
         git = repo.plain.using(GIT_WORK_TREE=str(self.path), GIT_INDEX_FILE=str(self._index))
-        self._git = replace(git, folder=self.path, settings={**git.settings, "core.bare": "false"})
+        self._git = replace(git, folder=self.path, settings={**git.settings, **_SETTINGS})
         self._tags = repo.refs("refs/tags")
         self._commit: str | None = None
         self._tree: str | None = None
         self._stamps: dict[str, Stamp] = {}
         self._folders: set[str] = set()
         self._submodules: set[str] = set()
+        self._left: _Drift | None = None  # as it was vacated
 
     @classmethod
     def create(cls, repo: Repository, commit_or_tree: str, path: Path) -> "Workspace":
@@ -67,10 +70,11 @@ class Workspace:
         target = self._repo.identify(commit_or_tree)
         tree = self._repo.tree(target)
         old, self._tree = self._tree, None  # after a failure half way, the next reset starts from nothing
+        left, self._left = self._left, None
         self._repo.fill_in(tree)
         try:
             if old:
-                self._move(old, tree, clean)
+                self._move(old, tree, left or self._drift(), clean)
             else:
                 self._fill(tree)
             self._offer_git(target, tree)
@@ -85,6 +89,14 @@ class Workspace:
             return self._snapshot()
         except (GitError, OSError) as error:
             raise StepError("cannot_carry", f"The change cannot be committed. {str(error)[:500]}") from error
+
+    def vacate(self) -> bool:
+        """For when nothing more will run here until the next reset, which then need not look at every file again.
+
+        Says whether any file that was checked out has been written to or removed.
+        """
+        drift = self._left = self._drift()
+        return bool(drift.touched or drift.missing - self._submodules)
 
     def ignored(self) -> list[str]:
         """The untracked files and folders that a snapshot leaves out. Nothing inside a listed folder is listed."""
@@ -114,8 +126,7 @@ class Workspace:
         self._stamps = {path: stamp(status) for path, status in found.items() if path not in self._folders}
         self._submodules = {path for path in self._stamps if stat.S_ISDIR(found[path].st_mode)}  # the empty folders
 
-    def _move(self, old: str, tree: str, clean: bool) -> None:
-        drift = self._drift()
+    def _move(self, old: str, tree: str, drift: _Drift, clean: bool) -> None:
         edits = trees.differences(self._git, old, tree) if old != tree else {}
         stale = {*drift.touched, *drift.missing, *edits}
         if any(basename(path) == ".gitattributes" for path in edits):  # any file's line endings may differ

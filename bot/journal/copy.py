@@ -5,10 +5,13 @@ import json
 from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 
-from bot.git.survey import delete
+from bot.git.deleting import delete
 from bot.journal import disk
 from bot.journal.layout import INDEX, LIVE, README, STATE, run_of, shelf
-from bot.journal.store import EVENTS
+from bot.journal.store import EVENTS, SUMMARY
+
+_ESSENTIAL = (EVENTS, SUMMARY)  # all that a tick downloads of an unfinished run
+_FRONT_PAGE = "README.md"
 
 
 class WorkingCopy:
@@ -23,6 +26,9 @@ class WorkingCopy:
         files = {path.removeprefix(f"{STATE}/"): data for path, data in live.items() if path.startswith(f"{STATE}/")}
         self.runs = set(live.get(INDEX, b"").decode(errors="replace").split())
         self.open = {name for path in files if (name := run_of(path))}
+        for name in self.open:
+            if disk.read(self._root / "runs" / name / EVENTS) != files.get(f"runs/{name}/{EVENTS}"):
+                delete(self._root / "runs" / name / _FRONT_PAGE)  # the ledger here is out of date
         self.put(files, unsaved)
         shared = {path for path in (*self._mirrored(), *unsaved) if not run_of(path)}
         markers = {f"open/{marker.name}" for marker in self._root.glob("open/*") if marker.name in self.runs}
@@ -58,11 +64,11 @@ class WorkingCopy:
         names = _runs_among(changed)
         for name in names:
             pages, marker = self._pages(name), disk.read(self._root / "open" / name)
-            edits |= {shelf(name): None} if pages else {}  # so that its old folders need no download
+            edits |= {shelf(name): None} if _FRONT_PAGE in pages else {}  # so that its old folders need no download
             edits |= {f"{shelf(name)}/{page}": data for page, data in pages.items()}
             edits |= {f"{LIVE}/{STATE}/open/{name}": marker, f"{LIVE}/{STATE}/runs/{name}": None}
             if marker:
-                edits |= {f"{LIVE}/{STATE}/runs/{name}/{page}": data for page, data in pages.items()}
+                edits |= {f"{LIVE}/{STATE}/runs/{name}/{page}": pages.get(page) for page in _ESSENTIAL}
         if new := {name for name in names - self.runs if self._pages(name)}:
             edits[f"{LIVE}/{INDEX}"] = "".join(f"{name}\n" for name in sorted(self.runs | new)).encode()
         return {**edits, "README.md": README.encode()}
@@ -77,7 +83,8 @@ class WorkingCopy:
 
     def _pages(self, name: str) -> dict[str, bytes]:
         folder = self._root / "runs" / name
-        return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+        paths = folder.rglob("[!.]*") if (folder / _FRONT_PAGE).exists() else map(folder.joinpath, _ESSENTIAL)
+        return {str(path.relative_to(folder)): path.read_bytes() for path in paths if path.is_file()}
 
     def _set_aside(self, path: Path, events: bytes) -> None:
         """The branch is the truth, but events that it never got are kept for a person to read."""

@@ -24,6 +24,7 @@ from bot.engine.names import safe_name
 from bot.errors import AutodevError
 from bot.journal import disk
 from bot.journal.layout import MEMORY
+from bot.journal.shelf import shelve
 from bot.journal.summary import Summary, summarize
 
 if TYPE_CHECKING:
@@ -178,11 +179,9 @@ class Store:
         files = {name: text.encode(errors="replace") for name, text in pages(journal.run, journal.events).items()}
         files[SUMMARY] = summarize(journal.run, journal.checksum).dump()
         with disk.writing(folder):
-            for name, data in files.items():
-                if disk.read(path := folder / name) != data:
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    path.write_bytes(data)
-                    self._touch(path)
+            written = shelve(folder, files)
+        if written:
+            self._touch(folder / written[-1])  # a mirror sends a run whole
         self._rendered[id] = journal.checksum
 
     def _sound(self, id: str) -> Journal | None:

@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from bot.git.survey import delete
+from bot.git.deleting import delete
 from bot.journal import disk
 
 _MACHINE = ".machine"

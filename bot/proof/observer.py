@@ -70,10 +70,8 @@ class Observer:
         line, junit = self.config.test or "", self.config.test_reports
         with self.environment.checkout(revision, self.base, self.stop) as checkout:
             probing = Probing(checkout.box, self.config.test_timeout, self.stop)
-            committed = [checkout.box.root / path for path in self.repo.files(revision)]
-            stamps = _stamps(committed)
             run = probing.with_junit(line, junit) if junit else probing.probed(line, only, go_on)
-            return replace(run, rewrote=_stamps(committed) != stamps)
+            return replace(run, rewrote=checkout.workspace.vacate())
 
     def settled(self, revision: str, run: Observation, suspects: Collection[Case]) -> Observation:
         """`run`, once its flaky failures have been found out by running them again."""
@@ -91,11 +89,3 @@ class Observer:
             if all(alone.outcome(case.id) == "failed" for case in failed):
                 return run
         return run.after_rerun(self.tests(revision), failed)
-
-
-def _stamps(paths: Collection[Path]) -> dict[Path, int]:
-    stamps = {}
-    for path in paths:
-        with suppress(OSError):
-            stamps[path] = path.lstat().st_ctime_ns  # unlike the other times, a program cannot set it back
-    return stamps

@@ -12,6 +12,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from bot.errors import StepError
+from bot.git.deleting import delete
 from bot.proof import reports
 from bot.proof.results import Observation
 from bot.proof.wording import tail
@@ -67,7 +68,7 @@ def _folder_beside(home: Path) -> Iterator[Path]:
     try:
         yield folder
     finally:
-        files.erase(folder)
+        delete(folder)
 
 
 def _matches(root: Path, pattern: str) -> list[str]:

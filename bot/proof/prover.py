@@ -44,6 +44,7 @@ class Prover:
     def baseline(self, base: str, stop: Stop = None) -> str:
         """One line on the base's tests. Raises StepError if a change's failures could not be told from the base's."""
         observer = self._observer(base, stop)
+        self._environment.prepare_spare(base)  # the agent will keep this checkout, and its proof needs another
         run = self._base(observer)
         for name, line in self._config.checks.run.items():
             if not (checked := self._check(observer, base, line)).ok:
@@ -180,7 +181,8 @@ class Prover:
 
     def _has_tests(self, commit: str) -> bool:
         layout = Layout(self._config, lambda _: "")
-        return any(map(layout.holds_tests, self._repo.files(commit)))
+        likeliest_first = sorted(self._repo.files(commit), key=lambda path: "test" not in path)
+        return any(map(layout.holds_tests, likeliest_first))
 
     def _key(self, commit: str, *more: object) -> tuple[object, ...]:
         return self._repo.tree(commit), *more

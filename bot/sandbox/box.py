@@ -6,6 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -14,6 +15,7 @@ from typing import Self
 
 from bot.config.model import Config
 from bot.errors import StepError
+from bot.git.deleting import discard
 from bot.sandbox import files
 from bot.sandbox.hosts import Access
 from bot.sandbox.launch import Bubblewrap, Launched, kill, launch_directly
@@ -64,8 +66,13 @@ class Sandbox:
         with self._lock:
             self._scratch.mkdir(parents=True, exist_ok=True)
             folder = Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=self._scratch)).resolve()
-            self._started.callback(files.erase, folder)
+            self._started.callback(discard, folder)
             return folder
+
+    def in_background(self, job: Callable[[], None]) -> Future[None]:
+        """It ends before the folders that were made until now are removed."""
+        with self._lock:
+            return self._started.enter_context(ThreadPoolExecutor(1)).submit(job)
 
     def toolchains(self, checkouts: tuple[Path, ...]) -> Toolchains:
         with self._lock:

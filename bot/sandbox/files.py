@@ -63,22 +63,6 @@ def make_place(root: Path, path: PurePosixPath, file: bool = False) -> None:
             raise _outside(str(path))
 
 
-def erase(path: Path) -> None:
-    """Removes whatever is at `path`, even folders that a command made unreadable or read-only."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    try:
-        shutil.rmtree(path)
-    except PermissionError:
-        path.chmod(0o700)
-        for parent, folders, _ in os.walk(path):
-            for folder in (Path(parent, name) for name in folders):
-                if not folder.is_symlink():
-                    folder.chmod(0o700)
-        shutil.rmtree(path)
-
-
 def _writable(path: PurePosixPath, writes: Sequence[str] | None) -> PurePosixPath:
     if writes is None or any(path.is_relative_to(os.path.normpath(folder)) for folder in writes):
         return path

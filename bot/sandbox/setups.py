@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 
 from bot.config.model import CONFIG_PATH, Config
 from bot.errors import StepError
+from bot.git.deleting import delete
 from bot.git.repository import Repository
 from bot.git.workspace import Workspace
 from bot.sandbox import files
@@ -108,7 +109,7 @@ class Setups:
             for folder in kept[:-MOST_KEPT]:
                 if time.time() - folder.stat().st_mtime > IN_USE:
                     (folder / "result.json").unlink(missing_ok=True)
-                    files.erase(folder)
+                    delete(folder)
 
 
 def _venv_variables(box: Box) -> dict[str, str]:
@@ -135,7 +136,7 @@ def _holds_code(box: Box) -> bool:
 
 
 def _keep(box: Box, result: _Result, folder: Path) -> None:
-    files.erase(folder)
+    delete(folder)
     folder.mkdir()
     box.home.rename(folder / "home")
     for number, name in enumerate(result.ignored):

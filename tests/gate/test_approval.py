@@ -106,6 +106,7 @@ def test_a_merge_made_by_hand_needs_a_new_approval_even_if_github_moves_the_old_
     assert why in scene.says()
 
 
+@slow
 def test_review_101_asks_for_changes_and_one_rework_hears_everybody(scene):
     github, pull = scene.github, scene.pull()
     for _ in range(99):

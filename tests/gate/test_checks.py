@@ -74,6 +74,7 @@ def test_unknown_mergeability_is_neither_a_conflict_nor_consent(scene):
     assert pull.merged
 
 
+@slow
 def test_a_check_that_is_red_twice_goes_back_with_its_log_and_needs_a_new_approval(scene):
     github, pull = scene.github, scene.pull()
     github.approve(pull)
@@ -99,6 +100,7 @@ def test_a_flaky_check_is_run_again_and_costs_no_model_call(scene):
     assert (pull.merged, scene.runner.queued()) == (True, [])
 
 
+@slow
 def test_a_wait_names_the_reviews_that_the_rules_need(scene):
     github, pull = scene.github, scene.pull()
     github.protect(reviews=2)
@@ -114,6 +116,7 @@ def test_a_wait_names_the_reviews_that_the_rules_need(scene):
     assert scene.status()["status"] == "done"
 
 
+@slow
 def test_a_merge_queue_is_joined_and_its_checks_stand_in_for_a_proof_of_the_moved_base(scene):
     github, pull = scene.github, scene.pull()
     github.commit({"other.py": "OTHER = 1\n"})

@@ -10,6 +10,7 @@ NO_TWO = "import os, unittest\n\nclass Test(unittest.TestCase):\n    def test_al
 NO_TWO += "        self.assertFalse(os.path.exists('two.py'))\n"
 
 
+@slow
 def test_one_run_lands_at_a_time_and_the_next_is_proved_on_top_without_a_push(pair):
     github, first, second = pair.github, pair.pull("two"), pair.pull("three")
     head = second.head
@@ -81,6 +82,7 @@ def test_a_conflict_goes_to_the_implementer_and_the_result_needs_a_new_approval(
     assert github.read("two.py") == resolved["files"]["two.py"]
 
 
+@slow
 def test_a_commit_that_a_person_pushes_during_rework_is_kept_and_proved(scene):
     github, pull = scene.github, scene.pull()
     github.request_changes(pull, "Make it 22.")
@@ -93,6 +95,7 @@ def test_a_commit_that_a_person_pushes_during_rework_is_kept_and_proved(scene):
     assert "3 tests passed" in pull.body
 
 
+@slow
 def test_a_shallow_job_whose_base_is_far_ahead_shows_only_our_change(scene):
     github, pull = scene.github, scene.pull()
     for number in range(5):

@@ -201,9 +201,14 @@ print([each.id for each in Store(pathlib.Path(sys.argv[1])).summaries()], "pydan
 def test_only_changed_pages_are_written(store, journal):
     store.flush()
     journal.append(note())
-    store.changed.clear()
+    before = {path: path.stat() for path in store.folder("demo").rglob("*.*")}
     store.flush()
-    assert store.changed == {f"runs/demo/{name}" for name in ("README.md", "progress.md", "summary.json")}
+    written = {
+        path.name
+        for path, old in before.items()
+        if (path.stat().st_ino, path.stat().st_size) != (old.st_ino, old.st_size)
+    }
+    assert written == {"README.md", "progress.md", "summary.json"}
 
 
 def test_shared_files_stay_inside_a_folder_that_git_ignores(store):

@@ -17,7 +17,8 @@ exit $code
 
 
 def files(test_log):
-    config = settings(test="sh check.sh", env={"TEST_LOG": str(test_log)})
+    unlimited = {"day": {"usd": None, "tokens": None}}  # or the forfeits of killed jobs would end the day's work
+    config = settings(test="sh check.sh", env={"TEST_LOG": str(test_log)}, budgets=unlimited)
     return {"check.sh": CHECK, CONFIG: config, BACKLOG: backlog(), **version("base", 1)}
 
 

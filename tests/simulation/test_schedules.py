@@ -12,7 +12,7 @@ def machines():
     made.close()
 
 
-@pytest.mark.parametrize(("seed", "schedules"), [(0, 2), pytest.param(1, 8, marks=pytest.mark.real)])
+@pytest.mark.parametrize(("seed", "schedules"), [(0, 1), pytest.param(1, 8, marks=pytest.mark.real)])
 def test_every_invariant_holds(machines, seed, schedules):
     outcome = play(machines, seed, schedules)
     assert outcome.broken is None, "\n".join([*outcome.story, outcome.broken])

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.rigs.model import ModelServer, finish
 from tests.rigs.sample import BACKLOG, SEEDS, adds, answers, backlog, project
 
@@ -52,6 +54,7 @@ def test_a_low_risk_seed_goes_on_by_itself_and_both_files_record_it(local):
     assert json.loads(repo.read(SEEDS))[0]["status"] == "done"
 
 
+@pytest.mark.real
 def test_the_systems_signals_outrank_the_risk_agent_and_a_rejection_is_always_asked_again(hosted):
     script = mining(proposes("Add a table", "migrations/0002.sql"), proposes())
     github, runner = hosted(project() | {SEEDS: json.dumps([SEED])}, script)

@@ -79,6 +79,7 @@ def test_a_process_that_is_killed_again_and_again_still_merges_exactly_once(loca
     assert len(bot.results("two", "implement")) == 1
 
 
+@pytest.mark.real
 def test_two_processes_in_one_repository_share_the_work_and_repeat_none(local, model):
     repo, bot = local(project("two", "three", parallel=1, lanes={"default": model.lane()}))
     for process in [start(repo, "run"), start(repo, "run")]:

@@ -6,6 +6,7 @@ from tests.rigs.sample import answers, project
 from tests.stories.test_github_commands import asking
 
 
+@pytest.mark.real
 def test_a_slow_run_delays_no_other_runs_pull_request_or_merge(hosted):
     github, runner = hosted(project("two", "three"), answers("two", "three"))
     runner.tick()
@@ -30,6 +31,7 @@ def test_a_dead_jobs_lease_is_reclaimed_and_three_block_the_run(hosted):
     assert "`/autodev resume two`" in runner.dashboard().body
 
 
+@pytest.mark.real
 def test_a_parcel_that_comes_after_its_lease_was_reclaimed_is_refused(hosted):
     github, runner = hosted(project("two"), answers("two"))
     runner.tick()
@@ -58,6 +60,7 @@ def test_a_requirement_takes_three_jobs_to_its_pull_request_and_few_requests_to_
     assert sum(len(data) for path, data in github.files("autodev-state").items() if "two" in path) <= 50_000
 
 
+@pytest.mark.real
 def test_an_idle_tick_with_fifty_open_pull_requests_asks_little_and_writes_nothing(hosted):
     github, runner = hosted(asking(*(f"r{number}" for number in range(50)), max_open_prs=50))
     runner.tick()

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.rigs.sample import BACKLOG, adds, answers, project
 
 
@@ -25,6 +27,7 @@ def test_changes_are_requested_reworked_approved_and_merged_in_actions(hosted):
     assert github.branches() == ["autodev-state", "main"]
 
 
+@pytest.mark.real
 def test_the_same_story_from_a_maintainers_own_machine(hosted):
     github, runner = hosted(project("two"), answers(implement=[adds("two"), adds("two", 22)]))
     bot = runner.laptop

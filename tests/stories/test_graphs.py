@@ -76,6 +76,7 @@ def test_a_failure_that_no_edge_handles_blocks_with_the_way_on(tmp_path):
     assert (said.code, "unhandled_failure" in said, "broken" in said, "autodev resume" in said) == (2, True, True, True)
 
 
+@pytest.mark.real
 def test_in_actions_a_graph_is_started_by_hand_and_a_nested_question_is_a_review(hosted):
     github, runner = hosted(project() | {"graphs/release.yaml": RELEASE}, NOTES)
     assert "There is no graph" in runner.tick("--graph", "relase")

@@ -29,7 +29,7 @@ def test_the_demo_repairs_a_failure_shows_the_proof_and_merges(demo):
 
 def test_it_merges_nothing_unasked_and_can_do_without_a_sandbox(demo, tmp_path):
     (programs := tmp_path / "programs").mkdir()
-    for name in ("git", "bash", "env", "python3", "sed", "mv", "cat", "rm"):
+    for name in ("git", "sh", "bash", "env", "python3", "sed", "mv", "cat", "rm"):
         (programs / name).symlink_to(Path(shutil.which(name, path="/usr/bin:/bin") or shutil.which(name)))
     said, repo = demo(PATH=str(programs))
     assert "no working sandbox" in said

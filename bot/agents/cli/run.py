@@ -21,6 +21,7 @@ from bot.agents.text import clip, fence
 from bot.agents.verdict import read_result
 from bot.engine.result import Result
 from bot.errors import StepError
+from bot.git.deleting import delete
 from bot.sandbox import files
 from bot.sandbox.box import Mount, Ran
 
@@ -57,7 +58,7 @@ def _run(session: Session, prompt: Prompt, halt: threading.Event) -> JsonValue:
     with ExitStack() as stack:
         # Not under the run's folder: a socket's path must be short.
         scratch = Path(tempfile.mkdtemp(prefix="autodev-")).resolve()
-        stack.callback(files.erase, scratch)
+        stack.callback(delete, scratch)
         folder, door = scratch / "agent", scratch / "model.sock"
         folder.mkdir()
         proxy = stack.enter_context(ModelProxy(door, session.client, halt))
