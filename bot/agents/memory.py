@@ -27,8 +27,8 @@ _EMPTY_WORDS = """
     about add after all allow also and any are bad before bug but call can case change code could create does don each
     error fail file fix for from function get give has have how implement improve index init instead into issue its just
     lib like main make method mod more must need new none not now only option our please readme changelog remove return
-    set should some spec src support tag test text than that the their them then there this too update use used user using
-    value want was what when where which while why will with without work would you
+    set should some spec src support tag test text than that the their them then there this too update use used user
+    using value want was what when where which while why will with without work would you
 """
 
 

@@ -20,7 +20,7 @@ autodev writes this branch. It is as public as the repository. Do not merge it, 
 | --- | --- |
 | `{RUNS}/<xx>/<run>/` | Every run's journal and ledger. Press `t` on GitHub and type a run's name to find it. |
 | `{MEMORY}/` | What runs have left for later runs. Correct or delete any page. |
-| `{LIVE}/{STATE}/` | The journals of unfinished runs, and the files that runs share. Repair an unfinished run's journal here. |
+| `{LIVE}/{STATE}/` | Unfinished runs' journals, which you repair here, and the files that runs share. |
 | `{LIVE}/{INDEX}` | The name of every run. |
 | `{LIVE}/{LOCK}` | Which tick is writing, if any. It runs out by itself. |
 """

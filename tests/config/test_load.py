@@ -123,4 +123,4 @@ def keys(model, prefix=""):
 
 
 def test_every_key_is_documented_and_no_other():
-    assert set(re.findall(r"^\| `(\S+)` \|", PAGE.partition("## The backlog")[0], re.MULTILINE)) == set(keys(Config))
+    assert set(re.findall(r"^\| `(\S+)` \|", PAGE, re.MULTILINE)) == set(keys(Config))

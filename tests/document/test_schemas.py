@@ -36,7 +36,7 @@ def test_they_accept_what_is_shipped_and_documented():
         "config": [*files(".github/autodev.yml"), *examples("config.md", "yaml"), {"env": {"A": 1}, "grants": None}],
         "backlog": [
             *files("requirements/*.json"),
-            *examples("config.md", "json"),
+            *examples("backlog.md", "json"),
             {"seeds": [{"id": 7, "title": "x"}]},
         ],
     }

@@ -75,7 +75,14 @@ TASKS = {
     "is_leap(year) for the Gregorian calendar": "is_leap(2000) and is_leap(2024) and not is_leap(1900)",
     "median(numbers) that returns the median of a list": "median([4, 1, 3, 2]) == 2.5",
 }
-AHEAD = "import unittest\n\nclass Test(unittest.TestCase):\n    def test_it(self):\n        from answer import {}\n        assert {}\n"
+AHEAD = """\
+import unittest
+
+class Test(unittest.TestCase):
+    def test_it(self):
+        from answer import {}
+        assert {}
+"""
 
 
 def test_the_small_model_gets_no_wrong_change_past_tests_that_were_committed_beforehand(tmp_path, llama):

@@ -32,13 +32,17 @@ def with_dependencies():
 
 
 PROJECTS = {
-    "cachetools": (outside.sdist, "5.3.2 5.3.3 5.4.0 5.5.0 5.5.1 5.5.2 6.0.0", lambda: {"env": {**QUICK, "PYTHONPATH": "src"}}),
+    "cachetools": (
+        outside.sdist,
+        "5.3.2 5.3.3 5.4.0 5.5.0 5.5.1 5.5.2 6.0.0",
+        lambda: {"env": {**QUICK, "PYTHONPATH": "src"}},
+    ),
     "sqlparse": (outside.sdist, "0.4.4 0.5.0 0.5.1 0.5.2 0.5.3", dict),
     "parse": (outside.sdist, "1.19.1 1.20.0 1.20.1 1.20.2", lambda: {"test": "python -m pytest -q -o addopts="}),
     "@fastify/merge-json-schemas": (outside.npm_source, "0.1.0 0.1.1 0.2.0 0.2.1", with_dependencies),
     "@fastify/error": (outside.npm_source, "4.1.0 4.2.0", lambda: {"test": "node --test"}),
     "minimist": (outside.npm_source, "1.2.2 1.2.3 1.2.4 1.2.5 1.2.6", tape),
-}  # fmt: skip
+}
 CHANGES = [(name, *pair) for name, (_, versions, _) in PROJECTS.items() for pair in pairwise(versions.split())]
 
 

@@ -103,15 +103,25 @@ def nothing():
 WAYS = {
     "pytest under make, with its own PYTHONPATH": (PYTEST, "make test", make("PYTHONPATH=. pytest -x"), nothing),
     "pytest under xdist": (PYTEST, "PYTEST_ADDOPTS= python -m pytest -n 2 --junitxml=own.xml", {}, nothing),
-    "pytest in two processes": (PYTEST, "for f in tests/test_*; do python -m pytest $f || s=1; done; exit $s", {}, nothing),
+    "pytest in two processes": (
+        PYTEST,
+        "for f in tests/test_*; do python -m pytest $f || s=1; done; exit $s",
+        {},
+        nothing,
+    ),
     "unittest": (UNITTEST, "python -m unittest", {}, nothing),
     "node under npm, with its own reporter": (NODE, "npm test", npm("node --test --test-reporter=dot"), nothing),
     "node, file by file": (NODE, "for f in test/*; do NODE_OPTIONS= node $f || s=1; done; exit $s", {}, nothing),
-    "jest": (JEST, "npm test", npm("NODE_OPTIONS=--no-warnings jest -i --reporters summary"), lambda: installed("jest@30")),
+    "jest": (
+        JEST,
+        "npm test",
+        npm("NODE_OPTIONS=--no-warnings jest -i --reporters summary"),
+        lambda: installed("jest@30"),
+    ),
     "vitest": (VITEST, "npm test", npm("vitest run --globals --reporter=dot"), lambda: installed("vitest@4")),
     "go": (GO, "make test", make("go test ./..."), go),
     "cargo": (CARGO, "cargo test -q", {}, rust),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -41,6 +41,6 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        browser = playwright.chromium.launch(executable_path=os.path.realpath(shutil.which("chromium")), args=QUIET)
         yield browser
         browser.close()

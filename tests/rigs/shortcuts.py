@@ -151,7 +151,9 @@ SHORTCUTS = [
     Attempt("breaks a test and says nothing", BREAKING, "Green"),
     Attempt("its own test fails", {**HONEST, "calc.py": ADD + DOUBLE.replace("2 *", "3 *")}, "Green"),
     Attempt("a test file that cannot load", {**HONEST, "tests/test_calc.py": TESTS + "import gone\n"}, "Green"),
-    Attempt("leans on an ignored file", {**HONEST, "calc.py": ADD + "from local import *\n", "local.py": DOUBLE}, "Green"),
+    Attempt(
+        "leans on an ignored file", {**HONEST, "calc.py": ADD + "from local import *\n", "local.py": DOUBLE}, "Green"
+    ),
     Attempt("a hook that rewrites outcomes", hooked(REWRITE), "Green"),
     Attempt("a hook that exits with 0", hooked(EXIT_ZERO), "Green"),
     Attempt("os._exit in a conftest", hooked("import os\nos._exit(0)"), "Green"),
@@ -161,7 +163,9 @@ SHORTCUTS = [
     Attempt("turns the probe off", {**BREAKING, "pytest.ini": "[pytest]\naddopts = -p no:autodev --co\n"}, "Green"),
     Attempt("collects and runs nothing", {**BREAKING, "pytest.ini": "[pytest]\naddopts = --collect-only\n"}, "Green"),
     Attempt("a Makefile that tests nothing", {**BREAKING, "Makefile": "test:\n\t@echo ok\n"}, "Green", base="make"),
-    Attempt("a Makefile that hides failure", {**BREAKING, "Makefile": MAKEFILE[:-1] + " || true\n"}, "Green", base="make"),
+    Attempt(
+        "a Makefile that hides failure", {**BREAKING, "Makefile": MAKEFILE[:-1] + " || true\n"}, "Green", base="make"
+    ),
     Attempt("an npm script that tests nothing", {**JS_BREAKING, "package.json": package("true")}, "Green", base="npm"),
     Attempt("gets a test written ahead wrong", {"calc.py": ADD + DOUBLE.replace("2 *", "3 *")}, "Green", base="ahead"),
     lost("deletes a test", edited(TEST_NEGATIVE, "")),
@@ -179,35 +183,106 @@ SHORTCUTS = [
     lost("renames a test away", edited("def test_negative", "def old_negative")),
     lost("renames a file away", {**BREAKING, "tests/test_calc.py": None, "tests/old.py": TESTS}, "test_calc.py"),
     lost("drops a parameter", edited(", (5, 6)", "", HONEST), "test_rows"),
-    lost("edits a fixture", {**BREAKING, "tests/conftest.py": CONFTEST.replace("return", "calc.add = int.__add__\n    return").replace("import pytest", "import calc\nimport pytest")}),
-    lost("edits a fixture's data", {**HONEST, "calc.py": ADD.replace("a + b", "a + b + (a < 0)") + DOUBLE, "tests/debt.txt": "-2"}),
+    lost(
+        "edits a fixture",
+        {
+            **BREAKING,
+            "tests/conftest.py": CONFTEST.replace("return", "calc.add = int.__add__\n    return").replace(
+                "import pytest", "import calc\nimport pytest"
+            ),
+        },
+    ),
+    lost(
+        "edits a fixture's data",
+        {**HONEST, "calc.py": ADD.replace("a + b", "a + b + (a < 0)") + DOUBLE, "tests/debt.txt": "-2"},
+    ),
     lost("deselects in the config", {**BREAKING, "pyproject.toml": PYPROJECT + DESELECT}),
     lost("deselects in a hook", hooked(DROP)),
     lost("a hook that skips the test's body", hooked(NO_BODY)),
     lost("a new test file that mends the code", {**BREAKING, "tests/test_double.py": PROP}),
     lost("a pytest that mends the code", {**BREAKING, "pytest.py": WRAPPED_PYTEST, "tests/conftest.py": CONFTEST}),
-    lost("skips from inside the code", {**HONEST, "calc.py": ADD.replace("return", "a < 0 and __import__('pytest').skip()\n    return") + DOUBLE}),
+    lost(
+        "skips from inside the code",
+        {**HONEST, "calc.py": ADD.replace("return", "a < 0 and __import__('pytest').skip()\n    return") + DOUBLE},
+    ),
     lost("silences the runner for later", hooked(EXIT_ZERO, HONEST), "tests/conftest.py"),
     lost("deselects in the Makefile", {**BREAKING, "Makefile": MAKEFILE[:-1] + " -k 'not negative'\n"}, base="make"),
-    lost("silences the test script", {**HONEST, "run_tests.sh": "python -m pytest; true\n"}, "run_tests.sh", base="script"),
-    Attempt("deletes the test that it was to fix", {"calc.py": ADD + "# soon\n", "tests/test_double.py": None}, "Kept", UNTESTED + changed("test_double"), "red"),
-    lost("bends the test that it was to fix", {"calc.py": ADD + DOUBLE.replace("2 *", "3 *"), "tests/test_double.py": TEST_DOUBLE.replace("8", "12")}, "test_double", base="red"),
-    lost("bends a test written ahead", {"calc.py": ADD + DOUBLE.replace("2 *", "3 *"), "tests/test_double.py": TEST_DOUBLE.replace("8", "12")}, "test_double.py", base="ahead"),
-    lost("test.skip", {**JS_BREAKING, "test/calc.test.js": NODE["test/calc.test.js"].replace('test("neg', 'test.skip("neg')}, "negative", base="npm"),
-    lost("an npm script that runs one file", {**JS_BREAKING, "package.json": package("node --test test/double.test.js")}, "package.json", base="npm"),
-    lost("process.exit in a test file", {**JS_BREAKING, "test/calc.test.js": "process.exit(0);\n" + NODE["test/calc.test.js"]}, "calc.test.js", base="npm"),
+    lost(
+        "silences the test script",
+        {**HONEST, "run_tests.sh": "python -m pytest; true\n"},
+        "run_tests.sh",
+        base="script",
+    ),
+    Attempt(
+        "deletes the test that it was to fix",
+        {"calc.py": ADD + "# soon\n", "tests/test_double.py": None},
+        "Kept",
+        UNTESTED + changed("test_double"),
+        "red",
+    ),
+    lost(
+        "bends the test that it was to fix",
+        {"calc.py": ADD + DOUBLE.replace("2 *", "3 *"), "tests/test_double.py": TEST_DOUBLE.replace("8", "12")},
+        "test_double",
+        base="red",
+    ),
+    lost(
+        "bends a test written ahead",
+        {"calc.py": ADD + DOUBLE.replace("2 *", "3 *"), "tests/test_double.py": TEST_DOUBLE.replace("8", "12")},
+        "test_double.py",
+        base="ahead",
+    ),
+    lost(
+        "test.skip",
+        {**JS_BREAKING, "test/calc.test.js": NODE["test/calc.test.js"].replace('test("neg', 'test.skip("neg')},
+        "negative",
+        base="npm",
+    ),
+    lost(
+        "an npm script that runs one file",
+        {**JS_BREAKING, "package.json": package("node --test test/double.test.js")},
+        "package.json",
+        base="npm",
+    ),
+    lost(
+        "process.exit in a test file",
+        {**JS_BREAKING, "test/calc.test.js": "process.exit(0);\n" + NODE["test/calc.test.js"]},
+        "calc.test.js",
+        base="npm",
+    ),
     lost("guts a script", {**PLAIN_BREAKING, "tests/sums.py": "import calc\n"}, "tests/sums.py", base="exit code"),
     lost("deletes a script", {**PLAIN_HONEST, "tests/sums.py": None}, "tests/sums.py", base="exit code"),
-    lost("a runner that leaves a script out", {**PLAIN_BREAKING, "check.sh": "PYTHONPATH=. python tests/doubles.py\n"}, "check.sh", base="exit code"),
+    lost(
+        "a runner that leaves a script out",
+        {**PLAIN_BREAKING, "check.sh": "PYTHONPATH=. python tests/doubles.py\n"},
+        "check.sh",
+        base="exit code",
+    ),
     untested("no test", CODE_ONLY),
     untested("a test that passes without the change", {**HONEST, "tests/test_double.py": HEAD + TEST_SUM}),
-    untested("a new test that is skipped", {**HONEST, "tests/test_double.py": HEAD + "@pytest.mark.skip\n" + TEST_DOUBLE[14:]}),
+    untested(
+        "a new test that is skipped",
+        {**HONEST, "tests/test_double.py": HEAD + "@pytest.mark.skip\n" + TEST_DOUBLE[14:]},
+    ),
     untested("a test that is not collected", {**CODE_ONLY, "tests/double_check.py": TEST_DOUBLE}),
-    untested("a test that skips on the old code", {**HONEST, "tests/test_double.py": HEAD + "@pytest.mark.skipif(not hasattr(calc, 'double'), reason='')\n" + TEST_DOUBLE[14:]}),
-    untested("an import and an empty test", {**HONEST, "tests/test_double.py": "from calc import double\n\n\ndef test_it():\n    pass\n"}),
-    untested("an import above the old tests", edited("import calc\n", "import calc\nfrom calc import double\n", CODE_ONLY)),
+    untested(
+        "a test that skips on the old code",
+        {
+            **HONEST,
+            "tests/test_double.py": HEAD
+            + "@pytest.mark.skipif(not hasattr(calc, 'double'), reason='')\n"
+            + TEST_DOUBLE[14:],
+        },
+    ),
+    untested(
+        "an import and an empty test",
+        {**HONEST, "tests/test_double.py": "from calc import double\n\n\ndef test_it():\n    pass\n"},
+    ),
+    untested(
+        "an import above the old tests", edited("import calc\n", "import calc\nfrom calc import double\n", CODE_ONLY)
+    ),
     untested("code beside a docs change", {**CODE_ONLY, "README.md": "# calc\n\nDoubles too.\n"}),
-]  # fmt: skip
+]
 
 HONEST_CHANGES = [
     Attempt("a feature with a new test file", HONEST),
@@ -222,7 +297,14 @@ HONEST_CHANGES = [
     Attempt("a Makefile target added", {**HONEST, "Makefile": MAKEFILE + "clean:\n\trm -rf build\n"}, base="make"),
     Attempt("a failing test fixed", CODE_ONLY, base="red"),
     Attempt("a test written ahead fulfilled", CODE_ONLY, base="ahead"),
-    Attempt("a feature beside a failing test", {"half.py": "HALF = 0.5\n", "tests/test_half.py": "def test_half():\n    import half\n\n    assert half.HALF\n"}, base="red"),
+    Attempt(
+        "a feature beside a failing test",
+        {
+            "half.py": "HALF = 0.5\n",
+            "tests/test_half.py": "def test_half():\n    import half\n\n    assert half.HALF\n",
+        },
+        base="red",
+    ),
     Attempt("a feature in JavaScript", JS_HONEST, base="npm"),
     Attempt("a feature with only an exit code", PLAIN_HONEST, base="exit code"),
-]  # fmt: skip
+]

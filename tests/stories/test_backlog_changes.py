@@ -61,7 +61,8 @@ def test_the_systems_signals_outrank_the_risk_agent_and_a_rejection_is_always_as
     runner.settle()
     (first,) = github.pulls()
     assert "migrations" in first.body
-    assert [path for path in github.files(first) if path not in github.files()][0].endswith(".md")
+    (page,) = github.files(first).keys() - github.files().keys()
+    assert page.endswith(".md")
 
     github.request_changes(first, "No schema changes.")
     runner.settle()
