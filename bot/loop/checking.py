@@ -33,7 +33,8 @@ def check_file(project: Project, data: bytes, name: str) -> tuple[str, list[Prob
             case "backlog":
                 return _check_backlog(project, data, name)
         graph, problems = check_graph_here(project, data, name)
-        return f"a valid graph of {len(graph.nodes) if graph else 0} nodes", problems
+        count = len(graph.nodes) if graph else 0
+        return f"a valid graph of {count} node{'s' * (count != 1)}", problems
     except Invalid as invalid:
         return "", list(invalid.problems)
 
@@ -87,4 +88,5 @@ def _check_backlog(project: Project, data: bytes, name: str) -> tuple[str, list[
                 disk.graph(entry.graph)
         except AutodevError as error:
             problems.append(Problem(name, f'"{entry.id}" cannot start. {error}'))
-    return f"a valid backlog of {len(backlog.entries)} entries", problems
+    count = len(backlog.entries)
+    return f"a valid backlog of {count} {'entry' if count == 1 else 'entries'}", problems
