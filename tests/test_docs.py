@@ -3,12 +3,13 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 
 import click
 import pytest
 
-from bot.backlog.spelling import KEYS
+from bot.backlog.entry import Entry
 from bot.cli.main import COMMANDS, autodev
 from bot.forge.wording.answers import COMMANDS as SLASH_COMMANDS
 from tests.rigs.bot import Bot, environment
@@ -40,8 +41,10 @@ def test_each_backlog_validates(tmp_path, page, text):
     assert "a valid backlog" in Bot(tmp_path)("validate", "seeds.json")
 
 
-def test_each_command_line_is_one_that_autodev_takes(monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_each_command_line_is_one_that_autodev_takes(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "graphs", tmp_path / "graphs")
+    write(tmp_path, {"graphs/release.yaml": ""})
+    monkeypatch.chdir(tmp_path)
     lines = [line for _, text in blocks("sh") for line in re.findall(r"(?m)(?:^| )autodev (.*)", text)]
     assert len(lines) > 15
     for line in lines:
@@ -72,7 +75,8 @@ def test_every_command_and_option_is_documented():
 
 
 def test_every_backlog_field_and_comment_command_is_documented():
-    assert [key for key in KEYS if f"| `{key}` |" not in PAGES[ROOT / "docs/backlog.md"]] == []
+    keys = [field.alias for field in Entry.model_fields.values()]
+    assert [key for key in keys if f"| `{key}` |" not in PAGES[ROOT / "docs/backlog.md"]] == []
     verbs = set(re.findall(r"/autodev (\w+)", SLASH_COMMANDS))
     assert {verb for verb in verbs if f"| `/autodev {verb}" not in PAGES[ROOT / "docs/reviewing.md"]} == set()
 
