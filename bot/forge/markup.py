@@ -2,6 +2,8 @@
 
 import re
 
+from bot.journal.markdown import fenced, ticks
+
 BODY_LIMIT = 65_536  # characters in a comment, an issue or a pull request
 TITLE_LIMIT = 256
 
@@ -59,19 +61,13 @@ def code(text: str) -> str:
     if "|" in text:  # in a span, a bar needs an escape inside a table and must have none outside
         escaped = re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"&#{ord(mark[0])};", _defused(_MENTION, text))
         return f"<code>{escaped}</code>"
-    ticks, pad = _ticks(text, 1), " " if "`" in text else ""
-    return f"{ticks}{pad}{text}{pad}{ticks}" if text else ""
+    mark, pad = ticks(text, 1), " " if "`" in text else ""
+    return f"{mark}{pad}{text}{pad}{mark}" if text else ""
 
 
 def block(text: str, language: str = "text") -> str:
     """A code block that nothing in the text can close. It must start a line."""
     return fenced(_defused(_ACTS_RAW, legible(text)).strip("\n"), language)
-
-
-def fenced(text: str, language: str) -> str:
-    """The text exactly as it is, for a reader that acts on none of it."""
-    fence = _ticks(text, 3)
-    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def plain(text: str) -> str:
@@ -120,10 +116,6 @@ def _escape(match: re.Match[str]) -> str:
 
 def _one_line(text: str) -> str:
     return " ".join(legible(text).split())
-
-
-def _ticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _fence_after(line: str, fence: str) -> str:

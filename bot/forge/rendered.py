@@ -7,7 +7,7 @@ from html import escape, unescape
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from bot.forge.markup import fenced
+from bot.journal.markdown import fenced
 
 # Emphasis hides nothing, so it is left as it was typed.
 _PARSER = MarkdownIt("commonmark").enable("table").disable("emphasis")

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from bot.document.parse import parse, parse_with_flaws
+from bot.document.parse import parse_with_flaws
 from bot.document.report import Report
 from bot.errors import Invalid, Problem
 from bot.graph.compile import Compiler, Denial
-from bot.graph.format import MAX_EDGES, MAX_NODES, GraphKeys
+from bot.graph.format import MAX_EDGES, MAX_NODES
 from bot.graph.model import Graph
 
 
@@ -31,10 +31,3 @@ def check_graph(
         return None, list(invalid.problems)
     problems = report.problems
     return graph if all(problem.warning for problem in problems) else None, problems
-
-
-def load_layout(data: bytes, name: str) -> dict[str, dict[str, float]]:
-    """Where the editor draws each node: `{id: {x, y}}`."""
-    document = parse(data, name)
-    keys, _ = Report(document).top.salvage(GraphKeys, document.value)
-    return {node: position.model_dump() for node, position in keys.layout.items()} if keys else {}

@@ -66,10 +66,6 @@ class BranchStore(Store):
         self._checkpoints: dict[str, str | None] = {}
         self._pages: dict[str, bytes | None] = {}  # for the memory, which has no copy in the folder
 
-    def url_path(self, id: str) -> str:
-        """A run's ledger, relative to the repository's page."""
-        return f"tree/{BRANCH}/{shelf(safe_name(id))}"
-
     def transact(self, fn: Callable[[], T], *, catch_up: bool = True) -> T:
         with self._exclusive():
             if self._is_transacting:

@@ -11,7 +11,8 @@ from bot.engine.flow import SETBACKS
 from bot.engine.names import safe_name
 from bot.engine.state import Run, Step
 from bot.errors import StepError
-from bot.forge.markup import code, fenced, inline, legible
+from bot.forge.markup import code, inline, legible
+from bot.journal.markdown import fenced
 from bot.loop.facts import requirement_of, title_of, uses
 
 KINDS = ("plan", "review")  # a graph cannot write where maintainers' notes are kept

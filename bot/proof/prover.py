@@ -25,7 +25,6 @@ from bot.proof.results import Observation
 from bot.proof.wording import count, some
 from bot.sandbox.environment import Environment
 
-SHIPPED_GRAPHS = ("auto-dev", "swarm", "feature-delivery")
 Stop = threading.Event | None
 
 
@@ -36,7 +35,7 @@ class Prover:
         config: Config,
         environment: Environment,
         cache: Path,
-        graph_names: Collection[str] = SHIPPED_GRAPHS,
+        graph_names: Collection[str] = (),
     ) -> None:
         self._repo, self._config, self._environment, self._graph_names = repo, config, environment, graph_names
         self._memory = Memory(cache, config)

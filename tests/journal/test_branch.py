@@ -3,11 +3,13 @@ import shutil
 import pytest
 
 from bot.engine.events import Archived, Cancelled, Noted, Recorded, Started
+from bot.engine.names import safe_name
 from bot.engine.result import Checkpoint
 from bot.errors import AutodevError
 from bot.git.remote import Remote, Unreachable
 from bot.graph.model import Graph, HumanNode
 from bot.journal.branch import BranchStore
+from bot.journal.layout import shelf
 from bot.journal.lock import LIFE
 from bot.journal.store import Store
 from tests.rigs.repo import Executable, Repo
@@ -79,7 +81,7 @@ def test_machines_share_runs_and_files_and_an_idle_tick_writes_nothing(world):
     tip = world.server.head("autodev-state")
     assert two.transact(lambda: (two.write("knowledge/x.md", "fact"), notes(two, *two.open_ids()))[1]) == ["hello"]
     assert world.server.head("autodev-state") == tip
-    ledger = one.url_path("Ünï/code").removeprefix("tree/autodev-state/")
+    ledger = shelf(safe_name("Ünï/code"))
     assert {"README.md", f"{ledger}/README.md"} <= set(world.files())
     assert "live/lock.json" not in world.files()
 

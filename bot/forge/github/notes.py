@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from bot.forge.github.api import Json
-from bot.forge.markup import code, fenced, fit, legible, visible
+from bot.forge.markup import code, fit, legible, visible
+from bot.journal.markdown import fenced
 
 BUDGET = 40_000  # characters
 _HUNK_LINES, _HUNK_WIDTH = 6, 200

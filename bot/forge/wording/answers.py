@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from bot.engine.state import Run
 from bot.forge.markup import code, fit, inline
 from bot.forge.snapshot import Comment
-from bot.forge.wording.parts import PART, table
+from bot.forge.wording.parts import PART
+from bot.journal.markdown import table
 
 MOST_COMMANDS = 10  # in one comment
 

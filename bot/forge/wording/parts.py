@@ -1,8 +1,5 @@
 """Pieces that several texts are made of."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from bot.engine.result import Usage
 from bot.forge.markup import code, fit
 
@@ -13,10 +10,6 @@ def section(heading: str, text: str) -> str:
     return f"### {heading}\n\n{fit(text, PART)}" if text else ""
 
 
-def bullets(items: Any) -> str:
-    return "\n".join(f"- {item}" for item in items)
-
-
 def slash(words: str) -> str:
     """One of our own commands, to copy. `code` alone would defuse its slash, and the copy would do nothing."""
     return code(f"autodev {words}").replace("autodev", "/autodev", 1)
@@ -24,8 +17,3 @@ def slash(words: str) -> str:
 
 def spend(usage: Usage) -> str:
     return f"{usage.tokens:,} tokens" + (f" · ${usage.usd:.2f}" if usage.usd else "")
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = (header, ["---"] * len(header), *rows)
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""

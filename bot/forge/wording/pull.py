@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.forge.markup import code, fit, inert, inline
-from bot.forge.wording.parts import PART, bullets, section
+from bot.forge.wording.parts import PART, section
 from bot.graph.model import Node
+from bot.journal.markdown import bullets, table
 from bot.proof.model import Declaration, Proof
 
 _MARKS = {"passed": "✅", "weaker": "⚠️", "declared": "📣", "skipped": "➖", "undeclared": "❌", "failed": "❌"}
@@ -61,11 +62,9 @@ def pull_body(change: Description) -> str:
 
 
 def proof_table(proof: Proof) -> str:
-    rows = [
-        f"| {inline(row.name)} | {_MARKS[row.verdict]} {row.verdict} | {inline(row.detail)} |" for row in proof.rows
-    ]
+    rows = [(inline(row.name), f"{_MARKS[row.verdict]} {row.verdict}", inline(row.detail)) for row in proof.rows]
     observed = f"autodev ran these itself, in a clean checkout of tree `{proof.tree[:10]}`."
-    return "\n".join(["| Check | Result | Observed |", "| --- | --- | --- |", *rows, "", observed])
+    return f"{table(('Check', 'Result', 'Observed'), rows)}\n\n{observed}"
 
 
 def awaiting_review(node: Node, held: Sequence[str], uncounted: str = "") -> str:

@@ -6,8 +6,8 @@ from typing import Any
 
 from bot.engine.result import Result
 from bot.forge.markup import block, code, fit, inert, inline, plain
-from bot.forge.wording.parts import bullets
 from bot.graph.model import Node
+from bot.journal.markdown import bullets
 
 RECORDS = (
     "This brings the backlog files up to date with what has happened. The repository's rules forbid a direct push.\n\n"

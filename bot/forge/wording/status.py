@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from bot.engine.result import Result
 from bot.engine.state import Run
 from bot.forge.markup import code, fit, inert, inline
-from bot.forge.wording.parts import PART, bullets, slash, spend
+from bot.forge.wording.parts import PART, slash, spend
+from bot.journal.markdown import bullets
 
 NO_JOB_YET = "It waits for a free job (`parallel`) or for the day's budget (`budgets.day`)."
 

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 from bot.engine.events import StepFinished, StepStarted, StepWaiting
-from bot.engine.ready import ready
+from bot.engine.ready import ready, waiting
 from bot.engine.result import Result
 from bot.engine.state import Step
-from bot.graph.actions import side
 from bot.journal.file import Journal
 from bot.loop.facts import facts_of
 from bot.loop.tick.asking import ask
@@ -35,12 +34,7 @@ def _next(journal: Journal, tried: set[str]) -> Step | None:
     run = journal.run
     if run.lease or run.paused or run.status not in ("running", "waiting"):
         return None
-    begun = [step for step in run.open.values() if step.status != "ready" and _is_ours(step)]
-    return next((step for step in [*begun, *ready(run, "tick")] if step.id not in tried), None)
-
-
-def _is_ours(step: Step) -> bool:
-    return side(step.node) == "tick"
+    return next((step for step in [*waiting(run), *ready(run, "tick")] if step.id not in tried), None)
 
 
 def _gate(now: Tick, journal: Journal, step: Step) -> Ending:
