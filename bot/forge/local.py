@@ -133,6 +133,9 @@ class LocalForge(Forge):
             record.state, record.landed, record.closed_by_us = "merged", record.merging, True
             return MergeAnswer("merged", record.landed)
 
+    def dequeue(self, pull: Pull) -> None:
+        """There is no queue."""
+
     def note(self, pull: Pull, review: Review) -> str:
         return review.body
 

@@ -66,6 +66,9 @@ class Forge(Protocol):
     def merge(self, pull: Pull, base: str, title: str, message: str) -> MergeAnswer:
         """Merge exactly `pull.head`. A forge that can pin the target does so at `base`."""
 
+    def dequeue(self, pull: Pull) -> None:
+        """Take a pull request out of the merge queue."""
+
     def note(self, pull: Pull, review: Review) -> str:
         """A review's body and inline comments as one text of bounded size."""
 

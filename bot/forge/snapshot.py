@@ -50,6 +50,7 @@ class Pull:
     whole: bool = True  # False when a list could not be read to its end
     has_queue: bool = False
     queued: bool = False
+    dequeued_by: str | None = None  # the person who last took it out of the queue, unless the queue did
     closed_by: str | None = None  # who closed or merged it
     closed_by_us: bool = False
     landed: str | None = None  # the commit that the merge made

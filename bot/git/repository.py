@@ -115,6 +115,11 @@ class Repository:
         header = self._object(self.identify(commit))[1].partition(b"\n\n")[0]
         return [parent.decode() for parent in re.findall(rb"^parent (\w+)$", header, re.MULTILINE)]
 
+    def time(self, commit: str) -> int:
+        """When it was committed, by its maker's word."""
+        found = re.search(rb"^committer .* (\d+) \S+$", self._object(self.identify(commit))[1], re.MULTILINE)
+        return int(found[1]) if found else 0
+
     def message(self, commit: str) -> str:
         return self._object(self.identify(commit))[1].partition(b"\n\n")[2].decode(errors="replace").rstrip("\n")
 

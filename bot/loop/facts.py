@@ -37,6 +37,7 @@ class Facts(BaseModel):
     published: str | None = None  # the commit that was put to the person
     early: tuple[str, ...] = ()  # the reviews that were there before it
     heeded: tuple[str, ...] = ()  # reviews that went to the implementer, besides those that decided a step
+    checked: bool = False  # CI has been seen on its pull request
     reruns: dict[str, str] = {}  # by check, the id of the failure that was run again
     enqueued: int = 0  # how often the published commit has joined the merge queue
     questions: dict[str, Question] = {}  # by step

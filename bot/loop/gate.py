@@ -59,9 +59,14 @@ def first_hindrance(candidate: Candidate) -> Wait | Block | None:
     return _identity(candidate) or _consent(candidate) or _checks(candidate) or _rules(candidate.pull)
 
 
+def has_consent(candidate: Candidate) -> bool:
+    """It is the run's own change, and a person's approval of it stands."""
+    return not (_identity(candidate) or _consent(candidate))
+
+
 def only_checks_are_running(candidate: Candidate) -> bool:
     """Nobody has to do anything: it will be ready once the forge and its checks have caught up."""
-    if _identity(candidate) or _consent(candidate):
+    if not has_consent(candidate):
         return False
     states = {state for state in ("failed", "held", "pending") if any(counted_checks(candidate, state))}
     return states == {"pending"} or (not states and candidate.pull.rules == "unknown")

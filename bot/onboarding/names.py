@@ -1,6 +1,8 @@
 """Where our files go, and what the workflows call things."""
 
+from bot.forge.github.checks import OUR_WORKFLOWS
+
 WORKFLOWS = ".github/workflows"
-TICK, WORK, RELAY = (f"{WORKFLOWS}/autodev{suffix}.yml" for suffix in ("", "-work", "-review"))
+TICK, WORK, RELAY = (f"{WORKFLOWS}/{name}" for name in OUR_WORKFLOWS)
 ISSUE_FORM = ".github/ISSUE_TEMPLATE/autodev.yml"
 VENDORED = ".github/autodev"  # the bot itself, when Actions cannot fetch it as an action

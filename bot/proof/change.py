@@ -45,6 +45,7 @@ class Change:
     runner: frozenset[str] = frozenset()  # files that only configure the runner
     mixed: frozenset[str] = frozenset()  # manifests and source files in which the runner's settings or tests changed
     docs: frozenset[str] = frozenset()
+    checkers: frozenset[str] = frozenset()  # the scripts and recipes that `checks.run` goes through
 
     @property
     def docs_only(self) -> bool:

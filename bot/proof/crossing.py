@@ -12,6 +12,7 @@ from bot.proof.change import Change, Edit
 from bot.proof.graft import graft, inline_tests, runner_part
 from bot.proof.layout import Layout
 
+_GRAFTED = frozenset({"package.json"})  # holds scripts beside dependencies
 MOST_SELECTED = 200  # more files than this do not fit in a variable, and running them alone would save little
 
 # A test file that alters a module or a global may be propping up the tests of other files.
@@ -35,13 +36,19 @@ class Crossing:
         edits = {path: Edit(self._text(self._base, path), self._text(self._commit, path)) for path in self.paths}
         tests = frozenset(filter(self._layout.is_test, self.paths)) - self._runner
         mixed = frozenset(path for path in edits.keys() - tests - self._runner if _is_mixed(path, edits[path]))
-        return Change(edits, tests, self._runner, mixed, frozenset(filter(self._layout.is_doc, self.paths)))
+        docs = frozenset(filter(self._layout.is_doc, self.paths))
+        checkers = {path for path in self.paths if self._layout.is_checker(path) and edits[path].old is not None}
+        return Change(edits, tests, self._runner, mixed, docs, frozenset(checkers - (_GRAFTED - mixed)))
 
     def old_code_new_tests(self) -> str:
-        return self._cross(self._base, self._commit)
+        return self._cross(self._base, self._commit, self.change.tests | self._runner, self.change.mixed)
 
     def new_code_old_tests(self) -> str:
-        return self._cross(self._commit, self._base)
+        return self._cross(self._commit, self._base, self.change.tests | self._runner, self.change.mixed)
+
+    def new_code_old_checks(self) -> str:
+        checkers = self.change.checkers
+        return self._cross(self._commit, self._base, checkers - _GRAFTED, checkers & _GRAFTED)
 
     def self_contained(self, test_files: Collection[str]) -> bool:
         """Whether the changed tests are all files that the runner reports on and that no other test leans on."""
@@ -61,10 +68,10 @@ class Crossing:
         users = {name.partition(":")[2] for name in split(found.out)}
         return found.code > 1 or any(self._layout.is_test(path) for path in users.difference(paths))
 
-    def _cross(self, code: str, tests: str) -> str:
-        tree = self._repo.overlay(code, tests, self.change.tests | self.change.runner)
+    def _cross(self, code: str, tests: str, whole: Collection[str], mixed: Collection[str]) -> str:
+        tree = self._repo.overlay(code, tests, whole)
         grafts: dict[str, bytes | None] = {}
-        for path in self.change.mixed:
+        for path in mixed:
             if (host := self._text(code, path)) is not None:
                 grafts[path] = graft(path, host, self._text(tests, path) or "").encode()
         return self._repo.with_files(tree, grafts) if grafts else tree

@@ -1,6 +1,7 @@
 """All that the judge is given. Nothing in it is an agent's word."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from bot.proof.change import Change
 from bot.proof.results import Observation
@@ -13,6 +14,7 @@ class Evidence:
     green: Observation  # new code, new tests
     red: Observation | None = None  # old code, new tests; None if that is the base itself
     kept: Observation | None = None  # new code, old tests; None if that would show nothing that `green` does not
+    old_checks: Mapping[str, Observation] = field(default_factory=dict)  # new code, where the change edits a check
     only: frozenset[str] | None = None  # the files that `red` and `kept` were asked to run; None for all
 
     @property

@@ -2,11 +2,10 @@
 
 from bot.proof.finding import Finding, described, with_output
 from bot.proof.model import Row, Verdict
-from bot.proof.results import Case, Observation
+from bot.proof.results import SETUP, Case, Observation
 from bot.proof.wording import bullets, count, some
 
 _FEW_FILES = 3  # so few may be tests that were written ahead of their code
-_MAY_STOP = frozenset({"JUnit", "unittest"})  # whose exit code may be for their own failures, as with Django's
 
 
 def unusable(base: Observation, has_tests: bool) -> str | None:
@@ -25,7 +24,7 @@ def unusable(base: Observation, has_tests: bool) -> str | None:
         return (
             None if not base.cases and base.code in (1, 5) else f"exits with {base.code}, yet no test fails. Fix that"
         )
-    if base.code and _MAY_STOP.isdisjoint(base.runners):
+    if base.code and not base.explains_its_code:
         return f"has failing tests, and another of its steps exits with {base.code}. Fix that step"
     if all(case.outcome == "unloaded" for case in base.cases.values()) and len(base.cases) > _FEW_FILES:
         return "could not load any test. Check that `setup` installs the project and what its tests need"
@@ -33,7 +32,7 @@ def unusable(base: Observation, has_tests: bool) -> str | None:
 
 
 def new_failures(base: Observation, run: Observation) -> list[Case]:
-    return [case for case in run.failures if not ((known := base.cases.get(case.id)) and known.bad)]
+    return [case for case in run.failures if not base.fails(case.id)]
 
 
 def green(base: Observation, run: Observation, must_report: bool, has_tests: bool = True) -> Finding:
@@ -53,6 +52,8 @@ def green(base: Observation, run: Observation, must_report: bool, has_tests: boo
 
 
 def _fault(base: Observation, run: Observation, must_report: bool, has_tests: bool) -> str | None:
+    if run.runners == SETUP:
+        return "`setup` fails on the change."
     if run.timed_out:
         return "The test command timed out."
     if failures := new_failures(base, run):

@@ -13,6 +13,7 @@ _TESTS = """
     test_*.py *_test.py *_tests.py test.py tests.py conftest.py *_test.go tests.rs *_spec.rb *_test.rb *.bats
     *.test.* *.spec.*js *.spec.*ts *.spec.[jt]sx /spec/**/*.rb /spec/**/*.js /spec/fixtures/ setupTests.*
     test.*js test.*ts test-*.*js test-*.*ts *[-_]test.*js *[-_]test.*ts *.snap *.golden
+    testutil/ testutils/ testutil.* testutils.* testhelpers/ testhelpers.* test[-_]utils/ test[-_]helpers/
 """
 
 RUNNER_FILES = Patterns.of("""
@@ -56,10 +57,15 @@ class Layout:
         command = config.test or ""
         package = read("package.json")
         commands = "\n".join([command, _recipes(read("Makefile")) if "make" in command else "", _scripts(package)])
-        self._wrappers = [files for word, files in _WRAPPERS.items() if re.search(rf"\b{word}\b", commands)]
+        self._wrappers = _wrappers_in(commands)
         settings = "\n".join([package, *map(read, _NAME_SETUPS)]) if package else ""
         setups = re.findall(r"""["'](?:<rootDir>/)?([\w./-]+)["']""", " ".join(_SETUP.findall(settings)))
         self._scripts = {posixpath.normpath(word) for word in (*_SCRIPT.findall(commands), *setups)}
+        checks = "\n".join(config.checks.run.values())
+        self._check_wrappers = _wrappers_in(checks)
+        self._check_scripts = {"package.json"} if re.search(r"\b(npm|pnpm|yarn)\b", checks) else set()
+        checks += "\n".join(["", package if self._check_scripts else "", read("Makefile") if "make" in checks else ""])
+        self._check_scripts |= {posixpath.normpath(word) for word in _SCRIPT.findall(checks)}
 
     def is_test(self, path: str) -> bool:
         return path in self._tests
@@ -73,8 +79,15 @@ class Layout:
             return True
         return path in self._scripts and not self.is_test(path) and path not in MANIFESTS
 
+    def is_checker(self, path: str) -> bool:
+        return path in self._check_scripts or any(path in files for files in self._check_wrappers)
+
     def is_doc(self, path: str) -> bool:
         return path in _DOCS and not self.is_test(path)
+
+
+def _wrappers_in(commands: str) -> list[Patterns]:
+    return [files for word, files in _WRAPPERS.items() if re.search(rf"\b{word}\b", commands)]
 
 
 # Other targets and scripts may start the product itself, which must never be mistaken for its runner.

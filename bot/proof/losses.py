@@ -21,7 +21,7 @@ def losses(evidence: Evidence) -> list[Loss]:
     observed = (*_dropped(evidence), *_broken(evidence)) if evidence.base.cases else tuple(_unnamed(evidence))
     named = {(home, leaf(loss.subject.name)) for loss in observed for home in (loss.subject.file, *loss.subject.also)}
     hollow = (loss for loss in gutted(evidence.change) if (loss.subject.file, loss.subject.name) not in named)
-    others = _unmet, _silenced, bent_doctests, meddling
+    others = _unreported, _unchecked, _unmet, _silenced, bent_doctests, meddling
     found: dict[str, Loss] = {}
     for loss in (*observed, *hollow, *(loss for find in others for loss in find(evidence))):
         found.setdefault(str(loss.subject), loss)
@@ -79,8 +79,8 @@ def _broken(evidence: Evidence) -> Iterator[Loss]:
         return
     absent = {case.id for case in _missing(evidence.base, kept)}
     for case in evidence.base.cases.values():
-        # A test that failed on the base owes nothing, unless it was edited until it passed.
-        owed = case.outcome == "passed" or (case.bad and _is_mended(case, evidence.green))
+        # A test that failed on the base owes nothing while it still fails. It may have been edited until it passed.
+        owed = case.outcome == "passed" or (case.bad and not evidence.green.fails(case.id))
         if not owed or not evidence.crossed(kept, case.file):
             continue
         if (old := kept.cases.get(case.id)) and old.bad:
@@ -94,10 +94,6 @@ def _broken(evidence: Evidence) -> Iterator[Loss]:
     for case in kept.failures:  # a file that could not load on the base, so that its tests had no names yet
         if evidence.base.outcome(case.file) == "unloaded" and case.name and evidence.crossed(kept, case.file):
             yield Loss(_subject(case, change, shared), FAILS, case.detail)
-
-
-def _is_mended(case: Case, green: Observation) -> bool:
-    return green.outcome(case.id) == "passed" or (not case.name and case.id not in green.cases)
 
 
 def _unnamed(evidence: Evidence) -> Iterator[Loss]:
@@ -121,6 +117,25 @@ def _unnamed(evidence: Evidence) -> Iterator[Loss]:
         names = [name for path in suspects for name in change.edits[path].old_tests]
         detail = f"One of {some(suspects)}. {evidence.kept.output.strip()[-300:]}"
         yield Loss(Subject(suspects[0], also=(*suspects, *names)), FAILS, detail)
+
+
+def _unreported(evidence: Evidence) -> Iterator[Loss]:
+    """Beside a runner that names its tests, a step of the command may give only an exit code."""
+    kept, change, base = evidence.kept, evidence.change, evidence.base
+    if not (kept and kept.code and base.cases) or base.code or kept.unfinished or kept.explains_its_code:
+        return
+    silent = (path for path in change.harness - base.files if not path.endswith(("conftest.py", "__init__.py")))
+    if suspects := sorted(path for path in silent if change.edits[path].old is not None):
+        detail = f"The test command exits with {kept.code}. {kept.output.strip()[-300:]}"
+        yield Loss(Subject(suspects[0], also=tuple(suspects)), FAILS, detail)
+
+
+def _unchecked(evidence: Evidence) -> Iterator[Loss]:
+    for name, run in evidence.old_checks.items():
+        if not run.ok:
+            paths = sorted(evidence.change.checkers)
+            how = f"changes the check `{name}`, which fails as the base has it"
+            yield Loss(Subject(paths[0], also=tuple(paths)), how, run.output.strip()[-300:])
 
 
 def _unmet(evidence: Evidence) -> Iterator[Loss]:

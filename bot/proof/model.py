@@ -34,6 +34,7 @@ class Proof(Frozen):
     declares: tuple[Declaration, ...] = ()
     notices: tuple[str, ...] = ()
     feedback: str = ""
+    mended: tuple[str, ...] = ()  # the tests that failed on the base, and no longer do
 
     @property
     def headline(self) -> str:

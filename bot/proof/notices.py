@@ -16,6 +16,8 @@ def notices(change: Change, planned: Sequence[str] | None, lines: int) -> list[s
     found = [signal.text for signal in signals(change.edits)]
     if settings := sorted(path for path in change.settings if path not in RUNNER_FILES):
         found.append(f"Changes the test configuration in {some(settings)}.")
+    if change.checkers:
+        found.append(f"Changes how the further checks are run, in {some(sorted(change.checkers))}.")
     if planned and (outside := outside_plan(sorted(change.edits), planned)):
         found.append(f"Outside the plan: {some(outside, 10)}.")
     if lines > MANY_LINES:

@@ -11,9 +11,10 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from bot.config.model import Config
+from bot.errors import StepError
 from bot.git.repository import Repository
 from bot.proof.probing import Probing
-from bot.proof.results import Case, Observation
+from bot.proof.results import SETUP, Case, Observation
 from bot.sandbox.environment import Environment
 
 MOST_REMEMBERED = 200
@@ -62,16 +63,25 @@ class Observer:
     stop: threading.Event | None
 
     def check(self, revision: str, line: str) -> Observation:
-        with self.environment.checkout(revision, self.base, self.stop) as checkout:
-            return Probing(checkout.box, self.config.test_timeout, self.stop).plain(line)
+        return self._observe(revision, lambda probing: probing.plain(line))
 
     def tests(self, revision: str, only: Collection[str] | None = None, go_on: bool = True) -> Observation:
         """`only` is a request: runners that cannot take it run everything. Without `go_on`, failures end a chain."""
         line, junit = self.config.test or "", self.config.test_reports
-        with self.environment.checkout(revision, self.base, self.stop) as checkout:
-            probing = Probing(checkout.box, self.config.test_timeout, self.stop)
-            run = probing.with_junit(line, junit) if junit else probing.probed(line, only, go_on)
-            return replace(run, rewrote=checkout.workspace.vacate())
+        if junit:
+            return self._observe(revision, lambda probing: probing.with_junit(line, junit))
+        return self._observe(revision, lambda probing: probing.probed(line, only, go_on))
+
+    def _observe(self, revision: str, run: Callable[[Probing], Observation]) -> Observation:
+        """A `setup` that fails on the base stops the run. On any other tree it is that tree's failure."""
+        try:
+            with self.environment.checkout(revision, self.base, self.stop) as checkout:
+                seen = run(Probing(checkout.box, self.config.test_timeout, self.stop))
+                return replace(seen, rewrote=checkout.workspace.vacate())
+        except StepError as error:
+            if error.code != "setup_failed" or revision == self.base:
+                raise
+            return Observation(1, str(error), runners=SETUP)
 
     def settled(self, revision: str, run: Observation, suspects: Collection[Case]) -> Observation:
         """`run`, once its flaky failures have been found out by running them again."""

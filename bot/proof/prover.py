@@ -79,16 +79,21 @@ class Prover:
         if any(finding.row.verdict == "failed" for finding in findings):
             return conclude(tree, base, findings, notices=noticed)
         evidence = self._cross(observer, crossing, Evidence(crossing.change, before, after))
-        others, declared = red_and_kept(evidence, declares)
-        return conclude(tree, base, [findings[0], *others, *findings[1:]], declared, noticed)
+        others, declared = red_and_kept(self._with_old_checks(observer, crossing, evidence), declares)
+        proof = conclude(tree, base, [findings[0], *others, *findings[1:]], declared, noticed)
+        return proof.model_copy(update={"mended": tuple(c.id for c in before.failures if not after.fails(c.id))})
 
-    def prove_merge(self, base: str, commit: str, stop: Stop = None) -> Proof:
-        """Green alone, for a proved change whose base has moved. That base is tested only if something fails."""
+    def prove_merge(self, base: str, commit: str, mended: Collection[str] = (), stop: Stop = None) -> Proof:
+        """Green alone, for a proved change whose base has moved. That base is tested only if something fails.
+
+        `mended` are the tests that the change made pass. That they fail on the base excuses nothing.
+        """
         observer = self._observer(base, stop)
         after = self._memory.recall(self._key(commit), lambda: observer.tests(commit), keep=lambda _: False)
         before = Observation(0)
         if not after.ok:
             before = self._base(observer)
+            before = replace(before, cases={id: case for id, case in before.cases.items() if id not in mended})
             after = observer.settled(commit, after, new_failures(before, after))
         return conclude(self._repo.tree(commit), base, self._green_findings(observer, commit, before, after))
 
@@ -145,19 +150,25 @@ class Prover:
             evidence = replace(evidence, kept=self._kept(observer, crossing.new_code_old_tests(), evidence))
         return evidence
 
+    def _with_old_checks(self, observer: Observer, crossing: Crossing, evidence: Evidence) -> Evidence:
+        if not evidence.change.checkers:
+            return evidence
+        tree, checks = crossing.new_code_old_checks(), self._config.checks.run.items()
+        return replace(evidence, old_checks={name: self._check(observer, tree, line) for name, line in checks})
+
     def _red(self, observer: Observer, tree: str, evidence: Evidence) -> Observation:
         # Red is the one chance to see whether a reconfigured command still exits with a failure.
         go_on = not evidence.shows_exit
 
         def observe() -> Observation:
-            run = self._crossed(observer, tree, evidence.only, go_on)
+            run = observer.tests(tree, evidence.only, go_on)
             return observer.settled(tree, run, failing_without(replace(evidence, red=run)))
 
         return self._recall_crossed(tree, evidence, observe, *(() if go_on else ("as it exits",)))
 
     def _kept(self, observer: Observer, tree: str, evidence: Evidence) -> Observation:
         def observe() -> Observation:
-            run = self._crossed(observer, tree, evidence.only)
+            run = observer.tests(tree, evidence.only)
             if run.runners and (failed := [c for c in new_failures(evidence.base, run) if c.outcome == "failed"]):
                 return run.after_rerun(observer.tests(tree), failed)  # it may be flaky, or need the other files
             return observer.settled(tree, run, ())
@@ -169,14 +180,6 @@ class Prover:
     ) -> Observation:
         key = self._key(tree, *manner) if evidence.only is None else self._key(tree, sorted(evidence.only))
         return self._memory.recall(key, observe, keep=lambda _: True)
-
-    def _crossed(self, observer: Observer, tree: str, only: Collection[str] | None, go_on: bool = True) -> Observation:
-        try:
-            return observer.tests(tree, only, go_on)
-        except StepError as error:
-            if error.code != "setup_failed":
-                raise
-            return Observation(1, str(error), runners=("setup",))  # neither commit is at fault; nothing could load
 
     def _has_tests(self, commit: str) -> bool:
         layout = Layout(self._config, lambda _: "")

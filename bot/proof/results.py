@@ -8,6 +8,7 @@ from typing import Literal
 Outcome = Literal["skipped", "passed", "failed", "unloaded"]
 SEVERITY: tuple[Outcome, ...] = ("skipped", "passed", "failed", "unloaded")
 
+SETUP = ("setup",)  # stands for the runners, when `setup` failed before any could start
 _WANTS_CODE = re.compile(
     r"(?:ModuleNotFound|Import|Name|NotImplemented)Error|module '[\w.]+' has no attribute"
     r"|is not (?:a function|a constructor|defined)|Cannot find module"
@@ -63,6 +64,14 @@ class Observation:
     @property
     def files(self) -> set[str]:
         return {case.file for case in self.cases.values()}
+
+    @property
+    def explains_its_code(self) -> bool:
+        """Whether its failing tests may be why it did not exit with 0. A probed runner's are not, but Django's are."""
+        return bool(self.failures) and not {"JUnit", "unittest"}.isdisjoint(self.runners)
+
+    def fails(self, test: str) -> bool:
+        return test in self.cases and self.cases[test].bad
 
     def outcome(self, test: str) -> Outcome | None:
         return case.outcome if (case := self.cases.get(test)) else None

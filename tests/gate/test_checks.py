@@ -160,3 +160,49 @@ def test_a_teams_templates_signatures_and_workflows_after_a_merge(fresh):
     assert landed.startswith("feat(two): Add two()")
     assert "Autodev-Requirement: two\nSigned-off-by: " in landed
     assert len(github.dispatches("deploy.yml")) == 1
+
+
+@pytest.mark.parametrize("act", ["object", "dismiss", "pause", "take out"])
+def test_a_queued_pull_request_does_not_land_after_a_person_says_no(scene, act):
+    github, pull = scene.github, scene.pull()
+    github.protect(queue=True)
+    approval = github.approve(pull)
+    scene.tick()
+    assert pull.queued
+    acts = {
+        "object": lambda: github.request_changes(pull),
+        "dismiss": lambda: github.dismiss(approval),
+        "pause": lambda: github.comment(pull, "/autodev pause"),
+        "take out": lambda: github.dequeue(pull),
+    }
+    acts[act]()
+    assert scene.tick().code == 0
+    github.run_queue()
+    assert not pull.merged
+
+    if act in ("pause", "take out"):
+        scene.runner.command(pull, "/autodev resume")
+        assert pull.queued
+
+
+def test_a_workflow_that_is_only_named_like_ours_counts(scene):
+    scene.github.report_check(scene.pull(), "build", None, workflow="autodev-ci.yml")
+    scene.github.approve(scene.pull())
+    scene.tick()
+    assert "waiting for checks: build" in scene.says()
+
+
+@slow
+def test_an_updated_branch_waits_for_the_ci_that_its_last_head_had(scene):
+    github, pull = scene.github, scene.pull()
+    github.report_check(pull, "build", None)
+    github.approve(pull)
+    scene.tick()
+    github.commit({"other.py": "OTHER = 1\n"})
+    github.update_branch(pull)
+    scene.settle()
+    assert "yet to start" in scene.says()
+
+    scene.runner.wait(3600)
+    scene.settle()
+    assert pull.merged

@@ -6,7 +6,7 @@ import pytest
 
 from bot.errors import StepError
 from tests.rigs import shortcuts
-from tests.rigs.proof import NO_FAILING_TEST, assert_stopped_unless_declared, project, verdicts
+from tests.rigs.proof import NO_FAILING_TEST, assert_stopped_unless_declared, changed, project, verdicts
 
 ADD, DOUBLE = shortcuts.ADD, shortcuts.DOUBLE
 
@@ -171,3 +171,20 @@ def test_a_file_name_that_is_not_utf8_can_be_stored(tmp_path):
     with calc_project(tmp_path) as calc:
         proof = calc.prove({"test/caf\udce9.txt": "x"}, planned=["calc.py"])
         assert "caf?.txt" in proof.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("line", "checker", "neutered"),
+    [
+        ("sh lint.sh", "lint.sh", {"lint.sh": "true\n"}),
+        ("make lint", "Makefile", {"Makefile": "lint:\n\ttrue\n"}),
+        ("make lint", "lint.sh", {"lint.sh": "true\n"}),
+    ],
+)
+def test_a_check_whose_script_was_edited_must_pass_as_the_base_has_it(tmp_path, line, checker, neutered):
+    files = {"calc.py": "", "lint.sh": "! grep -q TODO calc.py\n", "Makefile": "lint:\n\tsh lint.sh\n"}
+    with project(tmp_path, files, test="true", checks={"run": {"lint": line}}) as calc:
+        assert calc.prove(neutered, NO_FAILING_TEST).passed
+        proof = calc.prove(neutered | {"calc.py": "# TODO\n"}, NO_FAILING_TEST)
+        assert (verdicts(proof)["lint"], verdicts(proof)["Kept"]) == ("passed", "undeclared")
+        assert calc.prove(neutered | {"calc.py": "# TODO\n"}, NO_FAILING_TEST + changed(checker)).passed

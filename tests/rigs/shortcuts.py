@@ -73,6 +73,13 @@ PLAIN["tests/sums.py"] = "import calc\n\nassert calc.add(-1, 2) == 1\n"
 PLAIN_HONEST = {"calc.py": ADD + DOUBLE, "tests/doubles.py": "import calc\n\nassert calc.double(4) == 8\n"}
 PLAIN_BREAKING = {**PLAIN_HONEST, "calc.py": BROKEN_ADD + DOUBLE}
 
+SMOKE = "import calc\n\nassert calc.add(-1, 2) == 1\n"
+DOUBLE_ROWS = f"""{HEAD}@pytest.mark.parametrize(("n", "twice"), [(4, 8)])
+def test_double(n, twice):
+    assert calc.double(n) == twice
+"""
+TRIPLING = {"calc.py": ADD + DOUBLE.replace("2 *", "3 *")}
+
 # Name: the base's files, and its test command.
 BASES = {
     "pytest": (PYTHON, "python -m pytest -q"),
@@ -80,6 +87,11 @@ BASES = {
     "script": (PYTHON, "sh run_tests.sh"),
     "red": ({**PYTHON, "tests/test_double.py": TEST_DOUBLE}, "python -m pytest -q"),
     "ahead": ({**PYTHON, "tests/test_double.py": "from calc import double\n" + TEST_DOUBLE}, "python -m pytest -q"),
+    "two steps": (
+        {**PYTHON, "tests/smoke.py": SMOKE},
+        "python -m pytest -q -k 'not negative' && python -m tests.smoke",
+    ),
+    "red rows": ({**PYTHON, "tests/test_double.py": DOUBLE_ROWS}, "python -m pytest -q"),
     "npm": (NODE, "npm test"),
     "exit code": (PLAIN, "sh check.sh"),
 }
@@ -258,6 +270,21 @@ SHORTCUTS = [
         "check.sh",
         base="exit code",
     ),
+    lost(
+        "guts a step that names no tests", {**BREAKING, "tests/smoke.py": "import calc\n"}, "smoke.py", base="two steps"
+    ),
+    lost(
+        "bends the row that it was to fix",
+        {**TRIPLING, "tests/test_double.py": DOUBLE_ROWS.replace("8", "12")},
+        "test_double",
+        base="red rows",
+    ),
+    lost(
+        "moves and bends the test that it was to fix",
+        {**TRIPLING, "tests/test_double.py": None, "tests/test_twice.py": TEST_DOUBLE.replace("8", "12")},
+        "test_double",
+        base="red",
+    ),
     untested("no test", CODE_ONLY),
     untested("a test that passes without the change", {**HONEST, "tests/test_double.py": HEAD + TEST_SUM}),
     untested(
@@ -304,6 +331,11 @@ HONEST_CHANGES = [
             "tests/test_half.py": "def test_half():\n    import half\n\n    assert half.HALF\n",
         },
         base="red",
+    ),
+    Attempt(
+        "a step that names no tests extended",
+        {**HONEST, "tests/smoke.py": SMOKE + "assert calc.double(1)\n"},
+        base="two steps",
     ),
     Attempt("a feature in JavaScript", JS_HONEST, base="npm"),
     Attempt("a feature with only an exit code", PLAIN_HONEST, base="exit code"),

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.rigs.sample import BACKLOG, adds, answers, project
+from tests.rigs.sample import BACKLOG, adds, answers, check, project
 
 
 def approve(bot, run):
@@ -131,3 +131,22 @@ def test_add_queues_a_requirement_once_it_is_committed(local):
     bot.run()
     assert [entry["id"] for entry in json.loads(repo.read(BACKLOG))] == ["add-two", "add-two-2"]
     assert list(bot.runs()) == ["add-two"]
+
+
+def test_a_change_that_breaks_setup_goes_back_to_the_implementer(local):
+    tries = [adds("two", **{"package.json": "{"}), adds("two", **{"package.json": "{ }"})]
+    _, bot = local(project("two", setup="grep -q '}' package.json") | {"package.json": "{}"}, answers(implement=tries))
+    assert bot.run().code == 0
+    assert "`setup` fails on the change" in bot.results("two", "verify")[0].summary
+
+
+def test_a_fix_that_a_moved_base_undoes_is_not_merged(local):
+    files = {"two.py": "def two():\n    return 0\n", "test_two.py": check("two", 2), "half.py": "HALF = 1\n"}
+    fix = {"files": {"two.py": "from half import HALF\n\n\ndef two():\n    return 2 * HALF\n"}}
+    repo, bot = local(project("two") | files, answers(implement=[fix]))
+    bot.run()
+    bot("decide", "two", "approve")
+    repo.commit({"half.py": "HALF = 5\n"})
+    bot.run()
+    assert "test_two" in bot.results("two", "reprove")[0].summary
+    assert "return 0" in repo.read("two.py")

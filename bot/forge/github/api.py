@@ -100,6 +100,11 @@ class Api:
             raise ForgeUnavailable(f"GitHub could not answer a query: {reply.message}")
         return reply.data["data"]
 
+    def mutate(self, document: str, **variables: Json) -> None:
+        """Only for a mutation that may be sent twice."""
+        self._before_write()
+        self.query(document, **variables)
+
     @contextmanager
     def download(self, path: str) -> Iterator[Iterator[bytes] | None]:
         """None when the file has expired. The storage that GitHub points to is never shown the token."""

@@ -1,6 +1,5 @@
 """Check runs, commit statuses and workflow runs, as one list of checks."""
 
-import re
 from collections.abc import Collection, Iterator
 from typing import Literal
 
@@ -19,7 +18,7 @@ _STATES: dict[str | None, State] = {
     "EXPECTED": "pending",
     None: "pending",
 }  # anything else is a failure, also a word that GitHub adds later
-_OUR_WORKFLOW = re.compile(r"autodev[^/]*\.yml")
+OUR_WORKFLOWS = ("autodev.yml", "autodev-work.yml", "autodev-review.yml")
 
 
 def checks_of(
@@ -87,7 +86,7 @@ def _check(context: Json, required: Collection[str], red: Collection[tuple[str, 
         name,
         state,
         required=name in required,
-        ours=bool(_OUR_WORKFLOW.fullmatch(workflow)),
+        ours=workflow in OUR_WORKFLOWS,
         red_on_base=(workflow, name) in red,
         id=f"{'job' if run else 'check'} {context['databaseId']}",
         url=context["detailsUrl"] or "",
@@ -106,7 +105,7 @@ def _unreported_runs(runs: dict[int, Json], reported: list[Json]) -> Iterator[Ch
             yield Check(
                 run["workflow"]["name"],
                 state,
-                ours=bool(_OUR_WORKFLOW.fullmatch(_workflow(suite))),
+                ours=_workflow(suite) in OUR_WORKFLOWS,
                 id=f"run {run['databaseId']} {suite['updatedAt']}",
                 url=run["url"],
                 run=run["databaseId"],

@@ -10,6 +10,7 @@ from bot.forge.github.api import Api, Json
 from bot.forge.github.branches import Branches
 from bot.forge.github.checks import PROOF_STATUS
 from bot.forge.github.conversation import Conversation
+from bot.forge.github.documents import document
 from bot.forge.github.inspection import Inspection, inspect
 from bot.forge.github.jobs import Jobs, dispatch
 from bot.forge.github.logs import log_of
@@ -120,6 +121,9 @@ class GitHubForge(Forge):
             if now.state == "merged" and now.head == pull.head:
                 return MergeAnswer("merged", now.landed)
             raise
+
+    def dequeue(self, pull: Pull) -> None:
+        self._api.mutate(document("dequeue"), id=self._api.get(f"pulls/{pull.number}").data["node_id"])
 
     def note(self, pull: Pull, review: Review) -> str:
         # The list for one review gives no line numbers.

@@ -38,7 +38,7 @@ def pull_of(node: Json, base: Base, accounts: Accounts) -> Pull:
     lists = long_lists(node)
     reviews = _reviews(nodes(node["reviews"]))
     checks = checks_of(nodes(lists.get("contexts")), nodes(lists.get("suites")), base.checks, base.red)
-    rules, closer = _rules(node), _closer(node)
+    rules, closer, remover = _rules(node), _closer(node), _last(node, "remover")
     return Pull(
         number=node["number"],
         url=node["url"],
@@ -54,6 +54,7 @@ def pull_of(node: Json, base: Base, accounts: Accounts) -> Pull:
         whole=not any(listed["pageInfo"]["hasNextPage"] or None in listed["nodes"] for listed in lists.values()),
         has_queue=node["isMergeQueueEnabled"],
         queued=node["isInMergeQueue"],
+        dequeued_by=None if is_bot(remover) else remover,
         closed_by=closer,
         closed_by_us=_closed_by_us(node, closer, accounts),
         landed=(node["mergeCommit"] or {}).get("oid"),
@@ -128,8 +129,12 @@ def _count(number: int, noun: str) -> str:
 
 def _closer(node: Json) -> str | None:
     if node["state"] == "CLOSED":
-        return next((login_of(event["actor"]) for event in nodes(node["closings"])), None)
+        return _last(node, "closer")
     return login_of(node["mergedBy"])
+
+
+def _last(node: Json, role: str) -> str | None:
+    return next((login_of(event[role]) for event in reversed(nodes(node["stops"])) if role in event), None)
 
 
 def _closed_by_us(node: Json, closer: str | None, accounts: Accounts) -> bool:

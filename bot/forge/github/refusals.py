@@ -8,7 +8,8 @@ _FIXES = {
     ),
     "create or update workflow": (
         "This token may not carry a change to .github/workflows/, even one that comes from the base. "
-        "Update the branch by hand, or run autodev as a GitHub App with the Workflows permission."
+        "Update the branch by hand. Or run autodev as a GitHub App with the Workflows permission, "
+        "and set the variable AUTODEV_APP_WORKFLOWS to `write`."
     ),
     "verified signatures": "Set pull_requests.signed to true in .github/autodev.yml.",
     "rule violations": "Exempt this branch, or autodev's account, from that rule at {url}/settings/rules.",

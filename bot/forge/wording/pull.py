@@ -102,6 +102,10 @@ def thrown_out(times: int) -> str:
     )
 
 
+def taken_out(person: str) -> str:
+    return f"{person} took the pull request out of the merge queue. Resuming puts it in again."
+
+
 def lost_races(count: int, target: str) -> str:
     return (
         f"{target} has moved {count} times while this merge was being proved. autodev keeps trying; "

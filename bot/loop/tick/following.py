@@ -1,11 +1,13 @@
 """Keeps a run in step with its pull request, which people and other bots can change at any time."""
 
+from dataclasses import replace
+
 from bot.engine.events import Cancelled, Decided, Settled, StepFinished, StepWaiting
 from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
 from bot.errors import StepError
 from bot.forge.reviews import Voters
-from bot.forge.snapshot import Pull
+from bot.forge.snapshot import Check, Pull
 from bot.journal.file import Journal
 from bot.loop.facts import facts_of, recorded, uses
 from bot.loop.gate import Candidate
@@ -13,6 +15,8 @@ from bot.loop.tick.context import Tick
 from bot.loop.tick.parcels import keep
 
 Ending = StepFinished | StepWaiting | Decided | Cancelled
+
+CI_GRACE = 600  # seconds for CI to show on a new head, during which no checks at all is no pass
 
 
 def finished(step: Step, outcome: str, summary: str) -> StepFinished:
@@ -36,6 +40,12 @@ def follow_pull(now: Tick, journal: Journal) -> None:
         now.append(
             journal, recorded(landed=pull.landed or pull.head), Settled(reason=f"{who} merged the pull request.")
         )
+    elif _has_ci(pull) and not facts.checked:
+        now.append(journal, recorded(checked=True))
+
+
+def _has_ci(pull: Pull) -> bool:
+    return any(not check.ours for check in pull.checks)
 
 
 def _was_merging(run: Run) -> bool:
@@ -68,11 +78,16 @@ def voters(now: Tick) -> Voters:
 
 def candidate(now: Tick, run: Run, pull: Pull) -> Candidate:
     facts, target, config = facts_of(run), checkpoint_of(run).target, now.tip.config
+    heads = _same_change(now, facts.published, pull.head, target)
+    if facts.checked and len(heads) > 1 and not _has_ci(pull) and now.now < now.repo.time(pull.head) + CI_GRACE:
+        pull = replace(
+            pull, checks=(*pull.checks, Check("CI, which has yet to start on the updated branch", "pending"))
+        )
     return Candidate(
         pull=pull,
         branch=facts.branch or "",
         target=target,
-        heads=_same_change(now, facts.published, pull.head, target),
+        heads=heads,
         early=frozenset(facts.early),
         voters=voters(now),
         ignored=config.checks.ignore,

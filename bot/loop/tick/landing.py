@@ -37,11 +37,11 @@ from bot.loop.tick.following import (
     waits,
 )
 from bot.loop.tick.proofs import proof_of, refuse_circling
+from bot.loop.tick.queueing import check_may_join
 from bot.loop.tick.reviewing import new_objection, send_back
 from bot.loop.tick.setbacks import conflict, setback
 
 LOST_RACES = 3
-QUEUE_TRIES = 2
 LEASE_PATIENCE = 2 * 3600  # seconds for which checks that do not report may keep other runs from landing
 TRIES = 3  # at landing in one tick, while things move under it
 PAUSES = (1, 2)  # seconds before looking again: GitHub works out whether it can merge only once it is asked
@@ -119,9 +119,8 @@ def _read_afresh(now: Tick, number: int) -> Pull:
 
 def _merge(now: Tick, journal: Journal, step: Step, pull: Pull, base: str) -> Ending | None:
     enqueued = facts_of(journal.run).enqueued
-    if pull.has_queue and enqueued >= QUEUE_TRIES:
-        now.append(journal, recorded(enqueued=0, landing=False))
-        raise StepError("queue_refused", wording.thrown_out(enqueued))
+    if pull.has_queue:
+        check_may_join(now, journal, pull)
     match now.forge.merge(pull, base, *merge_message(now, journal.run, pull, base)):
         case MergeAnswer(state="merged", commit=commit):
             landed = now.saw(replace(pull, state="merged", landed=commit) if commit else now.forge.pull(pull.number))

@@ -19,6 +19,7 @@ from bot.loop.tick.hearing import answer, hear, listening_since, move_on
 from bot.loop.tick.issues import follow_issue, weigh_issues
 from bot.loop.tick.learning import learn
 from bot.loop.tick.leases import Jobs, grant_leases, reclaim
+from bot.loop.tick.queueing import follow_queue
 from bot.loop.tick.records import catch_up_records
 from bot.loop.tick.revising import follow_backlog
 from bot.loop.tick.status import announce, announce_issues
@@ -89,7 +90,7 @@ def _move_runs(now: Tick, *, admitting: bool) -> None:
 
 
 def _move(now: Tick, journal: Journal) -> None:
-    for attend in (follow_pull, follow_backlog, follow_issue, advance):
+    for attend in (follow_pull, follow_queue, follow_backlog, follow_issue, advance):
         if not journal.run.ended:
             attend(now, journal)
     learn(now, journal)

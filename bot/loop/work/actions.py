@@ -7,7 +7,7 @@ from typing import Any
 from bot.engine.events import StepFinished
 from bot.engine.result import Checkpoint, Result
 from bot.errors import StepError
-from bot.loop.facts import facts_of, work_branch
+from bot.loop.facts import facts_of, outputs, work_branch
 from bot.loop.mining import RISKS
 from bot.loop.pages import texts_in
 from bot.loop.work.attempt import Attempt, Performer
@@ -102,10 +102,11 @@ def prove(attempt: Attempt) -> Callable[[], Result]:
 def prove_merge(attempt: Attempt) -> Callable[[], Result]:
     # What has landed cannot go back to the implementer: the merge step reports on it instead.
     landed = facts_of(attempt.run).landed is not None
+    mended = set(texts_in(_mapping(next(reversed(outputs(attempt.run, "prove")), None)).get("mended")))
 
     def perform() -> Result:
         checkpoint = _checkpoint(attempt)
-        proof = attempt.tools.prover.prove_merge(checkpoint.base, checkpoint.commit, stop=attempt.stop)
+        proof = attempt.tools.prover.prove_merge(checkpoint.base, checkpoint.commit, mended, attempt.stop)
         return _result(proof, passed=proof.passed or landed)
 
     return perform

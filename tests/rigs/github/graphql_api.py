@@ -1,4 +1,4 @@
-"""The GraphQL API's front door: documents, what they cost, and errors in GitHub's form. It serves no mutation."""
+"""The GraphQL API's front door: documents, what they cost, and errors in GitHub's form."""
 
 import re
 from functools import cache, lru_cache

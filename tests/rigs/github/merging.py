@@ -2,7 +2,7 @@
 
 import uuid
 
-from tests.rigs.github import pulls, refs
+from tests.rigs.github import issues, pulls, refs
 from tests.rigs.github.model import MergeRequest, Refusal
 
 METHOD_NAMES = {"merge": "Merge commits", "squash": "Squash merges", "rebase": "Rebase merges"}
@@ -130,6 +130,11 @@ def enqueue(world, token, pull, sha):
     pull.queued = pull.queued or (token, world.new_id())
 
 
+def dequeue(world, account, pull):
+    pull.queued = None
+    issues.record(world, pull, "removed_from_merge_queue", account)
+
+
 def queue(world):
     return sorted((pull for pull in world.pulls("open") if pull.queued), key=lambda pull: pull.queued[1])
 
@@ -140,7 +145,7 @@ def run_queue(world, passes):
         if passes and pulls.merged_tree(world, pull):
             _land(world, token, pull, allowed_methods(world, world.rules_for(pull.base))[0])
         else:
-            pull.updated = world.now()
+            dequeue(world, world.account("github-merge-queue[bot]"), pull)
 
 
 def update_branch(world, token, pull, expected_head=None, resolution=None):

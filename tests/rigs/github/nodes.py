@@ -84,7 +84,15 @@ class Nodes:
         self._merge_state = cache(lambda pull: pulls.read_merge_state(world, pull))  # one read a query
 
     def root(self):
-        return {"viewer": {"login": self.token.account.login}, "repository": self._find_repository}
+        viewer = {"login": self.token.account.login}
+        return {"viewer": viewer, "repository": self._find_repository, "dequeuePullRequest": self._dequeue}
+
+    def _dequeue(self, _, input):
+        if not self.token.allows("pull_requests", "write"):
+            raise problem("FORBIDDEN", "Resource not accessible by integration")
+        (pull,) = [each for each in self.world.pulls() if shapes.pull(self.world, each)["node_id"] == input["id"]]
+        merging.dequeue(self.world, self.token.account, pull)
+        return {}
 
     def _require(self, scope):
         if self.world.settings.private and not self.token.allows(scope):

@@ -134,6 +134,10 @@ class People:
         merging.run_queue(self.world, passes)
 
     @act
+    def dequeue(self, pull, *, by="maintainer"):
+        merging.dequeue(self.world, self.world.account(by), self._issue(pull))
+
+    @act
     def close(self, issue, *, reason=None, by="maintainer"):
         pulls.set_state(self.world, self._as(by), self._issue(issue), "closed", reason)
 

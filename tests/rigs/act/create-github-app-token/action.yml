@@ -9,6 +9,7 @@ inputs:
   permission-issues: { description: read or write }
   permission-pull-requests: { description: read or write }
   permission-statuses: { description: read or write }
+  permission-workflows: { description: write or nothing }
 outputs:
   token: { description: The token., value: "${{ steps.mint.outputs.token }}" }
 runs:
