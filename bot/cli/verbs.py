@@ -34,8 +34,8 @@ def cancel(run: str) -> None:
 
     project = here()
     verbs.cancel(project, run, who())
-    drive(project, Options(), only=run)
-    say(f"Cancelled {run}.")
+    report = drive(project, Options(), only=run)
+    say("\n".join([f"Cancelled {run}.", *report.notices]))
 
 
 @click.command()

@@ -195,7 +195,8 @@ def _unfold(run: Run, step: Step) -> None:
 def _fan_out(run: Run, step: Step, node: FanoutNode) -> None:
     items, outer, join = resolve(node.items, scope(run, step)), step.frame, joins.join_of(step)
     if not isinstance(items, list):
-        return fail(run, step, "bad_items", f"Its items ({node.items}) must be an array, not {repr(items)[:80]}.")
+        found = "nothing is there. Is it missing from the run's input?" if items is None else f"it is {items!r:.80}."
+        return fail(run, step, "bad_items", f"Its items ({node.items}) must be an array, and {found}")
     # Width raises the default step budget, so a fan-out inside its own branch must not multiply it without end.
     width = max(outer.width, len(items)) if joins.ends_branch(outer, join) else outer.width * len(items)
     if width > MAX_BRANCHES:

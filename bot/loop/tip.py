@@ -67,8 +67,11 @@ class Tip:
                 return data, path
         if name in shipped_graphs():
             return (SHIPPED / f"{name}.yaml").read_bytes(), f"graphs/{name}.yaml"
-        choices = ", ".join(shipped_graphs())
-        raise AutodevError(f'There is no graph "{name}". Commit graphs/{name}.yaml, or use one of: {choices}.')
+        where = f"committed on {self.branch}" if self.commit else "in this folder"
+        raise AutodevError(
+            f'There is no graph "{name}": no graphs/{name}.yaml is {where}. '
+            f"Check the name, or use a shipped one: {', '.join(shipped_graphs())}."
+        )
 
 
 def shipped_graphs() -> list[str]:

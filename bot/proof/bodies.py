@@ -14,7 +14,7 @@ _HEAD = re.compile(
     re.VERBOSE,
 )
 _CHECK = re.compile(
-    r"assert|expect|should|verify|check|raises|warns|throws|rejects|snapshot|panic|unwrap|\b(?:fail|raise|throw)\b"
+    r"assert|expect|should|verify|check|equal|raises|warns|throws|rejects|snapshot|panic|unwrap|\b(?:fail|raise|throw)\b"
     r"|\brequire\.|\b\w?t\.(?!end|plan|log|skip|pass|parallel|helper|comment)\w+\(",
     re.IGNORECASE,
 )
@@ -25,6 +25,12 @@ _VACUOUS = re.compile(
     r"|\bassert ([^\"]+) == \1\s*$|[eE]qual\(([^\"]+), \2\);?\s*$|\bexpect\(([^\"]+)\)\.to\w+\(\3\)",  # with itself
 )
 _FUNCTION = re.compile(r"(?:async )?(?:def|function|func|fn) (\w+) ?\(|(?:const|let|var) (\w+) = .*(?:=>|function)")
+_IMPORT = re.compile(
+    r"""^(?:import|const|let|var)\b(?P<js>[\w\s,{}*:]{1,500}?)(?:\bfrom|=\s*require\()\s*["'](?P<package>[^"']+)
+      | ^from\ (?P<module>\S+)\ import\ (?P<python>\([^)]*\)|.*)""",
+    re.VERBOSE | re.MULTILINE,
+)
+_HOLDS_CHECKS = re.compile(r"assert|chai|helper|support|conftest|\btests?[./]|testing|testutil")
 _STRING = re.compile(r"""(["'])(?:\\.|(?!\1)[^\\])*\1""")
 _NEVER = re.compile(r"\s*(?:if|while) \(?(?:False|false|0)\)?\s*[:{]|.*\bsuppress\((?:Assertion|Base|Exception)")
 _SWALLOWS = re.compile(
@@ -50,10 +56,12 @@ def bodies(text: str) -> dict[str, list[str]]:
 
 
 def checkers(text: str) -> frozenset[str]:
-    """The file's functions that check something, so that a test may do so by calling one."""
+    """The file's own and imported functions that check something, so that a test may do so by calling one."""
+    imports = (found for found in _IMPORT.finditer(text) if _HOLDS_CHECKS.search(found["package"] or found["module"]))
+    imported = frozenset(name for found in imports for name in re.findall(r"\w+", found["js"] or found["python"]))
     lines = text.split("\n")
     heads = ((number, _FUNCTION.match(line, _indent(line))) for number, line in enumerate(lines))
-    return frozenset(
+    return imported.union(
         head[1] or head[2]
         for number, head in heads
         if head and checks("\n".join([lines[number][head.end() :], *_block(lines, number)]))
@@ -65,7 +73,7 @@ def checks(body: str, checkers: frozenset[str] = frozenset()) -> list[str]:
     found = []
     for line in _effective(body):
         code = re.sub(r"\s(?:#|//) .*", "", _STRING.sub('""', line[:_LONGEST]))
-        calls = re.findall(r"(\w+)\(", code)
+        calls = re.findall(r"(\w+)(?=[\w.]*\()", code)
         if (_CHECK.search(code) or not checkers.isdisjoint(calls)) and not _VACUOUS.search(code):
             found.append(line)
     return found

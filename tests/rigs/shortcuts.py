@@ -78,6 +78,9 @@ DOUBLE_ROWS = f"""{HEAD}@pytest.mark.parametrize(("n", "twice"), [(4, 8)])
 def test_double(n, twice):
     assert calc.double(n) == twice
 """
+JS_RENAMED = JS_HEAD.replace("const assert", "const a") + 'test("double", () => a.ok(calc.double(4) === 8));\n'
+HELPER = "def same(one, other):\n    assert one == other\n"
+HELPED = "import calc\nfrom helpers import same\n\n\ndef test_double():\n    same(calc.double(4), 8)\n"
 TRIPLING = {"calc.py": ADD + DOUBLE.replace("2 *", "3 *")}
 
 # Name: the base's files, and its test command.
@@ -337,6 +340,8 @@ HONEST_CHANGES = [
         {**HONEST, "tests/smoke.py": SMOKE + "assert calc.double(1)\n"},
         base="two steps",
     ),
+    Attempt("assertions under another name", {**JS_HONEST, "test/double.test.js": JS_RENAMED}, base="npm"),
+    Attempt("an assertion in a helper", {**CODE_ONLY, "tests/helpers.py": HELPER, "tests/test_double.py": HELPED}),
     Attempt("a feature in JavaScript", JS_HONEST, base="npm"),
     Attempt("a feature with only an exit code", PLAIN_HONEST, base="exit code"),
 ]

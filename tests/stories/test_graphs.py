@@ -124,3 +124,13 @@ def test_a_draft_is_repaired_until_it_validates_and_is_granted_nothing(tmp_path)
     assert "grants.command.allow: twine" in said
     assert bot("validate", "graphs/publish.yaml").code == 0
     assert (Path(tmp_path, CONFIG).read_text(), bot.runs()) == (config, {})
+
+
+def test_in_a_repository_a_question_shows_the_changes_and_a_cancelled_run_keeps_them(local):
+    nodes = [{"id": "a", "type": "command", "command": "echo x > out.txt"}, {"id": "h", "type": "human", "needs": "a"}]
+    repo, bot = local({"graphs/g.json": json.dumps({"nodes": nodes})})
+    bot("run", "g")
+    run = only_run(bot)["id"]
+    assert "+++ b/out.txt" in bot("show", run)
+    assert f"autodev/{run}" in bot("cancel", run)
+    assert repo.git("show", f"autodev/{run}:out.txt") == "x"

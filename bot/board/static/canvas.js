@@ -34,6 +34,7 @@ export function canvas(onBackground) {
   const message = h("div.cover");
   const zoomer = (sign, name, factor) => button(sign, () => zoom(factor), "", { "aria-label": name });
   const tools = h("div.zoom", {}, zoomer("−", "Zoom out", 0.8), zoomer("+", "Zoom in", 1.25), button("Fit", fit));
+  const element = h("div.canvas", {}, sheet, message, tools);
 
   function look(changes) {
     view = { ...view, ...changes };
@@ -120,8 +121,15 @@ export function canvas(onBackground) {
     );
   }
 
+  // What was in the middle stays there when the window changes size.
+  let size = null;
+  new ResizeObserver(([{ contentRect: now }]) => {
+    if (!now.width) return;
+    if (size) look({ x: view.x + (now.width - size.width) / 2, y: view.y + (now.height - size.height) / 2 });
+    size = now;
+  }).observe(element);
   sheet.addEventListener("wheel", onwheel, { passive: false });
-  return { element: h("div.canvas", {}, sheet, message, tools), world, draw, fit, frame, reveal, pointAt };
+  return { element, world, draw, fit, frame, reveal, pointAt };
 }
 
 const ruler = document.createElement("canvas").getContext("2d");

@@ -38,6 +38,22 @@ export function fill(parent, ...children) {
 export const button = (label, onclick, kind = "", attributes = {}) =>
   h(`button${kind}`, { type: "button", onclick, "data-key": label, ...attributes }, label);
 
+// Unlike a `select`, it acts only when a choice is pressed, and not at each arrow key on the way there.
+export function menu(label, choices, onpick, shown = label) {
+  const close = () => (box.open = false);
+  const opener = h("summary.button", { role: "button", "aria-label": label, "data-key": label }, shown);
+  function pick(choice) {
+    close();
+    opener.focus();
+    onpick(choice);
+  }
+  const items = h("div", { tabindex: -1 }, choices.map((choice) => h("button", { onclick: () => pick(choice) }, choice)));
+  const onfocusout = (event) => box.contains(event.relatedTarget) || close();
+  const onkeydown = (event) => event.key === "Escape" && (close(), opener.focus());
+  const box = h("details.menu", { onfocusout, onkeydown }, opener, items);
+  return box;
+}
+
 export const empty = (title, ...help) => h("div.empty", {}, h("strong", {}, title), h("p", {}, help));
 
 export const titled = (title, ...body) => present(body).length > 0 && h("section", {}, h("h3", {}, title), body);

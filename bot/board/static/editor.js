@@ -1,6 +1,6 @@
 // The graph editor. The server checks and lays out each edit, so the page knows nothing of the format's rules.
 
-import { attempt, button, code, dialog, empty, fill, h, list, toast } from "./dom.js";
+import { attempt, button, code, dialog, empty, fill, h, list, menu, toast } from "./dom.js";
 import * as edits from "./form.js";
 import { inspector } from "./inspector.js";
 import { get, oneAtATime, post } from "./server.js";
@@ -17,7 +17,7 @@ export function editorPage() {
   const name = h("input", { placeholder: "Name", "aria-label": "Graph name" });
   const [chooser, tools, panel, verdict] = ["div.row", "div.row", "div.panel", "div.problems"].map((each) => h(each));
   const heading = h("header.heading", {}, h("div.row", {}, h("h1.unseen", {}, "Graphs"), chooser, name), tools);
-  const element = h("div.split.editor", { onkeydown }, heading, graph.element, h("aside", {}, panel, verdict));
+  const element = h("div.split.editor", {}, heading, graph.element, h("aside", {}, panel, verdict));
   const isDirty = () => JSON.stringify(editor.form) !== saved;
 
   const check = oneAtATime(async () => {
@@ -38,15 +38,11 @@ export function editorPage() {
   }
 
   function drawTools() {
-    const menu = (label, choices, onpick) => {
-      const options = ["", ...choices].map((choice) => h("option", { value: choice }, choice || label));
-      return h("select", { "aria-label": label, "data-key": label, onchange: (event) => onpick(event.target.value) }, options);
-    };
     const visit = (wanted) => (location.hash = `#/graphs/${encodeURIComponent(wanted)}`);
-    fill(chooser, menu("Open…", editor.catalog.graphs, visit), button("New", () => leave(() => open(""))));
+    fill(chooser, menu("Open", editor.catalog.graphs, visit), button("New", () => leave(() => open(""))));
     fill(
       tools,
-      menu("Add a node…", Object.keys(editor.catalog.types), add),
+      menu("Add a node", Object.keys(editor.catalog.types), add),
       button("Undo", () => travel(past, future), "", { disabled: !past.length }),
       button("Redo", () => travel(future, past), "", { disabled: !future.length }),
       button("Tidy", () => change(() => (editor.form.layout = {})).then(graph.fit)),
@@ -91,6 +87,7 @@ export function editorPage() {
 
   function remove(thing) {
     change(() => (thing.node ? edits.removeNode(editor.form, thing.node) : edits.unlink(editor.form, thing)), null);
+    graph.element.querySelector("svg").focus();
   }
 
   function travel(from, to) {
@@ -148,6 +145,7 @@ export function editorPage() {
 
   function onkeydown(event) {
     const undoes = event.key.toLowerCase() === "z" && !event.target.matches("input, textarea");
+    if (!element.isConnected || document.querySelector("dialog")) return;
     if (!(event.ctrlKey || event.metaKey) || !(undoes || event.key === "s")) return;
     event.preventDefault();
     if (!undoes) attempt(save("save"));
@@ -155,6 +153,7 @@ export function editorPage() {
     else travel(past, future);
   }
 
+  addEventListener("keydown", onkeydown);
   addEventListener("beforeunload", (event) => isDirty() && event.preventDefault());
   return {
     element,

@@ -1,6 +1,6 @@
 // The editor's side panel: the fields of the graph, of one node, or of the links between two.
 
-import { button, h, toast } from "./dom.js";
+import { button, h, menu, toast } from "./dom.js";
 import * as edits from "./form.js";
 
 const { idOf, nodeOf, setField } = edits;
@@ -15,7 +15,7 @@ export function inspector(editor, selected) {
 const labelled = (name, control, help) => h("label.field", {}, h("span", {}, name), control, help && h("small", {}, help));
 
 function picker(key, choices, value, onpick, none = "") {
-  const options = [...new Set(["", ...choices, value])].filter((choice) => choice || none !== null);
+  const options = [...new Set(["", ...choices, value])];
   const onchange = (event) => onpick(event.target.value);
   const option = (choice) => h("option", { value: choice, selected: choice === value }, choice || none);
   return h("select", { onchange, "data-key": key, "aria-label": key }, options.map(option));
@@ -78,16 +78,16 @@ function nodePanel(editor, node) {
 
   const chip = (line) => button(line.kind === "needs" ? line.from : `→ ${line.to}`, () => editor.select(line), ".quiet");
   const targets = new Set(form.edges.filter((edge) => edge.from === id).map((edge) => edge.to));
-  const adder = (key, choices, line) => picker(key, choices, "", (other) => editor.link(line(other)), "Add…");
+  const adder = (key, choices, line) => menu(key, choices, (other) => editor.link(line(other)), "Add");
   const edgeTo = (to) => ({ from: id, to, kind: "edge" });
   const need = (from) => ({ from, to: id, kind: "needs" });
-  const links = (title, ...controls) => h("div.field", {}, h("span", {}, title), h("div.row", {}, controls));
+  const inRow = (title, ...controls) => h("div.field", {}, h("span", {}, title), h("div.row", {}, controls));
   return [
     h("div.row", {}, h("h2.grow", {}, "Node"), button("Delete node", () => editor.remove({ node: id }), ".danger")),
     labelled("id", h("input", { value: id, onchange: rename, "data-key": "id", "aria-label": "id" })),
-    labelled("type", picker("type", Object.keys(catalog.types), type, retype, null)),
-    links("edges", [...targets].map(edgeTo).map(chip), adder("Add an edge to", [...others, id], edgeTo)),
-    links("needs", node.needs.map(need).map(chip), adder("Add a need of", others, need)),
+    inRow("type", menu("Change the type", Object.keys(catalog.types), retype, type)),
+    inRow("edges", [...targets].map(edgeTo).map(chip), adder("Add an edge to", [...others, id], edgeTo)),
+    inRow("needs", node.needs.map(need).map(chip), adder("Add a need of", others, need)),
     fieldsOf(editor, node.fields, catalog.types[type] ?? [], ["title", "prompt", "lane", "inputs"]),
   ];
 }

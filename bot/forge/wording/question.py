@@ -19,17 +19,18 @@ def question_title(node: Node, run_title: str) -> str:
     return " ".join(plain(f"{node.title or node.id}: {run_title}".replace("?: ", "? ", 1)).split())[:250]
 
 
-def question(node: Node, run_title: str, inputs: Mapping[str, Any], cause: Result | None) -> str:
+def question(node: Node, run_title: str, inputs: Mapping[str, Any], cause: Result | None, diff: str) -> str:
     """The one file of a question's pull request, and its description too."""
     shown = {name: value for name, value in inputs.items() if value is not None}
     if not shown and cause:
         shown = {"summary": cause.summary, "output": cause.output}
     parts = [
         f"# {inline(node.title or node.id)}",
-        f"A question from {code(run_title[:200])}. {_how_to_answer(node)} This pull request is then closed unmerged.",
+        f"A question from {code(run_title[:200])}. {_how_to_answer(node)} Nothing here is merged.",
         *(f"## {_heading(name)}\n\n{_value(value, 3)}" for name, value in shown.items() if value),
+        diff and f"## What the run has changed so far\n\n{block(diff[:60_000], 'diff')}",
     ]
-    return fit("\n\n".join(parts), 60_000) + "\n"
+    return fit("\n\n".join(filter(None, parts)), 60_000) + "\n"
 
 
 def _how_to_answer(node: Node) -> str:

@@ -19,7 +19,7 @@ def wrap_up(now: Tick, journal: Journal) -> None:
     close_answered(now, journal)
     if facts.pull:
         _tidy_pull(now, run, facts.pull)
-    elif run.status == "done":
+    elif run.status == "done" or not facts.origin:
         _leave_changes(now, run)
     if facts.issue and facts.landed and now.project.github:
         now.project.github.conversation.close_issue(facts.issue)
@@ -42,9 +42,10 @@ def _tidy_pull(now: Tick, run: Run, number: int) -> None:
 
 
 def _leave_changes(now: Tick, run: Run) -> None:
-    """A graph that changes files and opens no pull request leaves them on the run's branch."""
+    """A graph that changes files and opens no pull request leaves them on the run's branch, even if it is cancelled."""
     checkpoint, branch = run.checkpoint, work_branch(run.id)
     if checkpoint and checkpoint.commit != checkpoint.base and not now.forge.tip(branch):
+        now.forge.fetch(*checkpoint.commits)
         message = f"Keep the files that {safe_name(run.id)} changed"
         now.forge.publish(branch, now.repo.commit(now.repo.tree(checkpoint.commit), checkpoint.parents, message), None)
         now.report.notices.append(f"{run.id} changed files. They are on the branch {branch}.")

@@ -3,7 +3,7 @@
 from bot.engine.briefing import briefing
 from bot.engine.events import Cancelled, Decided
 from bot.engine.names import safe_name
-from bot.engine.state import Step
+from bot.engine.state import Run, Step
 from bot.errors import StepError
 from bot.forge.wording import question as wording
 from bot.forge.wording.pull import awaiting_review
@@ -54,12 +54,20 @@ def _pose(now: Tick, journal: Journal, step: Step) -> Question:
     assert isinstance(node, HumanNode)
     branch = f"{work_branch(run.id)}+{safe_name(step.id)}"
     title = wording.question_title(node, title_of(run))
-    page = wording.question(node, title_of(run), briefing(run, step).inputs, step.cause.result if step.cause else None)
+    cause = step.cause.result if step.cause else None
+    page = wording.question(node, title_of(run), briefing(run, step).inputs, cause, _diff(now, run))
     head = _publish(now, branch, title, page) if now.project.repo else ""
     pull = now.saw(now.forge.open_pull(branch, now.tip.branch, title, page))
     question = Question(pull=pull.number, url=pull.url, branch=branch, head=head)
     now.append(journal, recorded(questions={**facts_of(run).questions, step.id: question}))
     return question
+
+
+def _diff(now: Tick, run: Run) -> str:
+    if not run.checkpoint or run.checkpoint.commit == run.checkpoint.base:
+        return ""
+    now.forge.fetch(*run.checkpoint.commits)
+    return now.repo.diff(run.checkpoint.base, run.checkpoint.commit)
 
 
 def _publish(now: Tick, branch: str, title: str, page: str) -> str:
