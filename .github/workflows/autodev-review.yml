@@ -6,7 +6,7 @@ on:
   pull_request_review:
     types: [submitted, edited, dismissed]
   pull_request:
-    types: [closed, ready_for_review]
+    types: [closed, ready_for_review, dequeued]
 
 permissions: {}
 cache-mode: none

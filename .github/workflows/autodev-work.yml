@@ -99,6 +99,7 @@ jobs:
           permission-issues: write
           permission-pull-requests: write
           permission-statuses: write
+          permission-workflows: ${{ vars.AUTODEV_APP_WORKFLOWS }} # `write` lets it merge in a base whose workflows changed
       - name: Tick
         env:
           GITHUB_TOKEN: ${{ steps.app.outputs.token || github.token }}
