@@ -30,6 +30,7 @@ Denial = Callable[[Node], str | None]
 
 _NODE: TypeAdapter[Node] = TypeAdapter(Node)
 _GRANT_KEYS = ("grants", "permissions")
+_ENDING_KEYS = ("outcome", "outcomes", "mode", "count")
 _FILE_ONLY = {"description", "outcome", "models", "lane", "provider", "model", "reasoning_effort", "max_tokens"}
 _TELLING_KEYS = {"uses": "action", "command": "command", "url": "http", "definition": "subworkflow", "items": "fanout"}
 
@@ -81,7 +82,7 @@ class Compiler:
     def _add_node(self, draft: Draft, given: Any, index: int, providers: Providers) -> None:
         flat, spot = _flattened(given, draft.spot, index)
         name = spelled(flat.get("id"))
-        keys, sound = _node_keys(flat, spot) if isinstance(given, dict) else (spot.validate(NodeKeys, given), False)
+        keys = _node_keys(flat, spot) if isinstance(given, dict) else spot.validate(NodeKeys, given)
         node = self._node(keys, spot, providers) if keys else None
         if not node or (flat.get("needs") and not node.needs):
             draft.excuse(name, flat.get("target"), flat.get("join"))
@@ -91,7 +92,7 @@ class Compiler:
             spot.at("id").error("another node has the same id.", "Rename one of them.")
             return
         draft.spots[name] = spot
-        if not sound:
+        if keys and any(spot.report.nearest(key, _ENDING_KEYS) for key in flat.keys() - keys.model_fields_set):
             draft.doubtful.add(name)
         if node:
             draft.nodes[name] = node
@@ -142,15 +143,15 @@ def _flattened(given: Any, graph: Spot, index: int) -> tuple[dict[str, Any], Spo
     return config | own, replace(spot, in_config=config.keys() - own.keys())
 
 
-def _node_keys(flat: dict[str, Any], spot: Spot) -> tuple[NodeKeys | None, bool]:
+def _node_keys(flat: dict[str, Any], spot: Spot) -> NodeKeys | None:
     kind = flat.get("type")
     if kind is None and (telling := next((key for key in _TELLING_KEYS if key in flat), None)):
         spot.at(telling).error(f"an agent takes no `{telling}`.", f"Add `type: {_TELLING_KEYS[telling]}`.")
     elif kind is None or str(kind) in NODE_KEYS:
-        return spot.salvage(NODE_KEYS[kind or "agent"], flat)
+        return spot.salvage(NODE_KEYS[kind or "agent"], flat)[0]
     else:
         spot.at("type").unknown("node type", str(kind), NODE_KEYS)
-    return None, False
+    return None
 
 
 def _agent_outcomes(keys: AgentKeys, spot: Spot) -> tuple[str, ...]:

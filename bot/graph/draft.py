@@ -14,7 +14,7 @@ class Draft:
     nodes: dict[str, Node] = field(default_factory=dict)
     spots: dict[str, Spot] = field(default_factory=dict)  # of every declared id, even one whose node is unreadable
     edges: list[tuple[Edge, Spot]] = field(default_factory=list)
-    doubtful: set[str] = field(default_factory=set)  # nodes that lost keys, perhaps their outcomes
+    doubtful: set[str] = field(default_factory=set)  # nodes with a fault in a key that says how they end
     excused: set[str] = field(default_factory=set)  # nodes whose way in is at fault, and already reported
 
     def excuse(self, *names: object) -> None:

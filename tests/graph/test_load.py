@@ -116,6 +116,15 @@ concurrency: 0
     ]
 
 
+@pytest.mark.parametrize(
+    ("keys", "lines"),
+    [("promt: x", [3, 6]), ("attempts: 0", [3, 6]), ("outcoms: [pass]", [3]), ("outcomes: {pass: 1}", [3])],
+)
+def test_an_edge_is_judged_unless_its_sources_outcomes_are_at_fault(keys, lines):
+    _, problems = check(f"entry: a\nnodes:\n- {{id: a, {keys}}}\n- id: b\nedges:\n- {{from: a, to: b, on: pass}}")
+    assert [int(problem.split(":")[0]) for problem in problems] == lines
+
+
 def test_a_broken_part_hides_no_other_problem_and_invents_none():
     _, problems = check("""entry: a
 nodes:
