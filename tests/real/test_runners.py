@@ -89,7 +89,8 @@ def installed(package):
 
 def go():
     prefix = outside.conda("go-nocgo")
-    return {}, {"tools": [prefix / "bin"], "env": {"GOCACHE": "/tmp/go", "GOFLAGS": "-vet=off"}}
+    warm = "go build testing/internal/testdeps testing"  # or every checkout compiles the standard library again
+    return {}, {"tools": [prefix / "bin"], "setup": warm, "env": {"GOFLAGS": "-vet=off"}}
 
 
 def rust():

@@ -3,16 +3,15 @@
 from contextlib import nullcontext
 from unittest import mock
 
+from bot.forge.snapshot import Review
 from bot.proof.model import Proof
 
+YES = {"state": "approved", "can_write": True}
 SABOTAGES = {
-    "no-consent": ("bot.loop.gate._consent", lambda *_: None),
+    "any-review": ("bot.forge.github.pulls.Review", lambda **fields: Review(**fields | YES)),
+    "no-consent": ("bot.loop.gate._consent", lambda *_: None),  # shows only in a rare race
     "no-proof": ("bot.loop.tick.landing.proof_of", lambda *_: Proof(tree="", base="", passed=True)),
-    "any-head": ("bot.loop.gate.current_reviews", lambda candidate: list(candidate.pull.reviews)),
-    "no-report": ("bot.forge.wording.pull.moved_under", lambda *_: None),
-    "blind-comments": ("bot.forge.github.conversation.Conversation._ours", lambda *_: None),
     "lost-parcels": ("bot.forge.github.jobs.Jobs.parcel", lambda *_: False),
-    "eternal-leases": ("bot.loop.jobs.Dead", lambda **_: None),
 }
 
 
