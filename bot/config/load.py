@@ -16,7 +16,7 @@ def load_config(data: bytes | None, name: str = CONFIG_PATH) -> Config:
         return Config()
     report = Report(parse_with_flaws(data, name, as_text=True))
     given = {} if report.document.value is None else report.document.value
-    config, _ = report.top.salvage(Config, given)
+    config = report.top.salvage(Config, given)
     if config:
         _check_lanes(config, given.get("lanes"), report.top)
         _check_hosts(config, report.top)

@@ -87,13 +87,14 @@ class Spot:
 
     def validate(self, model: type[Model], value: Any) -> Model | None:
         """The value as a model, or None once its problems are reported."""
-        found, sound = self.salvage(model, value)
-        return found if sound else None
+        known = len(self.report.found)
+        salvaged = self.salvage(model, value)
+        return salvaged if len(self.report.found) == known else None
 
-    def salvage(self, model: type[Model], value: Any) -> tuple[Model | None, bool]:
-        """Like `validate`, but goes on without the keys at fault so that later checks run; says if there were none."""
+    def salvage(self, model: type[Model], value: Any) -> Model | None:
+        """Like `validate`, but goes on without the keys at fault so that later checks run."""
         try:
-            return model.model_validate(value), True
+            return model.model_validate(value)
         except ValidationError as invalid:
             errors = invalid.errors(include_url=False)
         for error in errors:
@@ -101,9 +102,9 @@ class Spot:
         at_fault = {error["loc"][0] for error in errors if error["loc"]}
         try:
             rest = {key: value[key] for key in value.keys() - at_fault} if at_fault else value
-            return model.model_validate(rest), False
+            return model.model_validate(rest)
         except ValidationError:
-            return None, False
+            return None
 
     def _problem(self, message: str, fix: str) -> Problem:
         document = self.report.document

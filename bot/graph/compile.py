@@ -42,7 +42,7 @@ class Compiler:
         self.outer: list[int] = []  # the concurrency of each graph that is being compiled, outermost first
 
     def graph(self, given: Any, spot: Spot, name: str, inherited: Providers | None = None) -> Graph | None:
-        keys, _ = spot.salvage(GraphKeys, _without_grants(given, spot))
+        keys = spot.salvage(GraphKeys, _without_grants(given, spot))
         if not keys:
             return None
         self._count(keys, spot)
@@ -148,7 +148,7 @@ def _node_keys(flat: dict[str, Any], spot: Spot) -> NodeKeys | None:
     if kind is None and (telling := next((key for key in _TELLING_KEYS if key in flat), None)):
         spot.at(telling).error(f"an agent takes no `{telling}`.", f"Add `type: {_TELLING_KEYS[telling]}`.")
     elif kind is None or str(kind) in NODE_KEYS:
-        return spot.salvage(NODE_KEYS[kind or "agent"], flat)[0]
+        return spot.salvage(NODE_KEYS[kind or "agent"], flat)
     else:
         spot.at("type").unknown("node type", str(kind), NODE_KEYS)
     return None

@@ -19,7 +19,7 @@ class Providers:
         seen: set[str] = set()
         for index, given in enumerate(providers):
             spot = graph.at("providers", index, subject=f"provider {index + 1}")
-            if keys := spot.salvage(ProviderKeys, given)[0]:
+            if keys := spot.salvage(ProviderKeys, given):
                 if keys.id in seen:
                     spot.at("id").error(f"another provider has the id `{keys.id}`.", "Rename one of them.")
                 seen.add(keys.id)
