@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from bot.graph.load import load_graph
-from tests.rigs.board import chromium, cut_connections, serving
+from tests.rigs.board import cut_connections, expect, grab, node, press, serving
 from tests.rigs.bot import Bot
 from tests.rigs.github.site import GitHub
 from tests.rigs.model import ModelServer, delivers, finish
@@ -15,40 +15,6 @@ from tests.rigs.repo import Repo, write
 from tests.rigs.sample import CONFIG, adds, answers, project
 
 pytestmark = pytest.mark.real
-
-
-def expect(locator):
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=20_000)
-    return expect(locator)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as opened:
-        yield opened
-
-
-@pytest.fixture
-def page(browser):
-    """No script may fail, and nothing may be loaded from anywhere else."""
-    page, errors = browser.new_page(viewport={"width": 1360, "height": 820}), []
-    page.urls = []
-    page.on("pageerror", lambda error: errors.append(error.stack))
-    page.on("request", lambda request: page.urls.append(request.url))
-    yield page
-    page.close()
-    assert errors == []
-    assert all(url.startswith("http://127.0.0.1:") for url in page.urls)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
-def node(page, id):
-    return page.locator(f'[data-node="{id}"]')
 
 
 def column(page, name):
@@ -138,10 +104,7 @@ def test_a_blocked_run_takes_a_note_a_name_and_a_resume_and_all_text_stays_text(
 
 
 def drag(page, source, to):
-    box = source.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    page.mouse.down()
-    page.mouse.move(*to, steps=4)
+    grab(page, source, to)
     page.mouse.up()
 
 
@@ -166,8 +129,7 @@ def test_a_graph_is_built_saved_and_run(page, tmp_path):
             page.get_by_label("inputs").fill("said: $nodes.greet.summary")
             expect(problems).to_contain_text("Valid")
 
-            with page.expect_response("**/api/preview*"):
-                drag(page, node(page, "command1"), (500, 650))
+            drag(page, node(page, "command1"), (500, 650))
             for _ in ("drawn and deleted", "drawn again"):
                 for line in page.locator(".line").all():
                     line.press("Delete")

@@ -44,3 +44,25 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=os.path.realpath(shutil.which("chromium")), args=QUIET)
         yield browser
         browser.close()
+
+
+def expect(locator):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=20_000)
+    return expect(locator)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def node(page, id):
+    return page.locator(f'[data-node="{id}"]')
+
+
+def grab(page, source, to):
+    """Begins a drag, and leaves the button down."""
+    source.hover()
+    page.mouse.down()
+    page.mouse.move(*to, steps=4)

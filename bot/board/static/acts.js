@@ -40,17 +40,17 @@ function cancel({ id, title }) {
 export function decision(id, { step, outcomes }) {
   const note = h("textarea", { rows: 2, placeholder: "A note for the agent (optional)", "aria-label": "Your note" });
   const labels = new Map([["approve", "Approve"], ["reject", "Request changes"]]);
-  async function decide(outcome) {
+  async function decide({ target }, outcome) {
+    const form = target.closest("fieldset");
     form.disabled = true;
     try {
-      await act(id, "decide", { step, outcome, text: note.value });
+      await act(id, "decide", { step, outcome, text: form.querySelector("textarea").value });
     } catch (error) {
       toast(error.message, ".bad");
       form.disabled = false;
     }
   }
   const choice = (outcome) =>
-    button(labels.get(outcome) ?? outcome, () => decide(outcome), outcome === "approve" ? ".primary" : "");
-  const form = h("fieldset", {}, note, h("div.row", {}, outcomes.map(choice)));
-  return form;
+    button(labels.get(outcome) ?? outcome, (event) => decide(event, outcome), outcome === "approve" ? ".primary" : "");
+  return h("fieldset", {}, note, h("div.row", {}, outcomes.map(choice)));
 }

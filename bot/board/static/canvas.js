@@ -28,7 +28,8 @@ export function drag(start, move, end) {
 export function canvas(onBackground) {
   let view = { x: 0, y: 0, scale: 1 };
   let drawn = null;
-  const world = svg("g");
+  const layer = svg("g");
+  const world = svg("g", {}, layer);
   const label = "The graph. Arrow keys pan, plus and minus zoom, and 0 fits.";
   const sheet = svg("svg", { tabindex: 0, role: "group", "aria-label": label, onpointerdown, onkeydown }, world);
   const message = h("div.cover");
@@ -115,7 +116,7 @@ export function canvas(onBackground) {
     const placed = drawing ? nodes.filter((node) => Object.hasOwn(drawing.nodes, node.id)) : [];
     const onfocus = (id) => (event) => event.target.matches(":focus-visible") && reveal(id);
     fill(
-      world,
+      layer,
       drawing?.lines.map((each) => line(each, lineAttributes(each))),
       placed.map((node) => box(node, drawing.nodes[node.id], drawing.size, onfocus(node.id))),
     );
@@ -156,9 +157,9 @@ export function pressable(press) {
 function box({ id, title, caption, count, classes, extra, attributes }, [x, y], [width, height], onfocus) {
   const [left, top] = [-width / 2, -height / 2];
   const place = { transform: `translate(${x} ${y})`, "data-node": id, "data-key": `node ${id}` };
-  const group = svg(
+  return svg(
     "g",
-    { class: `node ${classes}`, "aria-label": `${id}: ${title}. ${caption}`, ...place, ...attributes },
+    { class: `node ${classes}`, "aria-label": `${id}: ${title}. ${caption}`, onfocus, ...place, ...attributes },
     svg("title", {}, `${title}\n${caption}`),
     svg("rect", { x: left, y: top, width, height, rx: 9 }),
     svg("circle", { class: "dot", cx: left + 15, r: 4.5 }),
@@ -167,8 +168,6 @@ function box({ id, title, caption, count, classes, extra, attributes }, [x, y], 
     count && svg("text", { class: "count", x: -left - 9, y: -3 }, `×${count}`),
     extra,
   );
-  group.addEventListener("focus", onfocus);
-  return group;
 }
 
 function line({ kind, points, tip, label, at }, { classes = "", ...attributes }) {

@@ -1,13 +1,15 @@
 // Builds elements. A string only ever becomes a text node, and the page's policy forbids parsing markup.
 
+import { isLive, patchChildren, wire } from "./patch.js";
+
 function build(element, attributes, children) {
+  const live = {};
   for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "value") element.value = value;
+    if (isLive(name)) live[name] = value;
     else if (value || value === 0) element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...present(children));
-  return element;
+  return wire(element, live);
 }
 
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
@@ -24,15 +26,15 @@ export function svg(tag, attributes, ...children) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-// Replaces an element's children. Focus, and open folds, go to the new elements with the same `data-key`.
+// Makes an element's children look like these. Those that are there already stay in place of their new twins,
+// so a handler must find its element through the event. Focus follows a `data-key` that has moved.
 export function fill(parent, ...children) {
-  const keyed = (key) => parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
-  const folds = [...parent.querySelectorAll("details[data-key]")].map((fold) => [fold.dataset.key, fold.open]);
-  parent.replaceChildren(...present(children));
-  for (const [key, open] of folds) keyed(key)?.toggleAttribute("open", open);
-  const successor = focused?.isConnected ? focused : focused?.dataset.key && keyed(focused.dataset.key);
-  successor?.focus?.({ preventScroll: true });
+  const focused = parent.contains(document.activeElement) ? document.activeElement.dataset.key : null;
+  const wanted = document.createDocumentFragment();
+  wanted.append(...present(children));
+  patchChildren(parent, wanted);
+  if (!focused || parent.contains(document.activeElement)) return;
+  parent.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }
 
 export const button = (label, onclick, kind = "", attributes = {}) =>
@@ -40,18 +42,19 @@ export const button = (label, onclick, kind = "", attributes = {}) =>
 
 // Unlike a `select`, it acts only when a choice is pressed, and not at each arrow key on the way there.
 export function menu(label, choices, onpick, shown = label) {
-  const close = () => (box.open = false);
-  const opener = h("summary.button", { role: "button", "aria-label": label, "data-key": label }, shown);
-  function pick(choice) {
-    close();
-    opener.focus();
-    onpick(choice);
+  function close({ target }) {
+    const box = target.closest(".menu");
+    box.open = false;
+    box.firstChild.focus();
   }
-  const items = h("div", { tabindex: -1 }, choices.map((choice) => h("button", { onclick: () => pick(choice) }, choice)));
-  const onfocusout = (event) => box.contains(event.relatedTarget) || close();
-  const onkeydown = (event) => event.key === "Escape" && (close(), opener.focus());
-  const box = h("details.menu", { onfocusout, onkeydown }, opener, items);
-  return box;
+  const item = (choice) => h("button", { onclick: (event) => (close(event), onpick(choice)) }, choice);
+  const onfocusout = ({ currentTarget: box, relatedTarget }) => box.contains(relatedTarget) || (box.open = false);
+  return h(
+    "details.menu",
+    { onfocusout, onkeydown: (event) => event.key === "Escape" && close(event) },
+    h("summary.button", { role: "button", "aria-label": label, "data-key": label }, shown),
+    h("div", { tabindex: -1 }, choices.map(item)),
+  );
 }
 
 export const empty = (title, ...help) => h("div.empty", {}, h("strong", {}, title), h("p", {}, help));

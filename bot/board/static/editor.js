@@ -12,6 +12,7 @@ export function editorPage() {
   let file = { name: "", version: null }; // the one that the edit began from
   let [saved, selected, problems, yaml] = [JSON.stringify(editor.form), null, [], ""];
   let [past, future, typingIn] = [[], [], null];
+  let added = null; // a new node, which is brought into view as soon as it is drawn
 
   const graph = sketch(editor);
   const name = h("input", { placeholder: "Name", "aria-label": "Graph name" });
@@ -26,6 +27,9 @@ export function editorPage() {
     ({ problems, yaml, drawing: editor.drawing, outcomes: editor.outcomes } = preview);
     graph.draw(selected, problems);
     drawVerdict();
+    if (!added || !editor.drawing?.nodes[added]) return;
+    graph.frame(added);
+    added = null;
   });
 
   function drawVerdict() {
@@ -73,12 +77,9 @@ export function editorPage() {
     return checked;
   }
 
-  async function add(kind) {
-    let id;
-    const checked = type(null, () => (id = edits.addNode(editor.form, kind)));
-    select({ node: id });
-    await checked;
-    graph.frame(id);
+  function add(kind) {
+    type(null, () => (added = edits.addNode(editor.form, kind)));
+    select({ node: added });
   }
 
   function link(line) {

@@ -17,8 +17,8 @@ const labelled = (name, control, help) => h("label.field", {}, h("span", {}, nam
 function picker(key, choices, value, onpick, none = "") {
   const options = [...new Set(["", ...choices, value])];
   const onchange = (event) => onpick(event.target.value);
-  const option = (choice) => h("option", { value: choice, selected: choice === value }, choice || none);
-  return h("select", { onchange, "data-key": key, "aria-label": key }, options.map(option));
+  const option = (choice) => h("option", { value: choice }, choice || none);
+  return h("select", { value, onchange, "data-key": key, "aria-label": key }, options.map(option));
 }
 
 function field(editor, fields, { key, kind, help, required, default: usual, choices }) {

@@ -21,7 +21,7 @@ function route() {
   if (key !== pageKey) {
     pageKey = key;
     page = kind === "run" ? runPage(rest[0]) : kind === "graphs" ? (editor ??= editorPage()) : overviewPage();
-    fill(document.querySelector("main"), page.element);
+    document.querySelector("main").replaceChildren(page.element);
   }
   for (const link of document.querySelectorAll(".top nav a")) {
     link.ariaCurrent = (link.hash === "#/graphs") === (kind === "graphs") ? "page" : null;

@@ -13,7 +13,6 @@ const TABS = ["Spec", "Diff", "Proof", "Timeline", "Notes", "Nodes"];
 export function runPage(id) {
   let [card, run, node, diff, failure] = [];
   let [selected, tab, loaded] = ["", "Spec", ""];
-  const forms = new Map(); // by step, so that a half-typed note survives an update
   const select = (name) => (location.hash = runLink(id, name));
   const graph = canvas(() => select());
   const [heading, asks, tabs, panel] = ["header.heading", "div.asks", "div.tabs", "div.panel"].map((each) => h(each));
@@ -66,16 +65,14 @@ export function runPage(id) {
   }
 
   function question(asked) {
-    if (!forms.has(asked.step)) forms.set(asked.step, decision(id, asked));
     const onGitHub = asked.url && h("a.button.primary", { href: asked.url }, "Review on GitHub");
-    const fold = { "data-key": asked.step, open: true };
     return h(
       "section.question",
-      {},
+      { "data-key": asked.step }, // so that a half-made click or note never passes to a later question
       h("h2", {}, asked.title),
       (asked.approved || asked.url) && h("p", {}, asked.reason),
-      asked.body && !asked.approved && h("details", fold, h("summary", {}, "What you are asked"), prose(asked.body)),
-      onGitHub || (!asked.approved && forms.get(asked.step)),
+      asked.body && !asked.approved && h("details", { open: true }, h("summary", {}, "What you are asked"), prose(asked.body)),
+      onGitHub || (!asked.approved && decision(id, asked)),
     );
   }
 

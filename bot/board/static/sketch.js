@@ -8,18 +8,23 @@ const STEP = 12; // how far an arrow key moves a node
 
 export function sketch(editor) {
   const graph = canvas(() => editor.select(null));
+  let held = null; // the node that is being dragged, and where it is
 
   const move = (id, centre) => editor.type(`${id} place`, () => place(editor.form, editor.drawing, id, centre));
 
   function grab(start, id) {
     start.stopPropagation();
-    const [element, [x, y], [left, top]] = [start.currentTarget, editor.drawing.nodes[id], graph.pointAt(start)];
+    const [element, [x, y], [left, top]] = [start.currentTarget, centreOf(id), graph.pointAt(start)];
     const centre = (event) => graph.pointAt(event).map((value, axis) => value + [x - left, y - top][axis]);
-    drag(
-      start,
-      (event) => element.setAttribute("transform", `translate(${centre(event)})`),
-      (event, moved) => moved && move(id, centre(event)),
-    );
+    function carry(event) {
+      held = { id, centre: centre(event) };
+      element.setAttribute("transform", `translate(${held.centre})`);
+    }
+    function drop(event, moved) {
+      held = null;
+      if (moved) move(id, centre(event));
+    }
+    drag(start, carry, drop);
   }
 
   function pull(start, from) {
@@ -48,9 +53,11 @@ export function sketch(editor) {
     return { ...attributes, onkeydown };
   }
 
+  // The server's drawing may be an edit behind the hand.
   function centreOf(id) {
-    const pinned = editor.form.layout[id];
-    return pinned ? [pinned.x, pinned.y] : editor.drawing.nodes[id];
+    const { layout } = editor.form;
+    if (held?.id === id) return held.centre;
+    return Object.hasOwn(layout, id) ? [layout[id].x, layout[id].y] : editor.drawing.nodes[id];
   }
 
   function draw(selected, problems) {
@@ -73,7 +80,9 @@ export function sketch(editor) {
       const chosen = selected?.from === from && selected.to === to && selected.kind === kind;
       return { ...handles({ from, to, kind }), "aria-label": name, "data-key": name, classes: chosen ? "taken selected" : "taken" };
     }
-    graph.draw(editor.drawing, editor.form.nodes.map(node), line);
+    const centres = Object.keys(editor.drawing?.nodes ?? {}).map((id) => [id, centreOf(id)]);
+    const drawing = editor.drawing && { ...editor.drawing, nodes: Object.fromEntries(centres) };
+    graph.draw(drawing, editor.form.nodes.map(node), line);
   }
 
   return { ...graph, draw };
