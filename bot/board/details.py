@@ -9,6 +9,8 @@ from bot.engine.events import Decided, Noted, StepEnded
 from bot.engine.result import Checkpoint
 from bot.engine.state import Request, Run, Step
 from bot.errors import AutodevError
+from bot.forge.reviews import outcome_of, standing
+from bot.forge.snapshot import Pull
 from bot.graph.canonical import spell
 from bot.graph.model import Node
 from bot.journal.file import Journal
@@ -18,6 +20,7 @@ from bot.journal.timeline import sentences
 from bot.loop import verbs
 from bot.loop.facts import facts_of, outputs, requirement_of
 from bot.loop.project import Project
+from bot.loop.tick.reviewing import unspent
 from bot.proof.model import Proof
 
 MOST_STEPS = 50  # of one node
@@ -117,7 +120,14 @@ def _question(project: Project, run: Run, step: Step, number: int) -> dict[str, 
     found |= {"outcomes": verbs.outcomes(step), "approved": step.node.type != "human"}
     if project.address:
         return found | {"url": f"{project.address.url}/pull/{number}/files"}
-    return found | {"body": tree(project.local_forge.description(number)[1])}
+    forge = project.local_forge
+    return found | {"body": tree(forge.description(number)[1]), "answer": _answer(run, forge.pull(number))}
+
+
+def _answer(run: Run, pull: Pull) -> str | None:
+    """One that was given and has yet to take effect."""
+    given = [review for review in unspent(run, standing(pull.reviews, frozenset())) if review.commit == pull.head]
+    return outcome_of(given[-1]) if given else None
 
 
 def _notes(journal: Journal) -> list[dict[str, Any]]:

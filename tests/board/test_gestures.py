@@ -1,6 +1,7 @@
 """An update that arrives in the middle of a click, a drag or a sentence leaves it whole."""
 
 import random
+import time
 
 import pytest
 
@@ -45,6 +46,26 @@ def test_a_click_spans_an_update(page, update):
     expect(page.get_by_role("heading", level=1)).to_contain_text("paused")
 
 
+def test_a_resized_note_keeps_its_size(page, update):
+    note = page.get_by_label("Your note")
+    box = note.bounding_box()
+    note.hover(position={"x": box["width"] - 6, "y": box["height"] - 6})
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] - 6, box["y"] + box["height"] + 94, steps=4)
+    page.mouse.up()
+    update()
+    assert note.bounding_box()["height"] == pytest.approx(box["height"] + 100, abs=6)
+
+
+def test_an_answer_to_a_paused_run_is_shown_and_not_asked_for_again(page, update):
+    press(page, "Pause")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("paused")
+    press(page, "Request changes")
+    expect(page.locator(".question")).to_contain_text("Answered “Request changes”")
+    update()
+    expect(page.get_by_role("button", name="Approve", exact=True)).to_be_disabled()
+
+
 def test_selected_text_stays_selected(page, update):
     page.get_by_role("heading", level=1).dblclick(position={"x": 8, "y": 10})
     update()
@@ -69,7 +90,8 @@ def answer(page, tmp_path):
             expect(node(page, id)).to_be_visible()
         page.route("**/api/preview*", lambda route: held.append(route), times=1)
         page.get_by_label("command", exact=True).fill("true")
-        while not held:
+        deadline = time.monotonic() + 20
+        while not held and time.monotonic() < deadline:
             page.wait_for_timeout(10)
         yield answer
 
@@ -109,6 +131,27 @@ def test_a_click_that_ends_a_rename_counts(page, answer):
     expect(node(page, "check")).to_be_visible()
     page.mouse.up()
     expect(page.locator("[data-node]")).to_have_count(1)
+
+
+def test_a_tap_that_ends_a_rename_selects_what_was_tapped(page, answer):
+    answer()
+    page.get_by_label("id", exact=True).fill("check")
+    node(page, "gate1").click()
+    expect(node(page, "check")).to_be_visible()
+    expect(page.get_by_label("id", exact=True)).to_have_value("gate1")
+
+
+def test_undo_in_a_field_brings_back_no_text_of_another_node(page, tmp_path):
+    with serving(tmp_path) as server:
+        page.goto(f"{server.url}#/graphs")
+        prompt = page.get_by_label("prompt")
+        for keys in (["x", "Control+a", "Control+x"], ["Control+z"]):
+            press(page, "Add a node")
+            press(page, "agent")
+            for key in keys:
+                prompt.press(key)
+        expect(node(page, "agent2")).to_be_visible()
+        assert prompt.input_value() == ""
 
 
 def tree(dice, depth):

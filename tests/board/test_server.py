@@ -10,7 +10,9 @@ import pytest
 from bot.graph.load import load_graph
 from bot.loop.tip import SHIPPED
 from tests.rigs.board import serving
-from tests.rigs.repo import write
+from tests.rigs.bot import Bot
+from tests.rigs.repo import Repo, write
+from tests.rigs.sample import adds, answers, project
 
 
 @pytest.fixture
@@ -51,6 +53,25 @@ def test_changes_come_by_number_and_a_gap_asks_for_a_snapshot(board):
         _, number, data = next(lines), next(lines), next(lines)
     assert (number, json.loads(data.removeprefix("data: "))["loop"]["on"]) == (f"id: {seq + 1}", False)
     assert "event: resync" in board.get("/api/events", params={"after": seq + 99}).text
+
+
+@pytest.fixture
+def waiting(tmp_path):
+    bot = Bot(Repo.create(tmp_path, project("two")).path, answers(implement=[adds("two"), adds("two", 22)]))
+    bot.run()
+    return bot
+
+
+def test_an_answer_shows_until_it_takes_effect_or_is_replaced(waiting, board):
+    def shown():
+        return [question["answer"] for question in board.get("/api/run", params={"id": "two"}).json()["questions"]]
+
+    assert shown() == [None]
+    for outcome in ("approve", "reject"):
+        waiting("decide", "two", outcome)
+        assert shown() == [outcome]
+    waiting.run()
+    assert shown() == [None]
 
 
 @pytest.mark.parametrize("name", ["auto-dev", "swarm", "feature-delivery"])

@@ -4,7 +4,7 @@ import os
 import shutil
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from unittest import mock
 
 from bot.agents.script import Script
@@ -33,7 +33,8 @@ def serving(path, script=None, **variables):
 
 def cut_connections(server):
     for connection in list(server.server_state.connections):
-        connection.transport.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+        with suppress(OSError):  # an idle one may have closed by itself
+            connection.transport.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
 
 
 @contextmanager

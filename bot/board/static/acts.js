@@ -36,21 +36,26 @@ function cancel({ id, title }) {
   dialog("Cancel the run?", warning, "Cancel the run", () => act(id, "cancel"), ".danger");
 }
 
-// The answer names its step, so it cannot land on a later question.
-export function decision(id, { step, outcomes }) {
+// The answer names its step, so it cannot land on a later question. `sent` holds the steps answered from this page.
+export function decision(id, { step, outcomes, answer }, sent) {
   const note = h("textarea", { rows: 2, placeholder: "A note for the agent (optional)", "aria-label": "Your note" });
   const labels = new Map([["approve", "Approve"], ["reject", "Request changes"]]);
   async function decide({ target }, outcome) {
     const form = target.closest("fieldset");
     form.disabled = true;
+    sent.add(step);
     try {
       await act(id, "decide", { step, outcome, text: form.querySelector("textarea").value });
     } catch (error) {
       toast(error.message, ".bad");
       form.disabled = false;
+      sent.delete(step);
     }
   }
   const choice = (outcome) =>
     button(labels.get(outcome) ?? outcome, (event) => decide(event, outcome), outcome === "approve" ? ".primary" : "");
-  return h("fieldset", {}, note, h("div.row", {}, outcomes.map(choice)));
+  return [
+    answer && h("p", { role: "status" }, `Answered “${labels.get(answer) ?? answer}”. It takes effect when the run goes on.`),
+    h("fieldset", { disabled: sent.has(step) }, note, h("div.row", {}, outcomes.map(choice))),
+  ];
 }

@@ -8,7 +8,7 @@ import { sketch } from "./sketch.js";
 import { plural, runLink } from "./words.js";
 
 export function editorPage() {
-  const editor = { form: edits.blank(), catalog: null, drawing: null, outcomes: {}, select, change, type, link, remove };
+  const editor = { form: edits.blank(), catalog: null, drawing: null, outcomes: {}, select, change, type, link, rename, remove };
   let file = { name: "", version: null }; // the one that the edit began from
   let [saved, selected, problems, yaml] = [JSON.stringify(editor.form), null, [], ""];
   let [past, future, typingIn] = [[], [], null];
@@ -22,14 +22,14 @@ export function editorPage() {
   const isDirty = () => JSON.stringify(editor.form) !== saved;
 
   const check = oneAtATime(async () => {
+    const fresh = added;
+    added = null;
     const preview = await attempt(post("preview", editor.form));
     if (!preview) return;
     ({ problems, yaml, drawing: editor.drawing, outcomes: editor.outcomes } = preview);
     graph.draw(selected, problems);
     drawVerdict();
-    if (!added || !editor.drawing?.nodes[added]) return;
-    graph.frame(added);
-    added = null;
+    if (fresh) graph.frame(fresh);
   });
 
   function drawVerdict() {
@@ -78,12 +78,17 @@ export function editorPage() {
   }
 
   function add(kind) {
-    type(null, () => (added = edits.addNode(editor.form, kind)));
-    select({ node: added });
+    let id;
+    type(null, () => (added = id = edits.addNode(editor.form, kind)));
+    select({ node: id });
   }
 
   function link(line) {
     change(() => edits.link(editor.form, line, editor.outcomes[line.from]), line);
+  }
+
+  function rename(old, id) {
+    change(() => edits.renameNode(editor.form, old, id), selected?.node === old ? { node: id } : selected);
   }
 
   function remove(thing) {

@@ -5,7 +5,7 @@ import * as edits from "./form.js";
 
 const { idOf, nodeOf, setField } = edits;
 
-// `editor` has `form`, `catalog`, `outcomes`, `select`, `change` (which redraws this panel) and `type` (which does not).
+// `editor` has the `form`, and the ways to edit it. Of those, `change` redraws this panel and `type` does not.
 export function inspector(editor, selected) {
   if (selected?.kind) return linkPanel(editor, selected);
   const node = selected && nodeOf(editor.form, selected.node);
@@ -13,6 +13,13 @@ export function inspector(editor, selected) {
 }
 
 const labelled = (name, control, help) => h("label.field", {}, h("span", {}, name), control, help && h("small", {}, help));
+
+// Each node has text boxes of its own, since a browser keeps a box's undo history and scroll position with it.
+const owners = new WeakMap();
+function keyOf(fields, key) {
+  if (!owners.has(fields)) owners.set(fields, Math.random());
+  return `${owners.get(fields)} ${key}`;
+}
 
 function picker(key, choices, value, onpick, none = "") {
   const options = [...new Set(["", ...choices, value])];
@@ -24,7 +31,8 @@ function picker(key, choices, value, onpick, none = "") {
 function field(editor, fields, { key, kind, help, required, default: usual, choices }) {
   const value = fields[key] ?? "";
   const set = (text) => editor.type(`${fields.id} ${key}`, () => setField(fields, key, text));
-  const shared = { value, placeholder: usual, "data-key": key, "aria-label": key, oninput: (e) => set(e.target.value) };
+  const oninput = (event) => set(event.target.value);
+  const shared = { value, placeholder: usual, "data-key": keyOf(fields, key), "aria-label": key, oninput };
   const rows = Math.min(Math.max(value.split("\n").length, kind === "block" ? 2 : 4), 14);
   const controls = {
     pick: () => picker(key, choices ?? editor.form.nodes.map(idOf), value, set, usual),
@@ -67,7 +75,7 @@ function nodePanel(editor, node) {
       return toast(wanted ? `There is a node "${wanted}" already.` : "A node needs an id.", ".bad");
     }
     // After the focus has moved on, so that redrawing this panel keeps it there.
-    setTimeout(() => change(() => edits.renameNode(form, idOf(node), wanted), { node: wanted }));
+    setTimeout(() => editor.rename(idOf(node), wanted));
   }
 
   function retype(wanted) {
@@ -84,7 +92,7 @@ function nodePanel(editor, node) {
   const inRow = (title, ...controls) => h("div.field", {}, h("span", {}, title), h("div.row", {}, controls));
   return [
     h("div.row", {}, h("h2.grow", {}, "Node"), button("Delete node", () => editor.remove({ node: id }), ".danger")),
-    labelled("id", h("input", { value: id, onchange: rename, "data-key": "id", "aria-label": "id" })),
+    labelled("id", h("input", { value: id, onchange: rename, "data-key": keyOf(node.fields, "id"), "aria-label": "id" })),
     inRow("type", menu("Change the type", Object.keys(catalog.types), retype, type)),
     inRow("edges", [...targets].map(edgeTo).map(chip), adder("Add an edge to", [...others, id], edgeTo)),
     inRow("needs", node.needs.map(need).map(chip), adder("Add a need of", others, need)),

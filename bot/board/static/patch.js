@@ -1,5 +1,6 @@
 // Changes the page in place. To replace an element would end the click, the typing or the selection that is in it.
 
+const PERSONAL = ["open", "style"]; // a fold, and a text box's size, stay as the person left them
 const wiring = new WeakMap();
 
 // What an attribute cannot carry: handlers, and the state of a control.
@@ -37,7 +38,7 @@ function patch(old, fresh) {
   if (old instanceof Text) return old.data === fresh.data ? old : Object.assign(old, { data: fresh.data });
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue; // a fold stays as the person left it
+    if (PERSONAL.includes(name) || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }

@@ -13,6 +13,7 @@ const TABS = ["Spec", "Diff", "Proof", "Timeline", "Notes", "Nodes"];
 export function runPage(id) {
   let [card, run, node, diff, failure] = [];
   let [selected, tab, loaded] = ["", "Spec", ""];
+  const sent = new Set();
   const select = (name) => (location.hash = runLink(id, name));
   const graph = canvas(() => select());
   const [heading, asks, tabs, panel] = ["header.heading", "div.asks", "div.tabs", "div.panel"].map((each) => h(each));
@@ -72,7 +73,7 @@ export function runPage(id) {
       h("h2", {}, asked.title),
       (asked.approved || asked.url) && h("p", {}, asked.reason),
       asked.body && !asked.approved && h("details", { open: true }, h("summary", {}, "What you are asked"), prose(asked.body)),
-      onGitHub || (!asked.approved && decision(id, asked)),
+      onGitHub || (!asked.approved && decision(id, asked, sent)),
     );
   }
 

@@ -64,7 +64,7 @@ def send_back(now: Tick, journal: Journal, step: Step, asked: Candidate, objecti
     authors = {review.author for review in objections(asked) if outcome_of(review) == decided.outcome}
     remarks = [
         review
-        for review in _unspent(run, [review for review in asked.pull.reviews if review.author in authors])
+        for review in unspent(run, [review for review in asked.pull.reviews if review.author in authors])
         if review != objection and review.state != "dismissed" and outcome_of(review) in (None, decided.outcome)
     ][-MOST_REMARKS:]
     notes = [(review.author, _note(now, asked, review)) for review in remarks]
@@ -80,9 +80,9 @@ def _note(now: Tick, asked: Candidate, review: Review) -> str:
 
 
 def _first_unspent(run: Run, reviews: list[Review], outcomes: tuple[str, ...]) -> Review | None:
-    return next((review for review in _unspent(run, reviews) if outcome_of(review) in outcomes), None)
+    return next((review for review in unspent(run, reviews) if outcome_of(review) in outcomes), None)
 
 
-def _unspent(run: Run, reviews: list[Review]) -> list[Review]:
+def unspent(run: Run, reviews: list[Review]) -> list[Review]:
     spent = {*run.reviews, *facts_of(run).heeded}
     return [review for review in reviews if review.id not in spent]
