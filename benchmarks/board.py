@@ -7,11 +7,10 @@ import tempfile
 import time
 
 from benchmarks.samples import with_history
-from benchmarks.timing import AUTODEV
 from bot.loop import verbs
 from bot.loop.project import Project
 from tests.rigs.board import chromium
-from tests.rigs.bot import Bot
+from tests.rigs.bot import AUTODEV, Bot
 from tests.rigs.sample import BACKLOG, answers, backlog
 
 WHEN_SHOWN = """text => new Promise(resolve => {

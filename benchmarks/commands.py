@@ -3,7 +3,8 @@
 import tempfile
 
 from benchmarks.samples import with_history
-from benchmarks.timing import AUTODEV, best, measure
+from benchmarks.timing import best, measure
+from tests.rigs.bot import AUTODEV
 
 COMMANDS = ("--help", "status", "status --metrics", "show done0", "validate", "add Title", "run")
 

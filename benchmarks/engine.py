@@ -4,8 +4,9 @@ import json
 import sys
 from functools import partial
 
-from benchmarks.timing import AUTODEV, best, measure, one_sync, require
+from benchmarks.timing import best, measure, one_sync, require
 from tests.rigs import outside
+from tests.rigs.bot import AUTODEV
 
 LANGGRAPH = ("langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.2.0")
 SIZE, LARGE = 1_000, 10_000

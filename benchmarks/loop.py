@@ -8,8 +8,9 @@ from pathlib import Path
 
 from benchmarks.agent_step import MINI_SWE_AGENT, MINI_WORDS, SUBMIT
 from benchmarks.samples import instant_project, model
-from benchmarks.timing import AUTODEV, best, measure, require
+from benchmarks.timing import best, measure, require
 from tests.rigs import outside
+from tests.rigs.bot import AUTODEV
 from tests.rigs.model import ModelServer, call
 from tests.rigs.repo import Repo
 

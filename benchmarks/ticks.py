@@ -5,8 +5,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import samples
-from benchmarks.timing import AUTODEV, best, measure, require
+from benchmarks.timing import best, measure, require
 from bot.journal.layout import shelf
+from tests.rigs.bot import AUTODEV
 from tests.rigs.github.site import GitHub
 from tests.rigs.runner import Runner
 from tests.rigs.sample import BACKLOG, answers, project

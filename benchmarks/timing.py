@@ -12,7 +12,6 @@ from tests.rigs import outside
 from tests.rigs.bot import environment
 from tests.rigs.checkout import ROOT
 
-AUTODEV = Path(sys.executable).with_name("autodev")
 SETTINGS = {
     "PYTHONPATH": str(ROOT),
     "PYTHONDONTWRITEBYTECODE": "",  # everybody starts from compiled modules, as an installed program does

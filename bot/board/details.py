@@ -9,7 +9,7 @@ from bot.engine.events import Decided, Noted, StepEnded
 from bot.engine.result import Checkpoint
 from bot.engine.state import Request, Run, Step
 from bot.errors import AutodevError
-from bot.forge.reviews import outcome_of, standing
+from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Pull
 from bot.graph.canonical import spell
 from bot.graph.model import Node
@@ -19,6 +19,7 @@ from bot.journal.records import OUTPUT_LIMIT, spent, state
 from bot.journal.timeline import sentences
 from bot.loop import verbs
 from bot.loop.facts import facts_of, outputs, requirement_of
+from bot.loop.gate import Candidate, current_reviews
 from bot.loop.project import Project
 from bot.loop.tick.reviewing import unspent
 from bot.proof.model import Proof
@@ -80,7 +81,7 @@ def node_details(run: Run, path: str) -> dict[str, Any]:
 
 
 def diff(project: Project, point: Checkpoint | None) -> dict[str, Any]:
-    if not (project.repo and point and point.commit != point.base):
+    if not (project.repo and point and point.has_changes):
         return {"text": "", "cut": False}
     if project.address:
         project.remote.fetch(point.commit, point.base)
@@ -126,7 +127,7 @@ def _question(project: Project, run: Run, step: Step, number: int) -> dict[str, 
 
 def _answer(run: Run, pull: Pull) -> str | None:
     """One that was given and has yet to take effect."""
-    given = [review for review in unspent(run, standing(pull.reviews, frozenset())) if review.commit == pull.head]
+    given = unspent(run, current_reviews(Candidate(pull, pull.branch, pull.target, frozenset({pull.head}))))
     return outcome_of(given[-1]) if given else None
 
 

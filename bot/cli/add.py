@@ -13,7 +13,6 @@ from bot.engine.names import safe_name
 from bot.errors import AutodevError, Invalid
 from bot.loop.facts import TRAILER
 from bot.loop.project import Project
-from bot.loop.tip import Tip
 
 
 @click.command()
@@ -29,7 +28,7 @@ def add(title: str, **fields: object) -> None:
         raise AutodevError("A requirement needs a title.")
     project = here()
     if fields["graph"]:
-        Tip("", "", project.read_file).graph(str(fields["graph"]))
+        project.on_disk().graph(str(fields["graph"]))
     before = project.read_file(REQUIREMENTS_PATH)
     backlog = read_backlog(before, REQUIREMENTS_PATH)
     if not backlog.readable:

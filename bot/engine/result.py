@@ -80,3 +80,7 @@ class Checkpoint(Frozen):
     def commits(self) -> tuple[str, ...]:
         """All that it names. A shallow clone needs enough history to merge any two."""
         return self.commit, self.base, *self.parents
+
+    @property
+    def has_changes(self) -> bool:
+        return self.commit != self.base

@@ -12,7 +12,7 @@ from bot.errors import AutodevError, Invalid, Problem
 from bot.graph.load import check_graph
 from bot.graph.model import CommandNode, Graph, HttpNode, Node
 from bot.loop.project import Project
-from bot.loop.tip import SUFFIXES, Tip
+from bot.loop.tip import SUFFIXES
 
 
 def own_files(project: Project) -> list[Path]:
@@ -80,7 +80,7 @@ def _kind(data: bytes, name: str) -> str:
 
 
 def _check_backlog(project: Project, data: bytes, name: str) -> tuple[str, list[Problem]]:
-    backlog, disk = read_backlog(data, name), Tip("", "", project.read_file)
+    backlog, disk = read_backlog(data, name), project.on_disk()
     problems = list(backlog.problems)
     for entry in backlog.entries:
         try:

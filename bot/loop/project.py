@@ -128,7 +128,7 @@ class Project:
         from bot.loop.tip import Tip
 
         if not self.repo:
-            self._tip = Tip("", "", self.read_file)
+            self._tip = self.on_disk()
             return self._tip
         branch = self._tip.branch if self._tip else (self.remote if self.address else self.local_forge).default_branch()
         commit = self.tip_of(branch)
@@ -137,6 +137,12 @@ class Project:
         if not self._tip or self._tip.commit != commit:
             self._tip = Tip(branch, commit, partial(self.repo.read, commit))
         return self._tip
+
+    def on_disk(self) -> "Tip":
+        """The files as they are in the folder, committed or not."""
+        from bot.loop.tip import Tip
+
+        return Tip("", "", self.read_file)
 
     def read_file(self, path: str) -> bytes | None:
         """A file as it is on disk, committed or not."""

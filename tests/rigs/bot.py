@@ -13,6 +13,7 @@ from unittest import mock
 from bot.cli.main import invoke
 from bot.engine.names import safe_name
 
+AUTODEV = Path(sys.executable).with_name("autodev")
 _AMBIENT = ("GITHUB_", "GH_", "ACTIONS_", "ANTHROPIC_", "OPENAI_", "PYTEST_")
 
 

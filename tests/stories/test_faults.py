@@ -5,20 +5,16 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
 from bot.loop import verbs
 from bot.loop.project import Project
-from tests.rigs.bot import environment
+from tests.rigs.bot import AUTODEV, environment
 from tests.rigs.model import ModelServer, delivers, finish
 from tests.rigs.sample import adds, answers, project
-
-AUTODEV = str(Path(sys.executable).with_name("autodev"))
 
 
 def start(repo, *arguments):

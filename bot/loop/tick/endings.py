@@ -44,7 +44,7 @@ def _tidy_pull(now: Tick, run: Run, number: int) -> None:
 def _leave_changes(now: Tick, run: Run) -> None:
     """A graph that changes files and opens no pull request leaves them on the run's branch, even if it is cancelled."""
     checkpoint, branch = run.checkpoint, work_branch(run.id)
-    if checkpoint and checkpoint.commit != checkpoint.base and not now.forge.tip(branch):
+    if checkpoint and checkpoint.has_changes and not now.forge.tip(branch):
         now.forge.fetch(*checkpoint.commits)
         message = f"Keep the files that {safe_name(run.id)} changed"
         now.forge.publish(branch, now.repo.commit(now.repo.tree(checkpoint.commit), checkpoint.parents, message), None)

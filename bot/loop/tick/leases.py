@@ -86,7 +86,7 @@ def grant_leases(now: Tick, jobs: Jobs) -> dict[str, Leased]:
 
 def _lease(now: Tick, journal: Journal, lease: Leased) -> None:
     run, tip = journal.run, now.tip
-    untouched = run.checkpoint is None or (run.checkpoint.commit == run.checkpoint.base and not facts_of(run).pull)
+    untouched = run.checkpoint is None or (not run.checkpoint.has_changes and not facts_of(run).pull)
     if tip.commit and untouched and (run.checkpoint is None or run.checkpoint.target == tip.branch):
         fresh = Checkpoint(target=tip.branch, base=tip.commit, parents=(tip.commit,), commit=tip.commit)
         if fresh != run.checkpoint:

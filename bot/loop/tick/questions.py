@@ -64,7 +64,7 @@ def _pose(now: Tick, journal: Journal, step: Step) -> Question:
 
 
 def _diff(now: Tick, run: Run) -> str:
-    if not run.checkpoint or run.checkpoint.commit == run.checkpoint.base:
+    if not (run.checkpoint and run.checkpoint.has_changes):
         return ""
     now.forge.fetch(*run.checkpoint.commits)
     return now.repo.diff(run.checkpoint.base, run.checkpoint.commit)

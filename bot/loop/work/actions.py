@@ -68,7 +68,7 @@ def branch(attempt: Attempt) -> Callable[[], Result]:
         checkpoint = _checkpoint(attempt)
         target = str(attempt.inputs.get("target") or checkpoint.target)
         if target != checkpoint.target:
-            if published or checkpoint.commit != checkpoint.base:
+            if published or checkpoint.has_changes:
                 raise StepError("bad_target", f"The change was begun on {checkpoint.target}, not {target}.")
             if not _is_fit_target(target):
                 raise StepError("bad_target", f'"{target[:200]}" is not a branch that a change can merge into.')

@@ -97,7 +97,7 @@ class RunFiles:
         try:
             self._checkout = self._open.enter_context(checkout(checkpoint.commit, checkpoint.base))
         except StepError as error:
-            if error.code != "setup_failed" or checkpoint.commit == checkpoint.base:
+            if error.code != "setup_failed" or not checkpoint.has_changes:
                 raise
             # The change itself broke `setup`, and the agent needs somewhere to repair that.
             self._checkout = self._open.enter_context(checkout(checkpoint.base, checkpoint.base))
