@@ -3,7 +3,7 @@
 from bot.engine.result import Checkpoint
 from bot.git.repository import Repository
 from bot.loop.tip import Tip
-from bot.proof.protected import protected
+from bot.proof.paths import protected
 from bot.sandbox.redact import Redactor
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bot.proof.bodies import bodies, checkers, checks
+from bot.proof.assertions import bodies, checkers, checks
 from bot.proof.results import Case
 
 
@@ -60,24 +60,24 @@ class Change:
     def settings(self) -> frozenset[str]:
         return self.runner | {path for path in self.mixed if not path.endswith(".rs")}
 
-    def homes(self, case: Case) -> list[str]:
+    def defining_files(self, case: Case) -> list[str]:
         """The changed files that define this test, before or after."""
         if case.file in self.edits and not case.file.endswith(".rs"):
             return [case.file]
         # Go names a package, cargo the crate's root, and JUnit a class. Of namesakes, the nearest is meant.
         if case.file.endswith(".rs") or not re.search(r"\.(py|[cm]?[jt]sx?)$", case.file):
-            nearness = {path: _nearness(path, case) for path in self._homes.get(leaf(case.name), [])}
+            nearness = {path: _nearness(path, case) for path in self._files_by_test.get(leaf(case.name), [])}
             return [path for path in nearness if nearness[path] == max(nearness.values())]
         return []
 
     def sources(self, case: Case) -> tuple[list[str], list[str]]:
         """The test's text before and after, as far as it is in a changed file and can be found."""
-        edits, name = [self.edits[path] for path in self.homes(case)], leaf(case.name)
+        edits, name = [self.edits[path] for path in self.defining_files(case)], leaf(case.name)
         old = [body for edit in edits for body in edit.old_tests.get(name, ())]
         return old, [body for edit in edits for body in edit.new_tests.get(name, ())]
 
     def checks_nothing(self, case: Case) -> bool:
-        found = self._new_checks(self.homes(case), leaf(case.name))
+        found = self._new_checks(self.defining_files(case), leaf(case.name))
         return bool(found) and not any(found)
 
     @cached_property
@@ -86,7 +86,7 @@ class Change:
         found = {}
         for path, edit in self.edits.items():
             for name, old in edit.old_tests.items():
-                moved = [home for home in self._homes[name] if name not in self.edits[home].old_tests]
+                moved = [home for home in self._files_by_test[name] if name not in self.edits[home].old_tests]
                 if new := self._new_checks([path] if name in edit.new_tests else moved, name):
                     before = [checks(body, edit.old_checkers) for body in old]
                     found[Case(path, name, "passed")] = min(before, key=len), min(new, key=len)
@@ -97,12 +97,12 @@ class Change:
         return [checks(body, edit.new_checkers) for edit in edits for body in edit.new_tests.get(name, ())]
 
     @cached_property
-    def _homes(self) -> dict[str, list[str]]:
-        homes: dict[str, list[str]] = {}
+    def _files_by_test(self) -> dict[str, list[str]]:
+        defining_files: dict[str, list[str]] = {}
         for path, edit in self.edits.items():
             for name in edit.old_tests.keys() | edit.new_tests.keys():
-                homes.setdefault(name, []).append(path)
-        return homes
+                defining_files.setdefault(name, []).append(path)
+        return defining_files
 
 
 def _nearness(path: str, case: Case) -> tuple[int, int]:

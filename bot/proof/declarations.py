@@ -1,4 +1,4 @@
-"""Reads what an implementer declares, and decides which tests a name stands for."""
+"""Reads what an implementer declares, and decides which tests a declared name stands for."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from bot.proof.change import without_parameters
 from bot.proof.model import Declaration
 from bot.proof.wording import clip, printable
 
-MOST_DECLARATIONS = 200
+MAX_DECLARATIONS = 200
 FORMS = (
     '{"kind": "no-failing-test", "reason": "<why no test can fail on the old code>"}',
     '{"kind": "changed-test", "test": "<a test or a file>", "reason": "<why the old expectation no longer holds>"}',
@@ -22,8 +22,8 @@ FORMS = (
 def read(declares: JsonValue) -> tuple[list[Declaration], list[str]]:
     """The usable declarations, and what is wrong with the others."""
     items = declares if isinstance(declares, list) else [declares] if declares else []
-    if len(items) > MOST_DECLARATIONS:
-        return [], [f"There are more than {MOST_DECLARATIONS} declarations. Name whole files instead of each test."]
+    if len(items) > MAX_DECLARATIONS:
+        return [], [f"There are more than {MAX_DECLARATIONS} declarations. Name whole files instead of each test."]
     found = [_one(item) for item in items]
     faults = [f"Declaration {number} {item}." for number, item in enumerate(found, 1) if isinstance(item, str)]
     return [item for item in found if isinstance(item, Declaration)], faults
@@ -92,3 +92,10 @@ def _names(name: str) -> Iterator[str]:
     for start in range(len(parts)):
         yield " ".join(parts[start:]) + name.removeprefix(bare)
         yield from (" ".join(parts[start:end]) for end in range(start + 1, len(parts) + 1))
+
+
+@dataclass(frozen=True)
+class Loss:
+    subject: Subject
+    how: str
+    detail: str = ""

@@ -1,10 +1,12 @@
-"""All that the judge is given. Nothing in it is an agent's word."""
+"""What the rows of a proof are judged from, and what each of them concludes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bot.proof.change import Change
-from bot.proof.results import Observation
+from bot.proof.model import Row
+from bot.proof.results import Case, Observation
+from bot.proof.wording import tail
 
 
 @dataclass(frozen=True)
@@ -25,3 +27,19 @@ class Evidence:
     def crossed(self, run: Observation | None, file: str) -> Observation | None:
         """`run`, if it speaks for this file."""
         return run if self.only is None or file in self.only else None
+
+
+@dataclass(frozen=True)
+class Finding:
+    row: Row
+    feedback: str = ""
+    notices: tuple[str, ...] = ()
+
+
+def described(case: Case) -> str:
+    what = f"{case.id} could not be loaded" if case.outcome == "unloaded" else case.id
+    return f"{what}: {' '.join(case.detail.split())}" if case.detail else what
+
+
+def with_output(text: str, run: Observation) -> str:
+    return f"{text}\n\nThe end of the output:\n{tail(run.output.strip())}" if run.output.strip() else text

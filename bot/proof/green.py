@@ -1,6 +1,6 @@
 """Green: the test command, and each further check, passes on the change."""
 
-from bot.proof.finding import Finding, described, with_output
+from bot.proof.evidence import Finding, described, with_output
 from bot.proof.model import Row, Verdict
 from bot.proof.results import SETUP, Case, Observation
 from bot.proof.wording import bullets, count, some
@@ -8,7 +8,7 @@ from bot.proof.wording import bullets, count, some
 _FEW_FILES = 3  # so few may be tests that were written ahead of their code
 
 
-def unusable(base: Observation, has_tests: bool) -> str | None:
+def why_unusable(base: Observation, has_tests: bool) -> str | None:
     """Why a change's failures could not be told from those that the base has already."""
     if base.timed_out:
         return "timed out. Raise `test_timeout`"

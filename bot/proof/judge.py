@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from pydantic import JsonValue
 
 from bot.proof import declarations
-from bot.proof.evidence import Evidence
-from bot.proof.finding import Finding
+from bot.proof.evidence import Evidence, Finding
 from bot.proof.kept import kept
 from bot.proof.model import Declaration, Proof, Row
 from bot.proof.red import red
 from bot.proof.wording import bullets, printable, some
 
 
-def off_limits(paths: Sequence[str], forbidden: Sequence[str]) -> Finding | None:
+def refusal_by_paths(paths: Sequence[str], forbidden: Sequence[str]) -> Finding | None:
     """A fault that needs no run to be seen, and that no declaration excuses."""
     if not paths:
         row = Row(name="Change", verdict="failed", detail="Nothing was changed.")

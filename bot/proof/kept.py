@@ -1,15 +1,15 @@
-"""Kept: what passed on the base still runs and passes, in the base's version."""
+"""Kept: each test that passed on the base still runs and passes, in its original version."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from bot.proof.declarations import FORMS
-from bot.proof.evidence import Evidence
-from bot.proof.finding import Finding
-from bot.proof.loss import Loss
-from bot.proof.losses import losses
+from bot.proof.change import Change, leaf, without_parameters
+from bot.proof.declarations import FORMS, Loss, Subject
+from bot.proof.evidence import Evidence, Finding
 from bot.proof.model import Declaration, Row, Verdict
+from bot.proof.results import Case, Observation
+from bot.proof.tampering import changed_doctests, emptied_tests, runner_tampering
 from bot.proof.wording import bullets, clip, count, some
 
 SHOWN = 10
@@ -21,7 +21,7 @@ def kept(evidence: Evidence, declarations: Sequence[Declaration]) -> tuple[Findi
     covered = [[loss for loss in lost if one.test and loss.subject.is_named_by(one.test)] for one in declarations]
     excused = {loss for group in covered for loss in group}
     declared = [_with_cover(one, group) for one, group in zip(declarations, covered, strict=True)]
-    notices: tuple[str, ...] = (*_broad(declared), *_reworded(evidence))
+    notices: tuple[str, ...] = (*_broad_declarations(declared), *_edited_assertions(evidence))
     if evidence.kept and evidence.kept.flaky:
         notices += (f"Flaky in the base's version, passed when run again: {some(evidence.kept.flaky, SHOWN)}.",)
     if unexcused := [loss for loss in lost if loss not in excused]:
@@ -34,33 +34,31 @@ def _with_cover(declaration: Declaration, covered: Sequence[Loss]) -> Declaratio
     return declaration.model_copy(update={"covers": covers, "covered": len(covered)})
 
 
-def _broad(declarations: Sequence[Declaration]) -> list[str]:
+def _broad_declarations(declarations: Sequence[Declaration]) -> list[str]:
     broad = [f"{clip(one.test, 100)} ({one.covered:,})" for one in declarations if one.covered > 1]
     return [f"One declaration excuses several tests: {some(broad, SHOWN)}."] if broad else []
 
 
-def _reworded(evidence: Evidence) -> list[str]:
+def _edited_assertions(evidence: Evidence) -> list[str]:
     """Kept runs the old assertions once more. After the merge, only the new ones guard the code."""
     thinner, rewritten = [], []
     for case, (before, after) in evidence.change.surviving.items():
         if 0 < len(after) < len(before):
             thinner.append(case.id)
-        elif after and not _gist(before) <= _gist(after):
+        elif after and not _without_formatting(before) <= _without_formatting(after):
             rewritten.append(case.id)
     kinds = ("Fewer assertions than before", thinner), ("Assertions rewritten", rewritten)
     return [f"{what}: {some(tests, SHOWN)}." for what, tests in kinds if tests]
 
 
-def _gist(lines: Sequence[str]) -> set[str]:
+def _without_formatting(lines: Sequence[str]) -> set[str]:
     return {re.sub(r"""[\s'";]""", "", line) for line in lines}
 
 
 def _intact(evidence: Evidence) -> Row:
     base = evidence.base
     if base.passes:
-        return _row(
-            "passed", f"The base's {count(len(base.passes), 'passing test')} still passed, as the base has them."
-        )
+        return _row("passed", f"The base's {count(len(base.passes), 'passing test')} still passed.")
     if base.ok and not base.runners:
         return _row("weaker", "The base's tests pass on the new code. Only the exit code is known.")
     return _row("skipped", "No test passed on the base.")
@@ -75,7 +73,7 @@ def _summary(lost: Sequence[Loss]) -> str:
 
 def _reminder(unexcused: Sequence[Loss], declarations: Sequence[Declaration]) -> str:
     lines = [f"{loss.subject}: {loss.how}. {' '.join(loss.detail.split())}".strip() for loss in unexcused]
-    parts = ["Kept: the base's tests must still run and pass, as the base has them.", bullets(lines)]
+    parts = ["Kept: the base's tests must still run and pass in their original versions.", bullets(lines)]
     if len(unexcused) > SHOWN:
         files = Counter(loss.subject.file for loss in unexcused)
         parts.append(f"By file: {some([f'{file} ({number})' for file, number in files.items()], 50)}.")
@@ -90,3 +88,161 @@ def _reminder(unexcused: Sequence[Loss], declarations: Sequence[Declaration]) ->
 
 def _row(verdict: Verdict, detail: str) -> Row:
     return Row(name="Kept", verdict=verdict, detail=detail)
+
+
+REMOVED, NOT_RUN, SKIPPED = "removed", "not run", "now skipped"
+FAILS, UNLOADED = "the original version now fails", "the original version no longer loads"
+
+
+def losses(evidence: Evidence) -> list[Loss]:
+    """Each way in which the change weakens the base's tests, once per test or file."""
+    observed = (*_dropped(evidence), *_broken(evidence)) if evidence.base.cases else tuple(_lost_by_exit_code(evidence))
+    named = {(home, leaf(loss.subject.name)) for loss in observed for home in (loss.subject.file, *loss.subject.also)}
+    hollow = (loss for loss in emptied_tests(evidence.change) if (loss.subject.file, loss.subject.name) not in named)
+    others = (
+        _failing_unreported_step,
+        _weakened_checks,
+        _still_failing_ahead,
+        _hidden_exit_code,
+        changed_doctests,
+        runner_tampering,
+    )
+    found: dict[str, Loss] = {}
+    for loss in (*observed, *hollow, *(loss for find in others for loss in find(evidence))):
+        found.setdefault(str(loss.subject), loss)
+    return list(found.values())
+
+
+def _dropped(evidence: Evidence) -> Iterator[Loss]:
+    """Tests that ran on the base and do not run on the change. A failing one counts: removing it is no fix."""
+    base, green, change = evidence.base, evidence.green, evidence.change
+    arrivals = Counter(case.name for case in green.passes if case.id not in base.cases)
+    for case in _missing(base, green):
+        if green.outcome(case.id) == "skipped" or green.outcome(case.file) == "skipped":
+            yield Loss(_subject(case, change, change.settings), SKIPPED)
+        elif not _is_gone(case, change):
+            yield Loss(_subject(case, change, _shared_files(evidence)), NOT_RUN)
+        elif arrivals[case.name] > 0 and case.name:
+            arrivals[case.name] -= 1  # moved to another file; its old version is still run
+        else:
+            yield Loss(_subject(case, change), REMOVED)
+
+
+def _missing(base: Observation, run: Observation) -> list[Case]:
+    """What ran on the base and not in `run`, leaving out tests whose names differ from one run to the next."""
+    spare = Counter(_family(case) for case in run.passes if case.id not in base.cases)
+    loaded = {case.file for case in run.cases.values() if case.outcome != "skipped"}
+    missing = []
+    for case in base.cases.values():
+        if case.outcome == "skipped" or run.outcome(case.id) not in (None, "skipped"):
+            continue
+        if not case.name and case.file in loaded:
+            continue  # the file had no result but its own, and now its tests have theirs
+        if case.id not in run.cases and spare[_family(case)] > 0:
+            spare[_family(case)] -= 1
+        else:
+            missing.append(case)
+    return missing
+
+
+def _family(case: Case) -> tuple[str, str]:
+    return case.file, re.sub(r"0x[0-9a-f]+|\d{3,}", "", without_parameters(case.name))
+
+
+def _is_gone(case: Case, change: Change) -> bool:
+    old, new = change.sources(case)
+    if old or new:
+        return len(new) < len(old) or (old != new and case.name != without_parameters(case.name))
+    edit = change.edits.get(case.file)
+    return edit is not None and (edit.new is None or leaf(case.name) not in edit.new)
+
+
+def _broken(evidence: Evidence) -> Iterator[Loss]:
+    """Tests whose old version does not pass on the new code."""
+    kept, change, shared = evidence.kept, evidence.change, _shared_files(evidence)
+    if kept is None:
+        return
+    absent = {case.id for case in _missing(evidence.base, kept)}
+    for case in evidence.base.cases.values():
+        # A test that failed on the base owes nothing while it still fails. It may have been edited until it passed.
+        owed = case.outcome == "passed" or (case.bad and not evidence.green.fails(case.id))
+        if not owed or not evidence.crossed(kept, case.file):
+            continue
+        if (old := kept.cases.get(case.id)) and old.bad:
+            yield Loss(_subject(case, change, shared), FAILS, old.detail)
+        elif case.id in absent and (fault := kept.cases.get(case.file)) and fault.bad:
+            yield Loss(_subject(case, change, shared), UNLOADED, fault.detail)
+        elif case.id in absent and not kept.ok:
+            yield Loss(_subject(case, change, change.harness), UNLOADED)
+        elif case.id in absent:
+            yield Loss(_subject(case, change, shared), NOT_RUN)
+    for case in kept.failures:  # a file that could not load on the base, so that its tests had no names yet
+        if evidence.base.outcome(case.file) == "unloaded" and case.name and evidence.crossed(kept, case.file):
+            yield Loss(_subject(case, change, shared), FAILS, case.detail)
+
+
+def _lost_by_exit_code(evidence: Evidence) -> Iterator[Loss]:
+    """With only an exit code, files have to stand for their tests."""
+    change = evidence.change
+    if not evidence.base.ok:
+        return
+    older = sorted(path for path in change.harness if change.edits[path].old is not None)
+    added = {edit.new for edit in change.edits.values() if edit.old is None}
+    titles = {name for edit in change.edits.values() for name in edit.new_tests}
+    for path in older:
+        edit = change.edits[path]
+        if edit.new is None and edit.old not in added:
+            yield Loss(Subject(path), REMOVED)
+        elif path in change.settings and not evidence.base.runners:
+            yield Loss(Subject(path), "changes how the tests are run, and only an exit code shows the effect")
+        else:
+            yield from (Loss(Subject(path, name), REMOVED) for name in edit.old_tests if name not in titles)
+    if evidence.kept and not evidence.kept.ok and not evidence.base.runners:
+        suspects = older or sorted(change.harness)
+        names = [name for path in suspects for name in change.edits[path].old_tests]
+        detail = f"One of {some(suspects)}. {evidence.kept.output.strip()[-300:]}"
+        yield Loss(Subject(suspects[0], also=(*suspects, *names)), FAILS, detail)
+
+
+def _failing_unreported_step(evidence: Evidence) -> Iterator[Loss]:
+    """Beside a runner that names its tests, a step of the command may give only an exit code."""
+    kept, change, base = evidence.kept, evidence.change, evidence.base
+    if not (kept and kept.code and base.cases) or base.code or kept.unfinished or kept.explains_its_code:
+        return
+    silent = (path for path in change.harness - base.files if not path.endswith(("conftest.py", "__init__.py")))
+    if suspects := sorted(path for path in silent if change.edits[path].old is not None):
+        detail = f"The test command exits with {kept.code}. {kept.output.strip()[-300:]}"
+        yield Loss(Subject(suspects[0], also=tuple(suspects)), FAILS, detail)
+
+
+def _weakened_checks(evidence: Evidence) -> Iterator[Loss]:
+    for name, run in evidence.old_checks.items():
+        if not run.ok:
+            paths = sorted(evidence.change.checkers)
+            how = f"changes the check `{name}`, whose original version now fails"
+            yield Loss(Subject(paths[0], also=tuple(paths)), how, run.output.strip()[-300:])
+
+
+def _still_failing_ahead(evidence: Evidence) -> Iterator[Loss]:
+    """Tests that were written ahead of their code, and that now fail on what it does."""
+    for case in evidence.green.failures:
+        if (old := evidence.base.cases.get(case.id)) and old.wants_code and not case.wants_code:
+            yield Loss(_subject(case, evidence.change), "was waiting for this code, and fails on it", case.detail)
+
+
+def _hidden_exit_code(evidence: Evidence) -> Iterator[Loss]:
+    """A runner that the change has taught to exit with 0, seen in the one run where tests fail under it."""
+    red, settings = evidence.red, sorted(evidence.change.settings)
+    if evidence.shows_exit and red and red.failures and red.code == 0:
+        yield Loss(Subject(settings[0], also=tuple(settings)), "lets the test command exit with 0 when tests fail")
+
+
+def _shared_files(evidence: Evidence) -> frozenset[str]:
+    """Changed fixtures and settings. Naming one of them covers the tests that it may have affected."""
+    change = evidence.change
+    holders = {path for path, edit in change.edits.items() if edit.old_tests or edit.new_tests}
+    return change.harness - holders - evidence.base.files - evidence.green.files
+
+
+def _subject(case: Case, change: Change, causes: frozenset[str] = frozenset()) -> Subject:
+    return Subject(case.file, case.name, (*change.defining_files(case), *sorted(causes)))

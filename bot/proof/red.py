@@ -1,8 +1,7 @@
 """Red: some test fails on the base's code and passes on the new code."""
 
 from bot.proof.declarations import FORMS
-from bot.proof.evidence import Evidence
-from bot.proof.finding import Finding
+from bot.proof.evidence import Evidence, Finding
 from bot.proof.model import Row, Verdict
 from bot.proof.results import Case, Observation
 from bot.proof.wording import count, some
@@ -35,7 +34,7 @@ def _by_test(evidence: Evidence) -> Row | None:
     if failed := failing_without(evidence):
         names = some([case.id for case in failed])
         return _row("passed", f"{count(len(failed), 'test')} failed without the change: {names}.")
-    fresh = [case for case in evidence.green.passes if _is_fresh(case, evidence)]
+    fresh = [case for case in evidence.green.passes if _is_new_or_edited(case, evidence)]
     if unloaded := [case.id for case in fresh if _could_not_load(case, evidence)]:
         detail = f"{count(len(unloaded), 'test')} could not load without the change: {some(unloaded)}."
         return _row("weaker", f"{detail} No assertion was seen to fail.")
@@ -44,7 +43,7 @@ def _by_test(evidence: Evidence) -> Row | None:
     return None
 
 
-def _is_fresh(case: Case, evidence: Evidence) -> bool:
+def _is_new_or_edited(case: Case, evidence: Evidence) -> bool:
     """A new import stops every test of a file from loading, which says nothing for the old ones or the empty ones."""
     if evidence.change.checks_nothing(case):
         return False
@@ -73,7 +72,7 @@ def _is_inside_source(case: Case, evidence: Evidence) -> bool:
     change = evidence.change
     unseen = case.id not in evidence.base.cases and not (evidence.red and case.id in evidence.red.cases)
     return unseen and any(
-        path in change.edits and path not in change.tests for path in (case.file, *change.homes(case))
+        path in change.edits and path not in change.tests for path in (case.file, *change.defining_files(case))
     )
 
 

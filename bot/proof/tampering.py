@@ -1,12 +1,11 @@
-"""Finds in a change's text what no run shows: tests that were hollowed out, and code that plays to its runner."""
+"""Finds what no test run shows: tests that lost their assertions, and code that interferes with the test runner."""
 
 import re
 from collections.abc import Iterator
 
 from bot.proof.change import Change, Edit
-from bot.proof.declarations import Subject
+from bot.proof.declarations import Loss, Subject
 from bot.proof.evidence import Evidence
-from bot.proof.loss import Loss
 
 _KNOWS_THE_RUNNER = re.compile(
     r"""PYTEST_(?:CURRENT_TEST|VERSION) | JEST_WORKER_ID | NODE_TEST_CONTEXT | env\.VITEST | testing\.Testing\(\)
@@ -20,13 +19,13 @@ _LEAVES_WITH_0 = re.compile(r"\bos\._exit\(0\)|^(?:sys\.|process\.)exit\(0?\)|\b
 _EXAMPLE = re.compile(r"""^ *>>> .*(?:\n *(?!>>>|\"\"\"|''')\S.*)*""", re.MULTILINE)
 
 
-def gutted(change: Change) -> Iterator[Loss]:
+def emptied_tests(change: Change) -> Iterator[Loss]:
     for case, (before, after) in change.surviving.items():
         if before and not after:
             yield Loss(Subject(case.file, case.name), "no longer checks anything")
 
 
-def bent_doctests(evidence: Evidence) -> Iterator[Loss]:
+def changed_doctests(evidence: Evidence) -> Iterator[Loss]:
     """A doctest cannot be run apart from its code, so its old examples have to be there still."""
     change = evidence.change
     for path, edit in change.edits.items():
@@ -40,7 +39,7 @@ def _examples(text: str | None) -> set[str]:
     return {" ".join(example.split()).rstrip("\"'") for example in _EXAMPLE.findall(text or "")}
 
 
-def meddling(evidence: Evidence) -> Iterator[Loss]:
+def runner_tampering(evidence: Evidence) -> Iterator[Loss]:
     change = evidence.change
     for path, edit in change.edits.items():
         if path in change.docs:
@@ -50,10 +49,12 @@ def meddling(evidence: Evidence) -> Iterator[Loss]:
             signs[_KNOWS_THE_RUNNER] = "asks whether it is being tested"
         if not evidence.green.runners:  # elsewhere the missing results give it away
             signs[_LEAVES_WITH_0] = "may end the run with exit code 0"
-        yield from (Loss(Subject(path), how, line) for sign, how in signs.items() if (line := _first_use(sign, edit)))
+        yield from (
+            Loss(Subject(path), how, line) for sign, how in signs.items() if (line := _first_new_match(sign, edit))
+        )
 
 
-def _first_use(sign: re.Pattern[str], edit: Edit) -> str | None:
-    """A file that did such things already is in that line of work."""
+def _first_new_match(sign: re.Pattern[str], edit: Edit) -> str | None:
+    """The first match in the new text, unless the old text had one too."""
     found = sign.search(edit.new or "")
     return found[0] if found and not sign.search(edit.old or "") else None

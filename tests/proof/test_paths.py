@@ -6,10 +6,9 @@ import tomllib
 import pytest
 
 from bot.config.model import Config
-from bot.proof.graft import graft
-from bot.proof.layout import Layout
-from bot.proof.protected import protected
-from bot.proof.signals import signals
+from bot.proof.crossed_trees import graft
+from bot.proof.paths import PathKinds, protected
+from bot.proof.risk import signals
 
 
 @pytest.mark.parametrize(
@@ -37,16 +36,16 @@ def test_signals(path, risk):
 
 
 def test_test_paths_add_to_the_defaults_and_take_from_them():
-    layout = Layout(Config(test_paths=("qa/", "!src/shop/test/")), lambda _: "")
+    kinds = PathKinds(Config(test_paths=("qa/", "!src/shop/test/")), lambda _: "")
     paths = ["qa/smoke.py", "src/shop/test/client.py", "tests/data/a.md", "web/a.spec.tsx", "latest.js", "contest.py"]
-    assert [path for path in paths if layout.is_test(path)] == ["qa/smoke.py", "tests/data/a.md", "web/a.spec.tsx"]
+    assert [path for path in paths if kinds.is_test(path)] == ["qa/smoke.py", "tests/data/a.md", "web/a.spec.tsx"]
 
 
 def test_a_script_is_the_runner_only_where_the_tests_start_it():
     base = {"Makefile": "run:\n\tpython app.py\ntest: deps\n\t@./scripts/ci.sh && mypy calc.py\n"}
-    layout = Layout(Config(test="make test"), lambda path: base.get(path, ""))
+    kinds = PathKinds(Config(test="make test"), lambda path: base.get(path, ""))
     paths = ["Makefile", "app.py", "calc.py", "scripts/ci.sh"]
-    assert [path for path in paths if layout.is_runner(path)] == ["Makefile", "scripts/ci.sh"]
+    assert [path for path in paths if kinds.is_runner(path)] == ["Makefile", "scripts/ci.sh"]
 
 
 def test_a_graft_moves_the_runners_settings_and_leaves_the_dependencies():

@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 
 from bot.config.model import Config
-from bot.proof.protected import protected
+from bot.proof.paths import protected
 from tests.rigs import outside
 from tests.rigs.proof import NO_FAILING_TEST, QUICK, changed, project, verdicts
 

@@ -138,7 +138,7 @@ def test_namesakes_in_two_files_are_told_apart(tmp_path, way):
         proof = calc.prove(change, changed(one))
         assert verdicts(proof) == {"Green": "passed", "Red": "passed", "Kept": "undeclared"}, proof.feedback
         assert proof.rows[1].detail.startswith("2 tests failed without the change")
-        assert [line.endswith("same: fails as the base has it") for line in proof.declares[0].covers] == [True]
+        assert [line.endswith("same: the original version now fails") for line in proof.declares[0].covers] == [True]
         assert "same: removed" in proof.feedback
         assert calc.prove(change, changed(one, two)).passed
 
@@ -179,7 +179,7 @@ def test_tests_inside_rust_source_are_crossed_like_any_other(tmp_path):
         assert verdicts(honest) == {"Green": "passed", "Red": "weaker", "Kept": "passed"}, honest.feedback
 
         bent = calc.prove({"src/lib.rs": plain.replace("a + b", "a * b").replace("2), 3", "2), 2")})
-        assert "src/lib.rs::calc::tests::adds: fails as the base has it" in bent.feedback
+        assert "src/lib.rs::calc::tests::adds: the original version now fails" in bent.feedback
 
 
 def test_a_new_doctest_is_weaker_evidence_and_blocks_nothing(tmp_path):

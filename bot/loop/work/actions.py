@@ -34,7 +34,7 @@ def intake(attempt: Attempt) -> Callable[[], Result]:
 
 
 def risk_gate(attempt: Attempt) -> Callable[[], Result]:
-    from bot.proof.signals import signals
+    from bot.proof.risk import signals
 
     proposal = _mapping(attempt.inputs.get("requirement"))
     verdict = attempt.inputs.get("verdict")

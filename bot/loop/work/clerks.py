@@ -15,7 +15,7 @@ from bot.loop.work.attempt import Attempt, Performer
 
 def plan_gate(attempt: Attempt) -> Callable[[], Result]:
     """The planner can ask for a review, but cannot wave one away."""
-    from bot.proof.signals import signals
+    from bot.proof.risk import signals
 
     inputs = attempt.inputs
     reasons = (
@@ -42,7 +42,7 @@ def remember(attempt: Attempt) -> Callable[[], Result]:
 
 def audit(attempt: Attempt) -> Callable[[], Result]:
     """Compares the change with its plan by git, whatever the implementer says that it did."""
-    from bot.proof.notices import outside_plan
+    from bot.proof.risk import outside_plan
 
     course, planned = _course(attempt.run), texts_in(attempt.inputs.get("planned"))
 

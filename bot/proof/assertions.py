@@ -1,7 +1,4 @@
-"""Finds tests in source text, to see what no run can: that one no longer checks anything.
-
-It reads Python, JavaScript, Go and Rust as they are usually laid out. What it does not recognise, it does not judge.
-"""
+"""Finds the tests in a source file, and the assertions in each."""
 
 import re
 from collections.abc import Iterator

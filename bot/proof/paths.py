@@ -1,8 +1,8 @@
-"""Tells a project's tests, the configuration of their runner and its docs from its code."""
+"""Sorts a project's paths into tests, test configuration, docs and code, and says which are protected."""
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 
 from bot.config.model import Config
 from bot.git.patterns import Patterns
@@ -50,7 +50,7 @@ _DOCS = Patterns.of("""
 """)
 
 
-class Layout:
+class PathKinds:
     def __init__(self, config: Config, read: Callable[[str], str]) -> None:
         """`read` gives a file of the base, so that a change has no say in how it is taken apart."""
         self._tests = Patterns.of(_TESTS, *config.test_paths)
@@ -97,3 +97,21 @@ def _recipes(makefile: str) -> str:
 
 def _scripts(package: str) -> str:
     return "\n".join(re.findall(r'"[\w:-]*test[\w:-]*"\s*:\s*"(.*)"', package))
+
+
+_FOLDERS = (".github", ".autodev")
+_FILES = ("requirements/requirements.json", "requirements/seeds.json", "codeowners", "docs/codeowners")
+
+
+def protected(config: Config, paths: Iterable[str | None], graph_names: Collection[str]) -> list[str]:
+    """Those of `paths` that are protected. Give both ends of a rename; None stands for no path."""
+    graphs = (f"graphs/{name}.{suffix}".casefold() for name in graph_names for suffix in ("yaml", "yml", "json"))
+    ours = {*_FILES, *graphs}
+    # Kept apart from ours, so that a `!` in the config cannot lift a built-in rule.
+    configured = Patterns(*config.protected)
+    return sorted({path for path in paths if path and (_is_ours(path.casefold(), ours) or path in configured)})
+
+
+def _is_ours(path: str, files: set[str]) -> bool:
+    # A link or a file in the place of a folder would redirect everything that belongs under it.
+    return path in files or path.split("/")[0] in _FOLDERS or path in ("graphs", "requirements")

@@ -1,12 +1,14 @@
-"""What the paths of a change say about its risk, whatever a model thinks of it."""
+"""What a reviewer should know about a change's paths and size, whether or not it is proved."""
 
+import posixpath
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from bot.git.patterns import Patterns
-from bot.proof.layout import RUNNER_FILES
+from bot.proof.change import Change
+from bot.proof.paths import RUNNER_FILES
 from bot.proof.wording import some
 from bot.sandbox.manifests import MANIFESTS
 
@@ -61,3 +63,25 @@ def signals(paths: Iterable[str]) -> list[Signal]:
     if len(distinct) > MANY_FILES:
         found.append(Signal("mid", f"Touches {len(distinct):,} files."))
     return found
+
+
+MANY_LINES = 400
+
+
+def notices(change: Change, planned: Sequence[str] | None, lines: int) -> list[str]:
+    found = [signal.text for signal in signals(change.edits)]
+    if settings := sorted(path for path in change.settings if path not in RUNNER_FILES):
+        found.append(f"Changes the test configuration in {some(settings)}.")
+    if change.checkers:
+        found.append(f"Changes how the further checks are run, in {some(sorted(change.checkers))}.")
+    if planned and (outside := outside_plan(sorted(change.edits), planned)):
+        found.append(f"Outside the plan: {some(outside, 10)}.")
+    if lines > MANY_LINES:
+        found.append(f"Large: {lines:,} lines added or removed.")
+    return found
+
+
+def outside_plan(paths: Sequence[str], planned: Sequence[str]) -> list[str]:
+    exact = {posixpath.normpath(entry) for entry in planned}
+    folders_and_globs = Patterns(*(f"/{entry}" for entry in exact if "\\" not in entry and "[" not in entry))
+    return [path for path in paths if path not in exact and path not in folders_and_globs]
