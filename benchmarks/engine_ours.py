@@ -9,7 +9,7 @@ from bot.engine.fold import apply, replay
 from bot.engine.ready import ready
 from bot.engine.result import Result
 from bot.graph.load import load_graph
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 
 
 def main(name, size):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks import samples
 from benchmarks.timing import best, measure, require
-from bot.journal.layout import shelf
+from bot.journal.state_branch.layout import run_folder
 from tests.rigs.bot import AUTODEV
 from tests.rigs.github.site import GitHub
 from tests.rigs.runner import Runner
@@ -28,7 +28,7 @@ def idle_tick(github):
 
 def add_history(github):
     names = [f"done{number}" for number in range(FINISHED)]
-    pages = {f"{shelf(name)}/{page}": text for name in names for page, text in samples.finished_run(name).items()}
+    pages = {f"{run_folder(name)}/{page}": text for name in names for page, text in samples.finished_run(name).items()}
     index = github.read("live/runs.txt", "autodev-state") + "".join(f"{name}\n" for name in names)
     github.commit(pages | {"live/runs.txt": index}, branch="autodev-state")
     done = [{"id": name, "title": f"Add {name}()", "body": "Some words. " * 20, "status": "done"} for name in names]

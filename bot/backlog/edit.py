@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
-from bot.backlog.read import entry_list
-from bot.backlog.spelling import id_of
+from bot.backlog.read import entry_list, id_of
 from bot.document.json_text import JsonText, Span
 from bot.document.parse import parse_with_flaws
 

@@ -1,7 +1,8 @@
-"""One requirement or seed."""
+"""A requirement or seed, and the order in which they are taken."""
 
 import hashlib
 import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -16,7 +17,7 @@ Status = Literal[
 
 
 class Entry(BaseModel):
-    """Has no Python validators: every tick reads every entry. `spelling.py` tidies the ones that need it."""
+    """One requirement or seed. It has no Python validators, because every tick reads every entry."""
 
     model_config = ConfigDict(
         frozen=True, extra="allow", defer_build=True, alias_generator=to_camel, validate_by_name=True
@@ -56,3 +57,19 @@ def derived_id(title: str) -> str:
     words = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in plain[:48]).split()
     digest = [] if " ".join(words) == plain else [hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:8]]
     return "-".join([*words, *digest])
+
+
+def queue(entries: Sequence[Entry], is_done: Callable[[str], bool]) -> list[Entry]:
+    """Pending entries whose needs are met. `is_done` knows of merges that the file has not caught up with."""
+    recorded = {entry.id for entry in entries if entry.status == "done"}
+    pending = (entry for entry in entries if entry.pending and not is_done(entry.id))
+    free = (entry for entry in pending if all(name in recorded or is_done(name) for name in entry.needs))
+    return sorted(free, key=place)
+
+
+def place(entry: Entry) -> tuple[bool, int]:
+    return entry.source != "user", entry.priority
+
+
+def ready_seeds(entries: Iterable[Entry]) -> list[Entry]:
+    return sorted((entry for entry in entries if entry.ready), key=lambda entry: entry.priority)

@@ -6,14 +6,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bot.backlog.entry import Entry
-from bot.backlog.spelling import KEYS, id_of, tidied
+from bot.backlog.entry import Entry, derived_id
 from bot.document.model import Document, KeyPath
 from bot.document.parse import parse_with_flaws
 from bot.document.report import Report, Spot
+from bot.document.shape import listed, spelled
 from bot.errors import Invalid, Problem
 from bot.graph.cycles import cycles, drawn
 
+KEYS = {field.alias or name for name, field in Entry.model_fields.items()} | Entry.model_fields.keys()
+_STATUSES = {"canceled": "cancelled", "pending": "queued", "todo": "queued", "completed": "done"}
 _ENDED = ("done", "cancelled", "rejected")
 
 
@@ -89,7 +91,7 @@ class _Reader:
             entry = Entry.model_validate(given)
             if entry.title.strip() and entry.graph != "" and all(entry.needs):
                 return entry
-        return self._spot(index, name).validate(Entry, tidied(given))
+        return self._spot(index, name).validate(Entry, _normalized(given))
 
     def _is_as_meant(self, entry: Entry, index: int) -> bool:
         """Unknown keys are the user's own, but ignoring `Status` would redo finished work."""
@@ -130,3 +132,37 @@ class _Reader:
 
     def _spot(self, index: int, name: str | None) -> Spot:
         return Spot(self.report, (*self.at, index), f'entry {index + 1} ("{name}")' if name else f"entry {index + 1}")
+
+
+def id_of(given: Any) -> str | None:
+    """The id that an entry gives or implies, however wrong the rest of it is."""
+    if not isinstance(given, dict):
+        return None
+    name = given.get("id")
+    if type(name) is int:
+        return str(name)
+    if isinstance(name, str) and name.strip():
+        return name.strip()
+    title = spelled(given.get("title"))
+    return derived_id(title) if _is_blank(name) and isinstance(title, str) and title.strip() else None
+
+
+def _normalized(given: dict[str, Any]) -> dict[str, Any]:
+    """Empty fields are absent, one value is a list of one, a number is its text, and case does not matter."""
+    fields = {key: value for key, value in given.items() if key not in KEYS or not _is_blank(value)}
+    for key in fields.keys() & {"acceptance", "tags", "needs"}:
+        if isinstance(items := listed(fields[key]), list):
+            fields[key] = [spelled(item) for item in items if not _is_blank(item)]
+    for key in fields.keys() & {"title", "body", "risk"}:
+        fields[key] = spelled(fields[key])
+    for key in fields.keys() & {"status", "source"}:
+        if isinstance(fields[key], str):
+            word = "_".join(fields[key].lower().replace("-", " ").split())
+            fields[key] = _STATUSES.get(word, word) if key == "status" else word
+    if isinstance(lines := fields.get("body"), list) and all(isinstance(line, str) for line in lines):
+        fields["body"] = "\n".join(lines)
+    return fields
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())

@@ -13,10 +13,9 @@ from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Pull
 from bot.graph.canonical import spell
 from bot.graph.model import Node
-from bot.journal.file import Journal
-from bot.journal.ledger import Ledger
-from bot.journal.records import OUTPUT_LIMIT, spent, state
-from bot.journal.timeline import sentences
+from bot.journal.journal import Journal
+from bot.journal.ledger.pages import OUTPUT_LIMIT, Ledger, spent, state
+from bot.journal.ledger.timeline import sentences
 from bot.loop import verbs
 from bot.loop.facts import facts_of, outputs, requirement_of
 from bot.loop.gate import Candidate, current_reviews

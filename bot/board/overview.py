@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from bot.backlog.entry import Entry
-from bot.backlog.order import queue, ready_seeds
+from bot.backlog.entry import Entry, queue, ready_seeds
 from bot.board.reader import Reader
 from bot.engine.state import Run
 from bot.errors import AutodevError

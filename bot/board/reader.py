@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.journal.store import EVENTS
 from bot.loop.project import Project
 

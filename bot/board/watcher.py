@@ -14,7 +14,7 @@ from bot.board.overview import card, outlook
 from bot.board.reader import Reader
 from bot.engine.names import safe_name
 from bot.errors import AutodevError
-from bot.journal.file import Damaged
+from bot.journal.journal import Damaged
 from bot.journal.store import EVENTS
 from bot.journal.summary import Summary, summarize
 from bot.loop.project import Project

@@ -4,7 +4,7 @@ import click
 
 from bot.agents.memory import Memory
 from bot.cli.terminal import here, one_line, say
-from bot.journal.layout import MEMORY
+from bot.journal.store import MEMORY
 from bot.loop.project import STATE_FOLDER, Project
 
 MOST_FOUND = 20
@@ -33,6 +33,6 @@ def memory(words: tuple[str, ...]) -> None:
 def _place(project: Project) -> str:
     if not project.address:
         return f"{project.root / STATE_FOLDER / MEMORY}/"
-    from bot.journal.mirror import BRANCH
+    from bot.journal.state_branch.layout import BRANCH
 
     return f"{project.address.url}/tree/{BRANCH}/{MEMORY}"

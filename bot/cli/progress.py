@@ -13,8 +13,8 @@ from bot.engine.events import Decided, Event, StepFailed, StepFinished, StepWait
 from bot.engine.joins import UNSETTLED
 from bot.engine.result import Result
 from bot.engine.state import Run
-from bot.journal.file import Journal
-from bot.journal.timeline import verdict
+from bot.journal.journal import Journal
+from bot.journal.ledger.timeline import verdict
 
 if TYPE_CHECKING:
     from rich.live import Live

@@ -8,7 +8,7 @@ from bot.cli.outlook import tell
 from bot.cli.terminal import here, say, tame
 from bot.engine.state import Run
 from bot.errors import AutodevError
-from bot.journal.ledger import node_page, pages
+from bot.journal.ledger.pages import node_page, pages
 from bot.loop import verbs
 from bot.loop.facts import facts_of
 from bot.loop.project import Project

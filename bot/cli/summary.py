@@ -7,8 +7,8 @@ from bot.engine.state import Run
 from bot.forge.markup import code, fit, inline
 from bot.forge.wording.parts import PART, spend
 from bot.forge.wording.status import headline
+from bot.journal.ledger.mermaid import diagram
 from bot.journal.markdown import bullets, fenced
-from bot.journal.mermaid import diagram
 from bot.loop.facts import title_of
 from bot.loop.links import ledger_url
 from bot.loop.project import Project

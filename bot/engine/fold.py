@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from bot.engine import events, flow, steps
+from bot.engine import events, steps, transitions
 from bot.engine.events import BaseEvent
+from bot.engine.graph_index import GraphIndex
 from bot.engine.result import Result, Usage
 from bot.engine.rules import IllegalEvent, check, check_actor
 from bot.engine.state import Cycle, Frame, Run, Step
-from bot.engine.wiring import Wiring
 from bot.graph.model import AgentNode, HttpNode
 
 __all__ = ["IllegalEvent", "apply", "replay", "start", "unsafe_to_repeat"]
@@ -21,9 +21,9 @@ def start(event: BaseEvent) -> Run:
     if not isinstance(event, events.Started):
         raise IllegalEvent("out_of_turn", f"A run begins with Started, not {type(event).__name__}.")
     check_actor(event)
-    run = Run(event.run, event.title, Frame("", Wiring(event.graph), Cycle(event.input)), event.at, event.at)
-    flow.enter(run, run.root)
-    flow.advance(run)
+    run = Run(event.run, event.title, Frame("", GraphIndex(event.graph), Cycle(event.input)), event.at, event.at)
+    transitions.enter(run, run.root)
+    transitions.advance(run)
     return run
 
 
@@ -33,7 +33,7 @@ def apply(run: Run, event: BaseEvent) -> None:
     run.seq += 1
     run.updated_at = event.at or run.updated_at
     EFFECTS[type(event)](run, event)
-    flow.advance(run)
+    transitions.advance(run)
 
 
 def replay(history: Iterable[BaseEvent]) -> Run:
@@ -61,7 +61,7 @@ def _step_finished(run: Run, event: events.StepFinished) -> None:
     if step.status == "cancelled":
         return
     run.checkpoint = event.checkpoint or run.checkpoint
-    flow.conclude(run, step, event.result, event.excused)
+    transitions.conclude(run, step, event.result, event.excused)
     if isinstance(step.node, AgentNode) and step.status == "finished":
         run.notes = [note for note in run.notes if note.seq > step.seen]
 
@@ -69,7 +69,7 @@ def _step_finished(run: Run, event: events.StepFinished) -> None:
 def _step_failed(run: Run, event: events.StepFailed) -> None:
     step = _account(run, event)
     if step.status != "cancelled":
-        flow.fail(run, step, event.code, event.reason)
+        transitions.fail(run, step, event.code, event.reason)
 
 
 def _account(run: Run, event: events.StepEnded) -> Step:
@@ -96,7 +96,9 @@ def _decided(run: Run, event: events.Decided) -> None:
     if run.graph.max_steps is None:
         run.steps_spent = 0  # the default budget is against endless loops, and one through a person is not endless
     by = event.actor.partition(":")[2]
-    flow.conclude(run, step, Result(outcome=event.outcome, summary=event.note, output={"note": event.note, "by": by}))
+    transitions.conclude(
+        run, step, Result(outcome=event.outcome, summary=event.note, output={"note": event.note, "by": by})
+    )
 
 
 def _recorded(run: Run, event: events.Recorded) -> None:
@@ -142,12 +144,12 @@ def _resumed(run: Run, event: events.Resumed) -> None:
     run.steps_spent, run.dead_leases, run.usage_since_resume = 0, 0, Usage()
     run.failures.clear()
     run.spent_in.clear()
-    flow.recover(run)
+    transitions.recover(run)
 
 
 def _ended(run: Run, event: events.Cancelled | events.Settled) -> None:
     run.lease = None
-    flow.end(run, "done" if isinstance(event, events.Settled) else "cancelled", event.reason)
+    transitions.end(run, "done" if isinstance(event, events.Settled) else "cancelled", event.reason)
 
 
 def _noted(run: Run, event: events.Noted) -> None:

@@ -29,7 +29,7 @@ def arrive(run: Run, step: Step, join: JoinNode, source: str) -> None:
     """A path has reached a join, or has failed on the way to it."""
     frame = step.frame
     gathering = frame.gatherings.setdefault(join.id, Gathering())
-    met = gather(run, gathering, join, source, step, expected=len(frame.wiring.sources[join.id]))
+    met = gather(run, gathering, join, source, step, expected=len(frame.graph_index.sources[join.id]))
     # A fan-out has already applied the join's mode to its own branches.
     if met or (join.mode != "all" and isinstance(step.node, FanoutNode) and step.status == "finished"):
         _call_off(run, frame, join)
@@ -77,9 +77,9 @@ def race(step: Step) -> tuple[Step, JoinNode, str | None] | None:
     racer: Step | None = step
     while racer:
         frame = racer.frame
-        for id, arms in frame.wiring.arms.items():
+        for id, arms in frame.graph_index.arms.items():
             source, join = arms.get(racer.node.id), racer.graph.by_id[id]
-            if source and len(frame.wiring.sources[id]) > 1 and isinstance(join, JoinNode):
+            if source and len(frame.graph_index.sources[id]) > 1 and isinstance(join, JoinNode):
                 return racer, join, source
         if frame.owner and frame.index is not None and join_of(frame.owner).mode != "all":
             return racer, join_of(frame.owner), None
@@ -91,17 +91,17 @@ def records(step: Step) -> JsonValue:
     """The output of a fan-out, in item order, or of a join, in the order of its edges."""
     assert step.gathering
     arrived = step.gathering.arrived
-    order = step.frame.wiring.sources[step.node.id] if isinstance(step.node, JoinNode) else range(len(step.frames))
+    order = step.frame.graph_index.sources[step.node.id] if isinstance(step.node, JoinNode) else range(len(step.frames))
     return [record for key in order if key in arrived for record in _records(key, arrived[key])]
 
 
 def stuck(frame: Frame) -> str | None:
     """Why a frame with nothing left to run has not come to its end."""
     for id, gathering in frame.gatherings.items():
-        sources = frame.wiring.sources.get(id)
+        sources = frame.graph_index.sources.get(id)
         begun = sources is not None and (gathering.arrived or gathering.lost)
         if begun or not gathering.fired:
-            expected = sources or frame.wiring.graph.by_id[id].needs
+            expected = sources or frame.graph_index.graph.by_id[id].needs
             missing = ", ".join([f'"{source}"' for source in expected if source not in gathering.arrived][:5])
             return (
                 f'The graph is stuck: "{frame.prefix}{id}" waits for {missing}, which can no longer reach it. '
@@ -130,7 +130,7 @@ def _upstream_is_open(run: Run, frame: Frame, node: Node) -> bool:
 
 def _call_off(run: Run, frame: Frame, join: JoinNode) -> None:
     """Cancel whatever is still on its way to a join that has enough."""
-    if not (arms := frame.wiring.arms.get(join.id)):
+    if not (arms := frame.graph_index.arms.get(join.id)):
         return
     for step in [step for step in frame.alive.values() if step.node.id in arms]:
         steps.cancel(run, step, f'"{join.id}" went on without it.')

@@ -56,7 +56,7 @@ def _within_subworkflows(run: Run, side: Side) -> Iterator[Step]:
     offered: Counter[Frame] = Counter()
     for step in run.queued[side]:
         for frame in step.frame.limits:
-            crowded = side == "work" and frame.working + offered[frame] >= frame.wiring.graph.concurrency
+            crowded = side == "work" and frame.working + offered[frame] >= frame.graph_index.graph.concurrency
             if crowded or _out_of_steps(run, frame, offered[frame]):
                 break
         else:
@@ -66,5 +66,5 @@ def _within_subworkflows(run: Run, side: Side) -> Iterator[Step]:
 
 
 def _out_of_steps(run: Run, frame: Frame, offered: int) -> bool:
-    most = frame.wiring.graph.max_steps
+    most = frame.graph_index.graph.max_steps
     return most is not None and run.spent_in[frame] + offered >= most

@@ -10,8 +10,8 @@ from typing import Literal
 from pydantic import JsonValue
 
 from bot.engine.events import Decided, Leased, Noted, StepEnded
+from bot.engine.graph_index import GraphIndex
 from bot.engine.result import Checkpoint, Result, Rework, Usage
-from bot.engine.wiring import Wiring
 from bot.graph.actions import Side
 from bot.graph.model import Graph, Node
 
@@ -46,7 +46,7 @@ class Frame:
     """One walk through nodes: the run's own, a subworkflow's, or one branch of a fan-out."""
 
     id: str
-    wiring: Wiring
+    graph_index: GraphIndex
     cycle: Cycle
     owner: Step | None = None  # the fan-out or subworkflow step that opened it
     prefix: str = ""  # of its steps' paths
@@ -92,7 +92,7 @@ class Step:
 
     @property
     def graph(self) -> Graph:
-        return self.frame.wiring.graph
+        return self.frame.graph_index.graph
 
     @property
     def outcome(self) -> str | None:
@@ -179,7 +179,7 @@ class Run:
 
     @property
     def graph(self) -> Graph:
-        return self.root.wiring.graph
+        return self.root.graph_index.graph
 
     @property
     def input(self) -> dict[str, JsonValue]:

@@ -23,17 +23,17 @@ from typing import TYPE_CHECKING, TypeVar
 from bot.engine.names import safe_name
 from bot.errors import AutodevError
 from bot.journal import disk
-from bot.journal.layout import MEMORY
-from bot.journal.shelf import shelve
+from bot.journal.ledger.files import write_pages
 from bot.journal.summary import Summary, summarize
 
 if TYPE_CHECKING:
     from bot.engine.events import Event, Started
-    from bot.journal.file import Journal
+    from bot.journal.journal import Journal
 
 T = TypeVar("T")
 
 EVENTS, SUMMARY = "events.jsonl", "summary.json"
+MEMORY = "memory"
 
 
 class Store:
@@ -75,7 +75,7 @@ class Store:
 
     def open_ids(self) -> list[str]:
         """The runs that are unfinished, still leased or damaged, oldest first."""
-        from bot.journal.file import Damaged
+        from bot.journal.journal import Damaged
 
         ages: dict[str, float] = {}
         for id in filter(self.has, (self.read(name) or "" for name in self.names("open/"))):
@@ -90,7 +90,7 @@ class Store:
 
     def start(self, event: Started, *more: Event) -> Journal:
         """Begin a run with all of these events, or not at all."""
-        from bot.journal.file import Journal
+        from bot.journal.journal import Journal
 
         def create() -> Journal:
             if self.has(event.run):
@@ -105,7 +105,7 @@ class Store:
 
     def load(self, id: str) -> Journal:
         """A run's journal, caught up with its file. Raises Damaged."""
-        from bot.journal.file import Journal
+        from bot.journal.journal import Journal
 
         try:
             if journal := self._journals.get(id):
@@ -172,14 +172,14 @@ class Store:
 
     def _render(self, id: str, journal: Journal) -> None:
         """Pages are not synced: the summary is written last, and until then they count as stale."""
-        from bot.journal.ledger import pages
+        from bot.journal.ledger.pages import pages
 
         journal.refresh()
         folder = self.folder(id)
         files = {name: text.encode(errors="replace") for name, text in pages(journal.run, journal.events).items()}
         files[SUMMARY] = summarize(journal.run, journal.checksum).dump()
         with disk.writing(folder):
-            written = shelve(folder, files)
+            written = write_pages(folder, files)
         if written:
             self._touch(folder / written[-1])  # a mirror sends a run whole
         self._rendered[id] = journal.checksum
@@ -196,7 +196,7 @@ class Store:
         stored = Summary.load(disk.read(folder / SUMMARY))
         if stored and stored.checksum == zlib.crc32(disk.read(folder / EVENTS) or b""):
             return stored
-        from bot.journal.file import Damaged, Journal
+        from bot.journal.journal import Damaged, Journal
 
         try:
             journal = Journal(folder / EVENTS) if id is None else self.load(id)

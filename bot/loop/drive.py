@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from bot.engine.events import Event, Leased
 from bot.errors import AutodevError
-from bot.journal.file import Damaged, Journal
+from bot.journal.journal import Damaged, Journal
 from bot.loop.jobs import ActionsJobs
 from bot.loop.parcel import Parcel, is_outage
 from bot.loop.project import Project

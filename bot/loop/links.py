@@ -2,8 +2,7 @@
 
 from bot.engine.names import safe_name
 from bot.forge.github.address import Address
-from bot.journal.layout import shelf
-from bot.journal.mirror import BRANCH
+from bot.journal.state_branch.layout import BRANCH, run_folder
 
 
 def state_url(address: Address) -> str:
@@ -11,4 +10,4 @@ def state_url(address: Address) -> str:
 
 
 def ledger_url(address: Address, run_id: str) -> str:
-    return f"{state_url(address)}/{shelf(safe_name(run_id))}"
+    return f"{state_url(address)}/{run_folder(safe_name(run_id))}"

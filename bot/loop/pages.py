@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bot.engine.events import Decided
-from bot.engine.flow import SETBACKS
 from bot.engine.names import safe_name
 from bot.engine.state import Run, Step
+from bot.engine.transitions import SETBACKS
 from bot.errors import StepError
 from bot.forge.markup import code, inline, legible
 from bot.journal.markdown import fenced

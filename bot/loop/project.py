@@ -58,7 +58,7 @@ class Project:
     def store(self) -> Store:
         if not self.address:
             return Store(self.root / STATE_FOLDER)
-        from bot.journal.branch import BranchStore
+        from bot.journal.state_branch.store import BranchStore
 
         return BranchStore(self.root / STATE_FOLDER, self.remote, self.is_alive, self.holder, clock=self.clock)
 

@@ -8,7 +8,7 @@ from bot.engine.events import Archived, Cancelled, Event, Noted, Paused, Renamed
 from bot.engine.state import Run, Step
 from bot.errors import AutodevError
 from bot.graph.model import Graph, HumanNode
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.control import read_control, write_control
 from bot.loop.facts import facts_of, uses
 from bot.loop.project import Project

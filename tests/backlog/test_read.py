@@ -3,8 +3,7 @@ import unicodedata
 
 import pytest
 
-from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
-from bot.backlog.order import queue, ready_seeds
+from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH, queue, ready_seeds
 from bot.backlog.read import read_backlog
 
 

@@ -11,8 +11,8 @@ from bot.engine.briefing import briefing
 from bot.engine.fold import IllegalEvent, apply, replay
 from bot.engine.ready import step_budget
 from bot.engine.result import Result
-from bot.journal.ledger import pages
-from bot.journal.lines import decode, encode
+from bot.journal.journal import decode, encode
+from bot.journal.ledger.pages import pages
 from bot.journal.summary import summarize
 from tests.rigs.engine import PERSON, Walk, fanout, graph, node
 

@@ -4,10 +4,10 @@ import pytest
 
 from bot.engine import events
 from bot.engine.budget import as_usage, exceeded, left, tightest
-from bot.engine.contract import violation
 from bot.engine.fold import IllegalEvent
 from bot.engine.names import safe_name
 from bot.engine.result import Budget, Result, Usage
+from bot.engine.result_checks import violation
 from bot.engine.rules import MAY_EMIT
 from tests.rigs.engine import PERSON, Walk, fanout, graph, node
 

@@ -8,9 +8,8 @@ from bot.engine.result import Checkpoint
 from bot.errors import AutodevError
 from bot.git.remote import Remote, Unreachable
 from bot.graph.model import Graph, HumanNode
-from bot.journal.branch import BranchStore
-from bot.journal.layout import shelf
-from bot.journal.lock import LIFE
+from bot.journal.state_branch.layout import LOCK_SECONDS, run_folder
+from bot.journal.state_branch.store import BranchStore
 from bot.journal.store import Store
 from tests.rigs.repo import Executable, Repo
 
@@ -81,7 +80,7 @@ def test_machines_share_runs_and_files_and_an_idle_tick_writes_nothing(world):
     tip = world.server.head("autodev-state")
     assert two.transact(lambda: (two.write("knowledge/x.md", "fact"), notes(two, *two.open_ids()))[1]) == ["hello"]
     assert world.server.head("autodev-state") == tip
-    ledger = shelf(safe_name("Ünï/code"))
+    ledger = run_folder(safe_name("Ünï/code"))
     assert {"README.md", f"{ledger}/README.md"} <= set(world.files())
     assert "live/lock.json" not in world.files()
 
@@ -135,7 +134,7 @@ def test_a_dead_holders_lock_is_taken_over_and_only_what_it_saved_counts(world, 
     die_after(one, lambda: (append(Noted(text="saved")), one.save(), append(Noted(text="unsaved"))))
     world.dead, began = {"one"} if known_dead else set(), world.now
     world.synced("two").load("run").append(Noted(text="next"))
-    assert (world.now == began) if known_dead else (world.now >= began + LIFE)
+    assert (world.now == began) if known_dead else (world.now >= began + LOCK_SECONDS)
     assert notes(world.synced("one"), "run") == ["saved", "next"]
     assert ["unsaved" in path.read_text() for path in one.root.glob("local/unsaved/*")] == [True]
 
@@ -148,11 +147,11 @@ def test_a_slow_holder_renews_its_lock_and_one_that_lost_it_starts_over(world):
         tries.append(one.has("run"))
         start(one, "run")
         if len(tries) == 1:
-            world.now += LIFE - 1
+            world.now += LOCK_SECONDS - 1
             one.claim()
             began = world.now
             two.write("taken", "yes")
-            assert world.now >= began + LIFE
+            assert world.now >= began + LOCK_SECONDS
         one.claim()
         tries.append("effect")
 

@@ -3,8 +3,8 @@ import posixpath
 from markdown_it import MarkdownIt
 
 from bot.engine import events
-from bot.journal.ledger import node_page, pages
-from bot.journal.mermaid import diagram
+from bot.journal.ledger.mermaid import diagram
+from bot.journal.ledger.pages import node_page, pages
 from tests.rigs.engine import PERSON, Walk, fanout, graph, node
 
 MARKUP = "# Approved\n```\n<img src=x> [go](https://example.test) ![](x) | *a* _b_ `c` ~~d~~ &amp;\n````\n---\n\x1b[2J"

@@ -11,7 +11,7 @@ import pytest
 from bot.engine import events
 from bot.engine.fold import IllegalEvent
 from bot.errors import AutodevError
-from bot.journal.file import Damaged
+from bot.journal.journal import Damaged
 from bot.journal.store import Store
 from tests.rigs.engine import graph
 

@@ -80,7 +80,7 @@ class Bot:
     def results(self, run, node):
         """What each finished step of a node gave, oldest first."""
         from bot.engine.fold import replay
-        from bot.journal.file import Journal
+        from bot.journal.journal import Journal
 
         self.status(run)
         journal = Journal(self.path / ".autodev/runs" / safe_name(run) / "events.jsonl")

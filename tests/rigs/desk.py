@@ -12,11 +12,11 @@ from bot.agents.meter import Meter
 from bot.agents.task import Task
 from bot.config.model import Config
 from bot.engine.briefing import briefing
-from bot.engine.contract import violation
 from bot.engine.events import Leased, Started, StepFinished, StepStarted
 from bot.engine.fold import apply, start
 from bot.engine.ready import ready
 from bot.engine.result import Budget, Result
+from bot.engine.result_checks import violation
 from bot.graph.model import Graph
 from bot.sandbox.box import Sandbox
 from bot.sandbox.redact import Redactor

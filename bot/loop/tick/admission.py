@@ -9,7 +9,7 @@ from bot.engine.events import Event, Settled, Started
 from bot.engine.names import safe_name
 from bot.errors import AutodevError, Problem
 from bot.graph.model import Graph
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import TRAILER, facts_of, recorded, work_branch
 from bot.loop.tick.applicants import Applicant, applicants
 from bot.loop.tick.context import Tick

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH, Entry
-from bot.backlog.order import place, queue, ready_seeds
+from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH, Entry, place, queue, ready_seeds
 from bot.config.model import CONFIG_PATH
 from bot.forge.snapshot import Issue
 from bot.loop.facts import facts_of

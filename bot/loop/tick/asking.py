@@ -10,7 +10,7 @@ from bot.engine.result import Result
 from bot.engine.state import Run, Step
 from bot.forge.protocol import ForgeRefused
 from bot.forge.wording import asking as wording
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of, outputs, title_of
 from bot.loop.tick.context import Tick
 from bot.loop.tick.following import Ending, finished, waits

@@ -10,7 +10,7 @@ from bot.errors import Problem, StepError
 from bot.forge.protocol import Forge
 from bot.forge.snapshot import Issue, Pull, View
 from bot.git.repository import Repository
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.control import Control, read_control, write_control
 from bot.loop.project import Project
 from bot.loop.tip import Tip

@@ -2,7 +2,7 @@
 
 from bot.engine.names import safe_name
 from bot.engine.state import Run
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of, work_branch
 from bot.loop.mining import rejections
 from bot.loop.tick.context import Tick

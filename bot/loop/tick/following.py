@@ -8,7 +8,7 @@ from bot.engine.state import Run, Step
 from bot.errors import StepError
 from bot.forge.reviews import Voters
 from bot.forge.snapshot import Check, Pull
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of, recorded, uses
 from bot.loop.gate import Candidate
 from bot.loop.tick.context import Tick

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from bot.backlog.form import read_form
+from bot.backlog.issue_form import read_form
 from bot.engine.events import Cancelled, Noted, StepWaiting
 from bot.engine.state import Run, Step
 from bot.forge.commands import commands
 from bot.forge.markup import fit, legible, visible
 from bot.forge.snapshot import Comment, Issue
 from bot.forge.wording import issue as wording
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of, recorded
 from bot.loop.standing import Standing, digest, stood
 from bot.loop.tick.context import Tick

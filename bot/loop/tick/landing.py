@@ -10,7 +10,7 @@ from bot.errors import StepError
 from bot.forge.protocol import BranchMoved, MergeAnswer
 from bot.forge.snapshot import Pull
 from bot.forge.wording import pull as wording
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of, recorded, uses
 from bot.loop.gate import (
     UNDECIDED,

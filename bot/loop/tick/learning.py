@@ -2,7 +2,7 @@
 
 from bot.engine.briefing import inputs
 from bot.engine.state import Run, Step
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of, recorded, uses
 from bot.loop.pages import Page, kept_page, lesson_page, note_in, note_page, planned_files
 from bot.loop.tick.context import Tick

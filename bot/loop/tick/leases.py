@@ -10,7 +10,7 @@ from bot.engine.events import Blocked, Leased, Released
 from bot.engine.ready import ready
 from bot.engine.result import Budget, Checkpoint, Usage
 from bot.engine.state import Run
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of, recorded
 from bot.loop.parcel import Parcel
 from bot.loop.tick.context import Tick

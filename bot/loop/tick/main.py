@@ -7,7 +7,7 @@ from bot.engine.events import Blocked, Leased
 from bot.errors import AutodevError
 from bot.forge.protocol import ForgeUnavailable
 from bot.git.remote import Unreachable
-from bot.journal.file import Damaged, Journal
+from bot.journal.journal import Damaged, Journal
 from bot.loop.facts import facts_of
 from bot.loop.project import Project
 from bot.loop.tick.admission import admit

@@ -14,7 +14,7 @@ from bot.engine.result import Checkpoint, Usage
 from bot.engine.state import Run
 from bot.errors import StepError
 from bot.git.command import GitError
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of
 from bot.loop.parcel import Parcel, is_outage
 from bot.loop.refusal import refusal

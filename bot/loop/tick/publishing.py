@@ -12,7 +12,7 @@ from bot.errors import StepError
 from bot.forge.protocol import BranchMoved
 from bot.forge.snapshot import Pull
 from bot.forge.wording import pull as wording
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import TRAILER, facts_of, outputs, recorded, work_branch
 from bot.loop.refusal import refusal
 from bot.loop.tick.context import Tick

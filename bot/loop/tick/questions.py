@@ -8,7 +8,7 @@ from bot.errors import StepError
 from bot.forge.wording import question as wording
 from bot.forge.wording.pull import awaiting_review
 from bot.graph.model import HumanNode
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import Question, facts_of, recorded, title_of, work_branch
 from bot.loop.gate import Candidate, uncounted
 from bot.loop.tick.context import Tick

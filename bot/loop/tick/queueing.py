@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.errors import StepError
 from bot.forge.snapshot import Pull
 from bot.forge.wording import pull as wording
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of, recorded, uses
 from bot.loop.gate import has_consent
 from bot.loop.tick.context import Tick

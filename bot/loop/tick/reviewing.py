@@ -7,7 +7,7 @@ from bot.forge.reviews import outcome_of, without_command
 from bot.forge.snapshot import Review
 from bot.forge.wording import pull as wording
 from bot.graph.model import HumanNode
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of, recorded, uses
 from bot.loop.gate import Candidate, counted_checks, current_reviews, objections, uncounted
 from bot.loop.tick.context import Tick

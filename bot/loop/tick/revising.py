@@ -4,7 +4,7 @@ from typing import Any
 
 from bot.backlog.entry import REQUIREMENTS_PATH, Entry
 from bot.engine.events import Cancelled, Recorded
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of, recorded, requirement_of
 from bot.loop.tick.context import Tick
 

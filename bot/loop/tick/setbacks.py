@@ -5,7 +5,7 @@ from bot.engine.state import Run, Step
 from bot.forge.snapshot import Check
 from bot.forge.wording import pull as wording
 from bot.graph.model import AgentNode
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of, recorded
 from bot.loop.gate import Candidate, counted_checks
 from bot.loop.tick.context import Tick

@@ -7,7 +7,7 @@ from itertools import islice
 from bot.forge.protocol import ForgeRefused
 from bot.forge.wording import issue as issue_wording
 from bot.forge.wording import status as wording
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.control import Said
 from bot.loop.facts import facts_of
 from bot.loop.links import ledger_url

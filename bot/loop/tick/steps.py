@@ -6,7 +6,7 @@ from bot.engine.events import StepFinished, StepStarted, StepWaiting
 from bot.engine.ready import ready, waiting
 from bot.engine.result import Result
 from bot.engine.state import Step
-from bot.journal.file import Journal
+from bot.journal.journal import Journal
 from bot.loop.facts import facts_of
 from bot.loop.tick.asking import ask
 from bot.loop.tick.context import Tick

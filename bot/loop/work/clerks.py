@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from bot.engine.events import Decided
-from bot.engine.flow import SETBACKS
 from bot.engine.result import Result
 from bot.engine.state import Run
+from bot.engine.transitions import SETBACKS
 from bot.loop.facts import uses
 from bot.loop.pages import kept_page, texts_in
 from bot.loop.work.attempt import Attempt, Performer

@@ -7,7 +7,7 @@ from threading import Lock
 from bot.engine.events import Event
 from bot.engine.fold import apply, replay
 from bot.engine.state import Run
-from bot.journal.shelf import shelve
+from bot.journal.ledger.files import write_pages
 
 
 class LedgerCopy:
@@ -21,13 +21,13 @@ class LedgerCopy:
         self._written: dict[str, str] = {}
 
     def of(self, events: Sequence[Event]) -> Path:
-        from bot.journal.ledger import pages
+        from bot.journal.ledger.pages import pages
 
         with self._lock:
             run = self._follow(list(events))
             fresh = pages(run, self._events)
             changed = {name: text for name, text in fresh.items() if self._written.get(name) != text}
-            shelve(self._folder, {name: text.encode(errors="replace") for name, text in changed.items()})
+            write_pages(self._folder, {name: text.encode(errors="replace") for name, text in changed.items()})
             self._written = fresh
         return self._folder
 

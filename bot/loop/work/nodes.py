@@ -5,9 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.agents.task import Task, Trace
-from bot.engine.contract import violation
 from bot.engine.names import safe_name
 from bot.engine.result import Result
+from bot.engine.result_checks import violation
 from bot.engine.state import Run
 from bot.graph.model import AgentNode
 from bot.loop.facts import requirement_of, title_of

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.config.model import CONFIG_PATH, Config
 from bot.forge.github.checks import PROOF_STATUS
 from bot.forge.github.inspection import WORK_BRANCH, Inspection
-from bot.journal.mirror import BRANCH as STATE_BRANCH
+from bot.journal.state_branch.layout import BRANCH as STATE_BRANCH
 from bot.onboarding.doctor.remark import Level, Remark
 from bot.onboarding.doctor.wiring import Workflows
 from bot.onboarding.files import key_names

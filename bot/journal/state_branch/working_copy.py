@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from bot.git.deleting import delete
 from bot.journal import disk
-from bot.journal.layout import INDEX, LIVE, README, STATE, run_of, shelf
+from bot.journal.state_branch.layout import INDEX, LIVE, README, STATE, run_folder, run_of
 from bot.journal.store import EVENTS, SUMMARY
 
 _ESSENTIAL = (EVENTS, SUMMARY)  # all that a tick downloads of an unfinished run
@@ -64,8 +64,8 @@ class WorkingCopy:
         names = _runs_among(changed)
         for name in names:
             pages, marker = self._pages(name), disk.read(self._root / "open" / name)
-            edits |= {shelf(name): None} if _FRONT_PAGE in pages else {}  # so that its old folders need no download
-            edits |= {f"{shelf(name)}/{page}": data for page, data in pages.items()}
+            edits |= {run_folder(name): None} if _FRONT_PAGE in pages else {}  # spares downloading the old pages
+            edits |= {f"{run_folder(name)}/{page}": data for page, data in pages.items()}
             edits |= {f"{LIVE}/{STATE}/open/{name}": marker, f"{LIVE}/{STATE}/runs/{name}": None}
             if marker:
                 edits |= {f"{LIVE}/{STATE}/runs/{name}/{page}": pages.get(page) for page in _ESSENTIAL}

@@ -7,11 +7,11 @@ from functools import cached_property
 from bot.graph.model import FanoutNode, Graph, JoinNode, Node, SubworkflowNode
 
 
-class Wiring:
+class GraphIndex:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.fanouts = [node for node in graph.nodes if isinstance(node, FanoutNode)]
-        self.children = {node.id: Wiring(node.graph) for node in graph.nodes if isinstance(node, SubworkflowNode)}
+        self.children = {node.id: GraphIndex(node.graph) for node in graph.nodes if isinstance(node, SubworkflowNode)}
         self.dependents: dict[str, list[Node]] = defaultdict(list)
         for node in graph.nodes:
             for upstream in node.needs:

@@ -5,9 +5,9 @@ from typing import Literal
 
 from bot.engine import joins, rework, steps
 from bot.engine.briefing import Nodes, context, inputs, scope
-from bot.engine.contract import protocol_violation
 from bot.engine.ready import exhausted, loop_limit
 from bot.engine.result import Result
+from bot.engine.result_checks import protocol_violation
 from bot.engine.state import Cycle, Frame, Gathering, Run, Step
 from bot.graph.model import FanoutNode, GateNode, HumanNode, JoinNode
 from bot.graph.references import resolve
@@ -20,14 +20,14 @@ MAX_DEPTH = 32
 
 
 def enter(run: Run, frame: Frame) -> None:
-    for node in frame.wiring.roots:
+    for node in frame.graph_index.roots:
         steps.create(run, frame, node, frame.id)
 
 
 def conclude(run: Run, step: Step, result: Result, excused: bool = False) -> None:
     """Act on a step's result."""
     step.result = result
-    unrouted = not step.frame.wiring.targets(step.node, result.outcome)
+    unrouted = not step.frame.graph_index.targets(step.node, result.outcome)
     if complaint := protocol_violation(step, result):
         fail(run, step, "bad_result", complaint)
     elif result.status == "failed":
@@ -121,12 +121,14 @@ def _begin_cycle(run: Run, step: Step, gate: GateNode) -> None:
 
 
 def _take_edges(run: Run, step: Step) -> None:
-    frame, wiring = step.frame, step.frame.wiring
-    targets = [node for node in wiring.targets(step.node, step.outcome or "") if not joins.ends_branch(frame, node)]
+    frame, graph_index = step.frame, step.frame.graph_index
+    targets = [
+        node for node in graph_index.targets(step.node, step.outcome or "") if not joins.ends_branch(frame, node)
+    ]
     for node in targets:
         if not isinstance(node, JoinNode):
             steps.create(run, frame, node, step.id, step)
-    for node in wiring.dependents.get(step.node.id, ()):
+    for node in graph_index.dependents.get(step.node.id, ()):
         if not joins.ends_branch(frame, node):
             joins.settle(run, step, node)
     for node in targets:  # last, so that a join that fires can cancel what was just started
@@ -186,8 +188,8 @@ def _unfold(run: Run, step: Step) -> None:
         _fan_out(run, step, step.node)
     else:
         outer, cycle = step.frame, Cycle(inputs(run, step) if step.node.inputs else step.cycle.input)
-        wiring = outer.wiring.children[step.node.id]
-        inner = Frame(step.id, wiring, cycle, step, f"{step.path}/", (*outer.place, 0), outer.width)
+        graph_index = outer.graph_index.children[step.node.id]
+        inner = Frame(step.id, graph_index, cycle, step, f"{step.path}/", (*outer.place, 0), outer.width)
         step.frames, inner.limits = (inner,), (*outer.limits, inner)
         enter(run, inner)
 
@@ -205,7 +207,9 @@ def _fan_out(run: Run, step: Step, node: FanoutNode) -> None:
         return fail(run, step, "bad_items", f'"{join.id}" needs {needed} branches, but there are {len(items)}.')
     step.gathering = Gathering()
     step.frames = tuple(
-        Frame(f"{step.id}[{at}]", outer.wiring, step.cycle, step, outer.prefix, (*outer.place, at), width, at, item)
+        Frame(
+            f"{step.id}[{at}]", outer.graph_index, step.cycle, step, outer.prefix, (*outer.place, at), width, at, item
+        )
         for at, item in enumerate(items)
     )
     for branch in step.frames:

@@ -18,21 +18,20 @@ from typing import TYPE_CHECKING, TypeVar
 from bot.engine.names import safe_name
 from bot.errors import AutodevError
 from bot.git.remote import Remote, Stale, Unknown
-from bot.journal.copy import WorkingCopy
-from bot.journal.layout import LIVE, LOCK, MEMORY, RUNS, run_of, shelf
-from bot.journal.lock import Lock
-from bot.journal.mirror import BRANCH, Mirror
-from bot.journal.store import SUMMARY, Store
+from bot.journal.state_branch.layout import BRANCH, LIVE, LOCK, RUNS, Lock, run_folder, run_of
+from bot.journal.state_branch.mirror import Mirror
+from bot.journal.state_branch.working_copy import WorkingCopy
+from bot.journal.store import MEMORY, SUMMARY, Store
 from bot.journal.summary import Summary
 
 if TYPE_CHECKING:
     from bot.engine.events import Event, Started
-    from bot.journal.file import Journal
+    from bot.journal.journal import Journal
 
 T = TypeVar("T")
 
-PATIENCE = 900.0  # seconds that a transaction goes on trying for the lock
-_LONGEST_PAUSE = 8.0
+LOCK_TIMEOUT = 900.0  # seconds that a transaction goes on trying for the lock
+_MAX_PAUSE = 8.0
 
 
 class _StartOver(BaseException):
@@ -70,7 +69,7 @@ class BranchStore(Store):
         with self._exclusive():
             if self._is_transacting:
                 return fn()
-            deadline = self._clock() + PATIENCE
+            deadline = self._clock() + LOCK_TIMEOUT
             if catch_up or self._shown is None or self.changed:
                 self.sync()
             self._contended = False
@@ -264,8 +263,8 @@ class BranchStore(Store):
             if not (self._mirror.exists and self._rival()):
                 return
             self._sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
-        raise AutodevError(f"Other ticks kept {BRANCH} locked for {PATIENCE / 60:.0f} minutes. Try again later.")
+            pause = min(2 * pause, _MAX_PAUSE)
+        raise AutodevError(f"Other ticks kept {BRANCH} locked for {LOCK_TIMEOUT / 60:.0f} minutes. Try again later.")
 
     def _is_away(self, name: str) -> bool:
         return name in self._copy.runs and name not in self._copy.open and name not in self._current
@@ -273,7 +272,9 @@ class BranchStore(Store):
     def _bring(self, name: str) -> None:
         if self._is_away(name):
             with self._exclusive():
-                self._copy.put({f"runs/{name}/{page}": data for page, data in self._mirror.files(shelf(name)).items()})
+                self._copy.put(
+                    {f"runs/{name}/{page}": data for page, data in self._mirror.files(run_folder(name)).items()}
+                )
                 self._current.add(name)
 
     def _fetch_checkpoints(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 
-def shelve(folder: Path, pages: Mapping[str, bytes]) -> list[str]:
+def write_pages(folder: Path, pages: Mapping[str, bytes]) -> list[str]:
     """Write the pages that differ from their files, in order, and name them. Nothing is synced."""
     folder.mkdir(parents=True, exist_ok=True)
     is_new = {"": False}  # by subfolder; in a new one there is nothing to compare with

@@ -11,8 +11,7 @@ from bot.git.plain import create_bare
 from bot.git.remote import ANY, Rejected, Remote, Stale, Unknown, Unreachable, Updates
 from bot.git.repository import Repository
 from bot.git.trees import Entry
-
-BRANCH = "autodev-state"
+from bot.journal.state_branch.layout import BRANCH
 
 _REF = f"refs/heads/{BRANCH}"
 _SEEN = "refs/seen"
@@ -20,7 +19,7 @@ _SEEN = "refs/seen"
 _NAMED_ONLY, _NO_FILES, _EVERYTHING = "--filter=tree:0", "--filter=blob:none", "--filter=blob:limit=1g"
 _PAUSES = (1, 4)  # seconds between tries of a push
 _RECENT = 50  # commits that may have landed on ours while its answer was lost
-LONGEST_HISTORY = 1000  # commits. Every clone of the repository downloads them, and the journals are history enough.
+MAX_HISTORY = 1000  # commits. Every clone of the repository downloads them, and the journals are history enough.
 _COUNT = re.compile(r"^Commits: (\d{1,9})$", re.MULTILINE)
 
 
@@ -69,7 +68,7 @@ class Mirror:
         tree = trees.edit(self._repo.plain, self.tip and self._repo.tree(self.tip), edits)
         parents = [self.tip] if self.tip and self.exists else []
         count = self._count() + 1
-        if count > LONGEST_HISTORY:
+        if count > MAX_HISTORY:
             count = 1
             with suppress(Rejected):  # a rule against force pushes: then the history stays
                 return self._send(self._repo.commit(tree, [], f"{message}\n\nCommits: 1"), checkpoints)

@@ -1,0 +1,1 @@
+"""The ledger: Markdown pages that are rendered from a journal."""
