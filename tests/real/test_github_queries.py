@@ -5,7 +5,7 @@ from importlib.resources import files
 import pytest
 from graphql import build_schema, parse, validate
 
-from bot.forge.github.documents import document, look_document
+from bot.forge.github.api import document, look_document
 from tests.rigs import outside
 
 pytestmark = pytest.mark.real

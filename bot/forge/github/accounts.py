@@ -3,8 +3,7 @@
 import re
 from urllib.parse import quote
 
-from bot.forge.github.api import Api, Json
-from bot.forge.github.documents import document
+from bot.forge.github.api import Api, Json, document
 from bot.forge.markup import BODY_LIMIT, fit
 
 ACTIONS = "github-actions[bot]"
@@ -44,15 +43,15 @@ class Accounts:
     @property
     def viewer(self) -> str:
         """The account that the token acts as."""
-        return self._viewer or self.learn(self._api.query(document("viewer")))
+        return self._viewer or self.remember_viewer(self._api.query(document("viewer")))
 
-    def learn(self, answer: Json) -> str:
+    def remember_viewer(self, answer: Json) -> str:
         """Take the viewer from a query that was made anyway."""
         login: str = answer["viewer"]["login"]
         self._viewer = login
         return login
 
-    def forget(self) -> None:
+    def forget_rights(self) -> None:
         """Rights may have changed since the last tick."""
         self._writers.clear()
 

@@ -1,12 +1,15 @@
-"""Requests to GitHub: which may be sent again, and what each failure means."""
+"""Requests to GitHub: which may be sent again, what each failure means, and how to put it right."""
 
 import json
+import re
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
+from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,16 +17,17 @@ from github import Github
 from github.Requester import Requester
 
 from bot.forge.github.address import Address
-from bot.forge.github.refusals import explain
 from bot.forge.protocol import ForgeRefused, ForgeUnavailable
 
 API_VERSION = "2022-11-28"
 PAGE = 100
 TIMEOUT = 30  # seconds
-PATIENCE = 60  # seconds of Retry-After that one request may sit out; the next tick is a cheaper way to wait longer
+MAX_RETRY_WAIT = (
+    60  # seconds of Retry-After that one request may sit out; the next tick is a cheaper way to wait longer
+)
 _ATTEMPTS = 4
 # Only what explains a wait. GitHub's verdict on its own rules is in `mergeStateStatus` either way.
-_DISPENSABLE = frozenset({"refUpdateRule", "rules", "requestedReviewer", "closedByPullRequestsReferences"})
+_OPTIONAL_FIELDS = frozenset({"refUpdateRule", "rules", "requestedReviewer", "closedByPullRequestsReferences"})
 
 Json = Any
 
@@ -69,7 +73,7 @@ class Api:
         self._lock = threading.Lock()  # a requester keeps the request in flight on itself
 
     def get(self, path: str, expect: Collection[int] = (), **parameters: str | int) -> Reply:
-        reply = self._send("GET", self._url(path), parameters, None, harmless=True)
+        reply = self._send("GET", self._url(path), parameters, None, repeatable=True)
         return self._checked("GET", path, reply, expect)
 
     def pages(self, path: str, key: str | None = None, **parameters: str | int) -> Iterator[Json]:
@@ -83,17 +87,21 @@ class Api:
     def write(self, verb: str, path: str, body: Json = None, expect: Collection[int] = ()) -> Reply:
         """After `ForgeUnavailable` the write may or may not have happened."""
         self._before_write()
-        reply = self._send(verb, self._url(path), {}, body, harmless=False)
+        reply = self._send(verb, self._url(path), {}, body, repeatable=False)
         return self._checked(verb, path, reply, expect)
 
     def query(self, document: str, **variables: Json) -> Json:
         """An item that does not exist comes back as None."""
         place = {"owner": self.address.owner, "name": self.address.name} if "$owner" in document else {}
         body = {"query": document, "variables": place | variables}
-        reply = self._checked("POST", "graphql", self._send("POST", self.address.graphql, {}, body, harmless=True), ())
+        reply = self._checked(
+            "POST", "graphql", self._send("POST", self.address.graphql, {}, body, repeatable=True), ()
+        )
         for error in reply.errors:
             kind, path = error.get("type"), error.get("path") or ()
-            if (kind == "NOT_FOUND" and len(path) == 2) or (kind == "FORBIDDEN" and _DISPENSABLE.intersection(path)):
+            if (kind == "NOT_FOUND" and len(path) == 2) or (
+                kind == "FORBIDDEN" and _OPTIONAL_FIELDS.intersection(path)
+            ):
                 continue
             if kind in ("FORBIDDEN", "INSUFFICIENT_SCOPES", "NOT_FOUND") or "extensions" in error:
                 raise ForgeRefused(explain(self.address, "GET", "graphql", 403, str(error.get("message"))))
@@ -134,7 +142,7 @@ class Api:
             raise ForgeRefused(explain(self.address, verb, path, reply.status, reply.message))
         return reply
 
-    def _send(self, verb: str, url: str, parameters: Json, body: Json, *, harmless: bool) -> Reply:
+    def _send(self, verb: str, url: str, parameters: Json, body: Json, *, repeatable: bool) -> Reply:
         """A write is sent again only after an answer that says it was turned away."""
         token, waited, renewed = self._token(), 0, False
         for attempts_left in reversed(range(_ATTEMPTS)):
@@ -144,10 +152,10 @@ class Api:
                 break
             if reply.status == 401 and not renewed and (fresh := self._token()) != token:
                 token, renewed = fresh, True
-            elif reply.limited and pause.isdigit() and (waited := waited + int(pause)) <= PATIENCE:
+            elif reply.limited and pause.isdigit() and (waited := waited + int(pause)) <= MAX_RETRY_WAIT:
                 time.sleep(int(pause))
-            elif reply.status >= 500 and harmless and not pause:
-                harmless = False  # one more try covers a dropped connection; an outage is left to the next tick
+            elif reply.status >= 500 and repeatable and not pause:
+                repeatable = False  # one more try covers a dropped connection; an outage is left to the next tick
             else:
                 break
         return reply
@@ -187,3 +195,82 @@ def nodes(connection: Json) -> list[Json]:
 
 def seconds(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
+
+
+_FIXES = {
+    "not permitted to create or approve pull requests": (
+        'Turn on "Allow GitHub Actions to create and approve pull requests" at {url}/settings/actions.'
+    ),
+    "create or update workflow": (
+        "This token may not carry a change to .github/workflows/, even one that comes from the base. "
+        "Update the branch by hand. Or run autodev as a GitHub App with the Workflows permission, "
+        "and set the variable AUTODEV_APP_WORKFLOWS to `write`."
+    ),
+    "verified signatures": "Set pull_requests.signed to true in .github/autodev.yml.",
+    "rule violations": "Exempt this branch, or autodev's account, from that rule at {url}/settings/rules.",
+    "protected branch": "Exempt this branch, or autodev's account, from its protection at {url}/settings/branches.",
+    "issues has been disabled": "Turn on Issues at {url}/settings, or set issues.dashboard to false.",
+    "issues are disabled": "Turn on Issues at {url}/settings, or set issues.dashboard to false.",
+    "disabled workflow": "Enable the workflow at {url}/actions.",
+    "'workflow_dispatch' trigger": "Add `workflow_dispatch` under `on` in that workflow.",
+    "archived": "Unarchive the repository at {url}/settings.",
+    "is locked": "Unlock the conversation.",
+}
+
+# The first word that a path holds names the permission that it needs.
+_PERMISSIONS = {
+    "graphql": "contents, pull-requests, issues, checks, statuses and actions",
+    "actions": "actions",
+    "merge": "contents",
+    "merge-async": "contents",
+    "pulls": "pull-requests",
+    "comments": "issues and pull-requests",
+    "issues": "issues",
+    "statuses": "statuses",
+    "check-runs": "checks",
+    "git": "contents",
+}
+
+
+def fix_for(address: Address, message: str) -> str:
+    fixes = (fix for words, fix in _FIXES.items() if words in message.lower())
+    return next(fixes, "").format(url=address.url)
+
+
+def explain(address: Address, verb: str, path: str, status: int, message: str) -> str:
+    what = f"to show {address.slug}" if path in ("", "graphql") else f"{verb} {path} in {address.slug}"
+    fix = fix_for(address, message) or _general_fix(verb, path, status)
+    return f"GitHub refused {what}: {message.rstrip('.')}. {fix}".rstrip()
+
+
+def _general_fix(verb: str, path: str, status: int) -> str:
+    if status < 400:
+        return "The repository has moved: point the git remote at its new address."
+    if status == 404 and path.startswith("actions/workflows/"):
+        return "Commit that workflow to the default branch; `autodev init` writes autodev's own."
+    if status not in (403, 404):
+        return ""
+    permission = next((name for word, name in _PERMISSIONS.items() if word in path.split("/")), "metadata")
+    grant = f"{permission}: {'read' if verb == 'GET' else 'write'}"
+    return f"The token needs `{grant}`, under `permissions` in the workflow or in the App's or token's settings."
+
+
+def _query_text(name: str) -> str:
+    text = files("bot.forge.github").joinpath("queries", f"{name}.graphql").read_text(encoding="utf-8")
+    return re.sub(r"(?m)^\s*#.*\n", "", text)
+
+
+@cache
+def document(name: str) -> str:
+    """A query from `queries/` with the fragments that it uses. GitHub refuses one with an unused fragment."""
+    spare = {match[1]: match[0] for match in re.finditer(r"(?ms)^fragment (\w+) .*?^}\n", _query_text("fragments"))}
+    parts = [_query_text(name)]
+    for part in parts:  # grows as fragments use fragments
+        parts.extend(spare.pop(used) for used in re.findall(r"\.\.\.(\w+)", part) if used in spare)
+    return "\n".join(parts)
+
+
+def look_document(pulls: Iterable[int]) -> str:
+    """GraphQL cannot select by a list of numbers, so each pull request is a field of its own."""
+    field = "pull{0:d}: pullRequest(number: {0:d})"
+    return document("look").replace(field.format(0), " { ...Pull }\n    ".join(map(field.format, pulls)))

@@ -1,9 +1,11 @@
-"""Check runs, commit statuses and workflow runs, as one list of checks."""
+"""Check runs, commit statuses and workflow runs as one list of checks, and the log of a failed one."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import Literal
 
-from bot.forge.github.api import Json
+from bot.forge.github.api import Api, Json
+from bot.forge.markup import legible
 from bot.forge.snapshot import Check
 
 PROOF_STATUS = "autodev/proof"
@@ -127,3 +129,29 @@ def _workflow(suite: Json) -> str:
     """The workflow's file name."""
     run = suite["workflowRun"]
     return str(run["workflow"]["resourcePath"]).rpartition("/actions/workflows/")[2] if run else ""
+
+
+LOG_LIMIT = 12_000  # characters
+_LOG_WINDOW = 1 << 20  # bytes at the end of a job's log in which to look for its last error
+
+
+def log_of(api: Api, check: Check) -> str:
+    kind, _, number = check.id.partition(" ")
+    text = _job_log(api, number) if kind == "job" else _check_output(api, number) if kind == "check" else check.detail
+    return legible(text).strip()[-LOG_LIMIT:] or f"GitHub has no log for this check. {check.url}".strip()
+
+
+def _job_log(api: Api, job: str) -> str:
+    tail = b""
+    with api.download(f"actions/jobs/{job}/logs") as chunks:
+        for chunk in chunks or ():
+            tail = (tail + chunk)[-_LOG_WINDOW:]
+    text = re.sub(r"(?m)^\d{4}-\d\d-\d\dT[\d:.]+Z ", "", tail.decode("utf-8-sig", errors="replace"))
+    before, error, after = text.rpartition("##[error]")  # what follows is the runner tidying up
+    return before + "Error: " + after.partition("\n")[0] if error else text
+
+
+def _check_output(api: Api, check_run: str) -> str:
+    reply = api.get(f"check-runs/{check_run}", expect=(404,))
+    output = reply.data["output"] if reply.ok else {}
+    return "\n\n".join(filter(None, map(output.get, ("title", "summary", "text"))))

@@ -1,14 +1,12 @@
-"""Comments and issues: what people say to the bot, and what it says back."""
+"""Issues and comments: what people say to the bot, and what it says back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 
-from bot.forge.github.accounts import ACTIONS, Accounts, is_bot, login_of, marked
-from bot.forge.github.api import Api, Json, seconds
-from bot.forge.github.documents import document
-from bot.forge.github.issues import covering
+from bot.forge.github.accounts import ACTIONS, BRANCHES, Accounts, is_bot, login_of, marked
+from bot.forge.github.api import Api, Json, document, nodes, seconds
 from bot.forge.protocol import ForgeUnavailable
-from bot.forge.snapshot import Comment
+from bot.forge.snapshot import Comment, Issue
 
 DASHBOARD_TITLE = "autodev dashboard"
 _GONE = (301, 307, 404, 410)  # deleted, or transferred to another repository
@@ -108,4 +106,36 @@ def _comment(item: Json) -> Comment:
         edited=seconds(item["updated_at"]) if item["updated_at"] != item["created_at"] else None,
         is_bot=is_bot(author),
         url=item["html_url"],
+    )
+
+
+def issue_of(node: Json, labels: Sequence[str], slug: str) -> Issue:
+    ours = {label.casefold(): label for label in labels}  # GitHub ignores a label's case
+    worn = {label["name"].casefold(): label["name"] for label in nodes(node["labels"])}
+    labellings = [
+        event for event in nodes(node["labellings"]) if event["label"]["name"].casefold() in ours.keys() & worn
+    ]
+    edits = [node["lastEditedAt"], *(event["createdAt"] for event in nodes(node["renamings"]))]
+    return Issue(
+        number=node["number"],
+        url=node["url"],
+        title=node["title"],
+        body=node["body"],
+        author=login_of(node["author"]),
+        labels=tuple(ours.get(key, name) for key, name in worn.items()),
+        labelled_by=login_of(labellings[-1]["actor"]) if labellings else None,
+        labelled_at=seconds(labellings[-1]["createdAt"]) if labellings else 0,
+        edited_at=max((seconds(edit) for edit in edits if edit), default=None),
+        covered_by=covering(node, slug),
+    )
+
+
+def covering(node: Json, slug: str) -> tuple[int, ...]:
+    """People's open pull requests to this repository that would close the issue."""
+    return tuple(
+        pull["number"]
+        for pull in nodes(node["closedByPullRequestsReferences"])
+        if pull["state"] == "OPEN"
+        and pull["repository"]["nameWithOwner"].casefold() == slug.casefold()
+        and (pull["isCrossRepository"] or not pull["headRefName"].startswith(BRANCHES))
     )

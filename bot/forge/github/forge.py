@@ -6,18 +6,15 @@ from bot.config.model import Config
 from bot.forge.github import merging
 from bot.forge.github.accounts import Accounts, is_bot, marked
 from bot.forge.github.address import Address
-from bot.forge.github.api import Api, Json
+from bot.forge.github.api import Api, Json, document, explain
 from bot.forge.github.branches import Branches
-from bot.forge.github.checks import PROOF_STATUS
+from bot.forge.github.checks import PROOF_STATUS, log_of
 from bot.forge.github.conversation import Conversation
-from bot.forge.github.documents import document
 from bot.forge.github.inspection import Inspection, inspect
 from bot.forge.github.jobs import Jobs, dispatch
-from bot.forge.github.logs import log_of
-from bot.forge.github.notes import note_of
 from bot.forge.github.pulls import CLOSED_MARK
 from bot.forge.github.reader import Reader
-from bot.forge.github.refusals import explain
+from bot.forge.github.reviews import note_of
 from bot.forge.markup import BODY_LIMIT, TITLE_LIMIT, fit
 from bot.forge.protocol import Forge, ForgeRefused, ForgeUnavailable, MergeAnswer
 from bot.forge.snapshot import Check, Pull, Review, View
@@ -63,7 +60,7 @@ class GitHubForge(Forge):
         self._branches.delete(branch, expected)
 
     def look(self, pulls: Collection[int], comments_since: float | None) -> View:
-        self._accounts.forget()
+        self._accounts.forget_rights()
         self._rerunning.clear()
         found, issues = self._reader.look(pulls, [self.config.issues.label, *self.config.issues.graphs])
         comments = [] if comments_since is None else self.conversation.since(comments_since)

@@ -85,14 +85,14 @@ class Jobs:
             self._listed, self._answered = [], set()
             runs = self._list()
             while not found() and (page := list(islice(runs, PAGE))):
-                self._listed += filter(self._genuine, page)
+                self._listed += filter(self._is_our_work, page)
         return found()
 
     def _list(self) -> Iterator[Json]:
         path, branch = f"actions/workflows/{WORKFLOW}/runs", self._branches.default()
         return islice(self._api.pages(path, "workflow_runs", event="workflow_dispatch", branch=branch), _RUNS)
 
-    def _genuine(self, run: Json) -> bool:
+    def _is_our_work(self, run: Json) -> bool:
         source = (run["head_repository"] or {}).get("id")
         return (run["event"], run["head_branch"], run["path"].partition("@")[0], source) == (
             "workflow_dispatch",

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from bot.forge.github.accounts import ACTIONS, Accounts, is_bot, login_of
 from bot.forge.github.api import Json, nodes, seconds
 from bot.forge.github.checks import checks_of
-from bot.forge.github.rules import Base, other_needs
+from bot.forge.github.merging import BranchRules, other_needs
 from bot.forge.snapshot import Check, Pull, Review, Rules
+from bot.text import plural
 
 # Under a maintainer's token, the account that closed a pull request does not say whether the bot did.
 CLOSED_MARK = "\n<!-- closed by autodev -->"
@@ -34,7 +35,7 @@ def is_ours(node: Json, accounts: Accounts) -> bool:
     return not node["isCrossRepository"] and accounts.opened(author, node["body"], node["headRefName"])
 
 
-def pull_of(node: Json, base: Base, accounts: Accounts) -> Pull:
+def pull_of(node: Json, base: BranchRules, accounts: Accounts) -> Pull:
     lists = long_lists(node)
     reviews = _reviews(nodes(node["reviews"]))
     checks = checks_of(nodes(lists.get("contexts")), nodes(lists.get("suites")), base.checks, base.red)
@@ -98,21 +99,21 @@ def _rules(node: Json) -> Rules:
     return _RULES.get(node["mergeStateStatus"], "unknown")
 
 
-def _missing(node: Json, base: Base, reviews: Sequence[Review], checks: Sequence[Check]) -> str:
+def _missing(node: Json, base: BranchRules, reviews: Sequence[Review], checks: Sequence[Check]) -> str:
     needs = list(_missing_reviews(node, base, reviews))
     unresolved = sum(not thread["isResolved"] for thread in nodes(node["reviewThreads"]))
     if base.resolved_threads and unresolved:
-        needs.append(f"{_count(unresolved, 'review thread')} to be resolved")
+        needs.append(f"{plural(unresolved, 'review thread')} to be resolved")
     if names := [check.name for check in checks if check.required and check.state not in ("passed", "skipped")]:
         needs.append(f"a pass from {', '.join(names)}")
     return " and ".join(needs) or " or ".join(other_needs(base)) or "what the pull request's merge box lists"
 
 
-def _missing_reviews(node: Json, base: Base, reviews: Sequence[Review]) -> Iterator[str]:
+def _missing_reviews(node: Json, base: BranchRules, reviews: Sequence[Review]) -> Iterator[str]:
     verdicts = {review.author: review.state for review in reviews if review.can_write and review.state != "commented"}
     short = base.approvals - list(verdicts.values()).count("approved")
     if short > 0:
-        yield f"{_count(short, 'more approving review')} ({base.approvals} in all)"
+        yield f"{plural(short, 'more approving review')} ({base.approvals} in all)"
     asked = [request["requestedReviewer"] or {} for request in nodes(node["reviewRequests"]) if request["asCodeOwner"]]
     if base.code_owners and asked:
         owners = ", ".join(filter(None, (owner.get("login") or owner.get("combinedSlug") for owner in asked)))
@@ -121,10 +122,6 @@ def _missing_reviews(node: Json, base: Base, reviews: Sequence[Review]) -> Itera
         yield "a code owner's approval" if base.code_owners else "an approval of the latest push"
     if node["reviewDecision"] == "CHANGES_REQUESTED":
         yield "a request for changes to be withdrawn"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' if number != 1 else ''}"
 
 
 def _closer(node: Json) -> str | None:

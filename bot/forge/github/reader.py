@@ -3,11 +3,10 @@
 from collections.abc import Collection, Sequence
 
 from bot.forge.github.accounts import Accounts
-from bot.forge.github.api import Api, Json, nodes
-from bot.forge.github.documents import document, look_document
-from bot.forge.github.issues import issue_of
+from bot.forge.github.api import Api, Json, document, look_document, nodes
+from bot.forge.github.conversation import issue_of
+from bot.forge.github.merging import BranchRules, rules_of
 from bot.forge.github.pulls import is_ours, long_lists, pull_of
-from bot.forge.github.rules import Base, base_of
 from bot.forge.protocol import ForgeUnavailable
 from bot.forge.snapshot import Issue, Pull
 
@@ -19,7 +18,7 @@ class Reader:
     def __init__(self, api: Api, accounts: Accounts) -> None:
         self._api = api
         self._accounts = accounts
-        self._bases: dict[str, Base] = {}
+        self._bases: dict[str, BranchRules] = {}
 
     def look(self, numbers: Collection[int], labels: Sequence[str] = ()) -> tuple[dict[int, Pull], list[Issue]]:
         """A pull request that does not exist is left out."""
@@ -42,19 +41,19 @@ class Reader:
             if not (cursor := _next_page(listed)):
                 return None
 
-    def base(self, branch: str) -> Base:
+    def base(self, branch: str) -> BranchRules:
         """As of the last look."""
         if not (base := self._bases.get(branch)):
             repository = self._ask(document("base"), ref=f"refs/heads/{branch}")
-            base = self._bases[branch] = base_of(repository, repository["ref"])
+            base = self._bases[branch] = rules_of(repository, repository["ref"])
         return base
 
     def _ask(self, query: str, **variables: Json) -> Json:
         answer = self._api.query(query, **variables)
-        self._accounts.learn(answer)
+        self._accounts.remember_viewer(answer)
         repository = answer["repository"]
         if default := repository["defaultBranchRef"]:
-            self._bases[default["name"]] = base_of(repository, default)
+            self._bases[default["name"]] = rules_of(repository, default)
         return repository
 
     def _issues(self, page: Json, labels: Sequence[str]) -> list[Issue]:

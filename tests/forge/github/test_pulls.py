@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.forge.github.notes import BUDGET
+from bot.forge.github.reviews import BUDGET
 from bot.forge.protocol import ForgeRefused
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from bot.forge.github.api import Json
 from bot.forge.markup import code, fit, legible, visible
 from bot.journal.markdown import fenced
+from bot.text import fair_share
 
 BUDGET = 40_000  # characters
 _HUNK_LINES, _HUNK_WIDTH = 6, 200
@@ -14,22 +15,13 @@ _LEAST = 200  # characters that a comment keeps when there are too many
 def note_of(body: str, comments: Sequence[Json]) -> str:
     """People's words come first. Code is quoted only in the room that they leave, since the agent can read it."""
     texts = [visible(body), *(f"{_place(comment)}:\n{visible(comment['body'])}" for comment in comments)]
-    share = max(_fair_share([len(text) + 2 for text in texts], BUDGET) - 2, _LEAST)
+    share = max(fair_share([len(text) + 2 for text in texts], BUDGET) - 2, _LEAST)
     opening, *remarks = (fit(text, share) for text in texts)
     room = BUDGET - sum(len(text) + 2 for text in (opening, *remarks))
     parts = [opening]
     for remark, quoted in zip(remarks, _hunks(comments, room), strict=True):
         parts += [remark, quoted]
     return fit("\n\n".join(filter(None, parts)), BUDGET)
-
-
-def _fair_share(sizes: list[int], room: int) -> int:
-    """The size to cut the longest texts to, so that all fit."""
-    for index, size in enumerate(sorted(sizes)):
-        if size > (share := room // (len(sizes) - index)):
-            return share
-        room -= size
-    return max(sizes)
 
 
 def _place(comment: Json) -> str:
