@@ -9,13 +9,13 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
+from bot import disk
 from bot.board.forms import Form, document_of, form_of
 from bot.document.parse import parse
 from bot.errors import AutodevError, Invalid, Problem
 from bot.graph.canonical import to_yaml
 from bot.graph.load import check_graph
 from bot.graph.model import Graph
-from bot.journal import disk
 from bot.loop import graph_files
 from bot.loop.checking import check_graph_here
 from bot.loop.project import Project

@@ -29,5 +29,5 @@ def make_sample(folder: Path, lane: dict[str, str] | None, *, whole: bool) -> No
     }
     Git(folder).run("init", "--quiet", "--initial-branch=main")
     repo = Repository(folder)
-    tree = repo.with_files(repo.plain.text("mktree"), {path: text.encode() for path, text in files.items()})
+    tree = repo.with_files(repo.isolated.text("mktree"), {path: text.encode() for path, text in files.items()})
     repo.git.run("reset", "--quiet", "--hard", repo.commit(tree, [], "Start the timer library"))

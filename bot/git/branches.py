@@ -1,4 +1,4 @@
-"""Moves a local branch, and brings along the checkout that a person has of it."""
+"""Moves a local branch, and updates the checkout that a person has of it."""
 
 import json
 import os
@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from bot import disk
 from bot.errors import AutodevError
 from bot.git import trees
 from bot.git.command import Git, split
@@ -39,7 +40,7 @@ class Branches:
             raise InTheWay(f"{branch} is being rebased. Finish or abort the rebase.")
         try:
             if old and (checkout := self._checkout(branch)):
-                self._bring_along(checkout, branch, new, old)
+                self._update_checkout(checkout, branch, new, old)
             answer = self._repo.git.attempt("update-ref", "-m", "autodev", f"refs/heads/{branch}", new, old or "")
             if answer.code and self.tip(branch) != old:
                 raise Moved(f"The branch {branch} has moved.")
@@ -63,15 +64,13 @@ class Branches:
             checkout.attempt("read-tree", "-m", "-u", "--no-recurse-submodules", new, old)
         self._intent.unlink()
 
-    def _bring_along(self, checkout: Git, branch: str, new: str, old: str) -> None:
+    def _update_checkout(self, checkout: Git, branch: str, new: str, old: str) -> None:
         checkout.attempt("update-index", "-q", "--refresh")
-        changed = trees.differences(self._repo.plain, old, new)
+        changed = trees.differences(self._repo.isolated, old, new)
         if files := sorted(_edited(checkout, changed, new) | _untracked(checkout, changed)):
             named = ", ".join(files[:10]) + (f" and {len(files) - 10} more" if files[10:] else "")
             raise InTheWay(f"Uncommitted work in {checkout.folder} is in the way: {named}. Commit, stash or move it.")
-        draft = self._intent.with_suffix(".draft")
-        draft.write_text(json.dumps([branch, new, old]))
-        draft.replace(self._intent)
+        disk.replace(self._intent, json.dumps([branch, new, old]).encode())
         answer = checkout.attempt("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
         if answer.code:
             raise InTheWay(f"git cannot update the checkout in {checkout.folder}: {answer.error}")

@@ -61,7 +61,7 @@ class Git:
         return Answer(code, out, error.strip())
 
     def start(self, *arguments: str) -> Popen[bytes]:
-        """A process to converse with. Ctrl-C does not reach it, so it can serve the tidying up that follows."""
+        """Start git with pipes to write to and read from. Ctrl-C does not reach it, so cleanup can still use it."""
         _gitpython()
         environment = {**os.environ, **_ENVIRONMENT, **self.environment}
         line = self._line(arguments)

@@ -1,4 +1,4 @@
-"""Reads objects through one git process that stays. A tick reads hundreds, and a process costs milliseconds."""
+"""Reads objects through one long-lived git process. A tick reads hundreds, and a process costs milliseconds."""
 
 import os
 import re

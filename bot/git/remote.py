@@ -143,7 +143,7 @@ class Remote:
         if not (edge := self.repo.edge()):
             return found
         for one, other in combinations(set(commits), 2):
-            apart = self.repo.plain.text("rev-list", f"{one}...{other}", "--").split()
+            apart = self.repo.isolated.text("rev-list", f"{one}...{other}", "--").split()
             found |= {commit for commit in edge.intersection(apart) if self.repo.parents(commit)}
         return found
 

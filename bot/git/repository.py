@@ -13,8 +13,8 @@ from pathlib import Path, PurePosixPath
 
 from bot.git import trees
 from bot.git.command import Git, GitError, split
+from bot.git.isolated import EMAIL, NAME, isolated_git, lay_out
 from bot.git.objects import MISSING, Objects
-from bot.git.plain import EMAIL, NAME, lay_out, plain_git
 from bot.git.trees import EXECUTABLE, FILE, Change, Entry
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -33,8 +33,8 @@ class Repository:
         self.git = Git(root, {"GIT_COMMITTER_NAME": NAME, "GIT_COMMITTER_EMAIL": EMAIL})
         # An id names the same content for ever.
         self._object = lru_cache(512)(self._read_object)
-        self._changes = lru_cache(64)(lambda old, new: trees.changes(self.plain, old, new))
-        self._entries = lru_cache(8)(lambda tree, *under: trees.entries(self.plain, tree, *under, recursive=True))
+        self._changes = lru_cache(64)(lambda old, new: trees.changes(self.isolated, old, new))
+        self._entries = lru_cache(8)(lambda tree, *under: trees.entries(self.isolated, tree, *under, recursive=True))
         self._merge = lru_cache(64)(self._merge_trees)
         self._ancestry: set[tuple[str, str]] = set()
 
@@ -61,13 +61,13 @@ class Repository:
         return (self.root / self._layout[1]).resolve()
 
     @cached_property
-    def plain(self) -> Git:
+    def isolated(self) -> Git:
         """For objects: no setting of the user's applies, and it sees no refs."""
-        return plain_git(self.git_dir, self.object_format)
+        return isolated_git(self.git_dir, self.object_format)
 
     @cached_property
     def objects(self) -> Objects:
-        return Objects(self.plain)
+        return Objects(self.isolated)
 
     def remote_name(self) -> str | None:
         """`origin`, or else the only remote."""
@@ -131,7 +131,7 @@ class Repository:
     def fill_in(self, tree: str) -> None:
         """Have a partial clone download the tree's files, which git does in one batch for a diff."""
         if self._is_partial:
-            self.git.run("diff-tree", "-r", "--shortstat", self.plain.text("mktree"), tree)
+            self.git.run("diff-tree", "-r", "--shortstat", self.isolated.text("mktree"), tree)
 
     @cached_property
     def _is_partial(self) -> bool:
@@ -152,61 +152,74 @@ class Repository:
         return list(self._changes(self.identify(old), self.identify(new)))
 
     def diff(self, old: str, new: str) -> str:
-        return self.plain.run("diff-tree", "-r", "-p", "-M", self.identify(old), self.identify(new)).decode(
+        return self.isolated.run("diff-tree", "-r", "-p", "-M", self.identify(old), self.identify(new)).decode(
             errors="replace"
         )
+
+    def conflict_markers(self, old: str, new: str) -> list[str]:
+        """The files that have more conflict markers in `new` than in `old`. Our merges label them with commit ids."""
+        ends = self.identify(old), self.identify(new)
+        suspects = split(
+            self.isolated.run("diff-tree", "-r", "-z", "-M", "--name-only", "-G^>>>>>>> [0-9a-f]{40}", *ends)
+        )
+        return [path for path in suspects if self._markers(new, path) > self._markers(old, path)]
+
+    def _markers(self, commit: str, path: str) -> int:
+        return len(re.findall(rb"(?m)^>>>>>>> [0-9a-f]{40}", self.read(commit, path) or b""))
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         """A commit is its own ancestor. Only yes is remembered, since a shallow history can grow."""
         pair = self.identify(older), self.identify(newer)
         if pair[0] == pair[1] or pair in self._ancestry:
             return True
-        if self.plain.attempt("merge-base", "--is-ancestor", *pair).code:
+        if self.isolated.attempt("merge-base", "--is-ancestor", *pair).code:
             return False
         self._ancestry.add(pair)
         return True
 
     def merge_base(self, one: str, other: str) -> str | None:
-        return self.plain.attempt("merge-base", self.identify(one), self.identify(other)).out.decode().strip() or None
+        return (
+            self.isolated.attempt("merge-base", self.identify(one), self.identify(other)).out.decode().strip() or None
+        )
 
     def trailers(self, commit: str, key: str) -> set[str]:
         """Every value of this trailer in the commit's history."""
         values = f"--format=%(trailers:key={key},valueonly,unfold)"
-        log = self.plain.run("log", "-i", "-F", f"--grep={key}", values, self.identify(commit), "--")
+        log = self.isolated.run("log", "-i", "-F", f"--grep={key}", values, self.identify(commit), "--")
         return set(log.decode(errors="replace").split("\n")) - {""}
 
     def commit(self, tree: str, parents: Sequence[str], message: str, sign_off: bool = False) -> str:
         text = message.replace("\0", "").rstrip().encode(errors="replace") + b"\n"
         if sign_off:
             trailer = f"--trailer=Signed-off-by: {NAME} <{EMAIL}>"
-            text = self.plain.run("interpret-trailers", "--no-divider", trailer, stdin=text)
+            text = self.isolated.run("interpret-trailers", "--no-divider", trailer, stdin=text)
         links = [word for parent in parents for word in ("-p", self.identify(parent))]
-        return self.plain.text("commit-tree", *links, self.identify(tree), stdin=text)
+        return self.isolated.text("commit-tree", *links, self.identify(tree), stdin=text)
 
     def with_files(self, commit_or_tree: str, files: Mapping[str, bytes | None]) -> str:
         """The tree with these files written or deleted. An executable stays executable."""
         tree = self.tree(commit_or_tree)
         modes = {
-            path: EXECUTABLE for path, e in trees.entries(self.plain, tree, *files).items() if e.mode == EXECUTABLE
+            path: EXECUTABLE for path, e in trees.entries(self.isolated, tree, *files).items() if e.mode == EXECUTABLE
         }
         edits = {path: None if data is None else Entry(modes.get(path, FILE), data) for path, data in files.items()}
-        return trees.edit(self.plain, tree, edits)
+        return trees.edit(self.isolated, tree, edits)
 
     def overlay(self, onto: str, source: str, paths: Collection[str]) -> str:
         """The tree of `onto`, with these files or folders as `source` has them."""
         tree, wanted = self.tree(onto), set(paths)
         edits = {
             path: entry
-            for path, entry in trees.differences(self.plain, tree, self.identify(source)).items()
+            for path, entry in trees.differences(self.isolated, tree, self.identify(source)).items()
             if path in wanted or not wanted.isdisjoint(map(str, PurePosixPath(path).parents))
         }
-        return trees.edit(self.plain, tree, edits) if edits else tree
+        return trees.edit(self.isolated, tree, edits) if edits else tree
 
     def merge(self, ours: str, theirs: str) -> Merge:
         return self._merge(self.identify(ours), self.identify(theirs))
 
     def _merge_trees(self, ours: str, theirs: str) -> Merge:
-        answer = self.plain.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+        answer = self.isolated.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
         if not answer.out:
             raise GitError(f"git cannot merge {theirs} into {ours}: {answer.error}")
         tree, *conflicts = split(answer.out)
@@ -219,11 +232,11 @@ class Repository:
         commit = self.identify(commit)
         known = [self.identify(name) for name in have]
         if any(self.is_ancestor(commit, name) for name in known):  # git refuses to write an empty bundle
-            known = self.plain.text("rev-parse", f"{commit}^@").split()
+            known = self.isolated.text("rev-parse", f"{commit}^@").split()
         with tempfile.TemporaryDirectory() as folder:  # a bundle's tip needs a ref
             lay_out(Path(folder), self.object_format, bare=True)
             Path(folder, "refs/heads/work").write_text(f"{commit}\n")
-            git = self.plain.using(GIT_DIR=folder)
+            git = self.isolated.using(GIT_DIR=folder)
             git.run("bundle", "create", "--quiet", str(destination.absolute()), "work", *(f"^{n}" for n in known))
 
     def unbundle(self, path: Path) -> str:
@@ -234,7 +247,7 @@ class Repository:
         if not tip or not header.startswith(b"# v"):
             raise GitError(f"{path} is not a git bundle.")
         # `git bundle unbundle` skips fsck, and so does `git fetch` before 2.46.
-        self.plain.run("index-pack", "--stdin", "--fix-thin", "--strict", stdin=pack)
+        self.isolated.run("index-pack", "--stdin", "--fix-thin", "--strict", stdin=pack)
         if not (commit := self.resolve(tip[1].decode())):
             raise GitError(f"{path} does not hold the commit that it names.")
         return commit

@@ -8,17 +8,17 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from posixpath import basename
 
+from bot.disk import delete
 from bot.errors import StepError
 from bot.git import trees
-from bot.git.carrying import cannot_carry, check_carriable, check_unfiltered
 from bot.git.command import GitError, join, split
-from bot.git.deleting import delete
 from bot.git.repository import Repository
-from bot.git.survey import Found, Stamp, children, descend, is_special, let_clock_pass, parents, stamp
-from bot.git.throwaway import object_stores, write_throwaway
+from bot.git.sandbox_gitdir import object_stores, write_gitdir
+from bot.git.scan import Found, Stamp, children, descend, is_special, parents, stamp, wait_for_clock_tick
+from bot.git.uncommittable import check_committable, check_unfiltered, uncommittable
 
 # Left out of snapshots even where no .gitignore says so, unless the repository already tracks them.
-DROPPINGS = (
+ALWAYS_IGNORED = (
     *("__pycache__", "*.pyc", "*.egg-info", ".eggs", ".venv", ".tox", ".nox", ".coverage", ".hypothesis"),
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".nyc_output", ".eslintcache", ".DS_Store"),
 )
@@ -27,12 +27,12 @@ _RULE_FILES = (".gitignore", ".gitattributes")
 
 
 @dataclass
-class _Drift:
+class _Differences:
     """How the folder differs from what was checked out."""
 
     touched: Found = field(default_factory=dict)
     missing: set[str] = field(default_factory=set)
-    strays: Found = field(default_factory=dict)  # untracked, and directly inside a tracked folder
+    untracked: Found = field(default_factory=dict)  # untracked, and directly inside a tracked folder
 
 
 class Workspace:
@@ -43,7 +43,7 @@ class Workspace:
         self.mounts = object_stores(repo.git_dir / "objects")  # `.git` needs these, read-only at the same paths
         self._repo = repo
         self._index = self.path.with_name(f"{self.path.name}.index")  # beside the folder, out of a sandbox's reach
-        git = repo.plain.using(GIT_WORK_TREE=str(self.path), GIT_INDEX_FILE=str(self._index))
+        git = repo.isolated.using(GIT_WORK_TREE=str(self.path), GIT_INDEX_FILE=str(self._index))
         self._git = replace(git, folder=self.path, settings={**git.settings, **_SETTINGS})
         self._tags = repo.refs("refs/tags")
         self._commit: str | None = None
@@ -51,7 +51,7 @@ class Workspace:
         self._stamps: dict[str, Stamp] = {}
         self._folders: set[str] = set()
         self._submodules: set[str] = set()
-        self._left: _Drift | None = None  # as it was vacated
+        self._left: _Differences | None = None  # as it was vacated
 
     @classmethod
     def create(cls, repo: Repository, commit_or_tree: str, path: Path) -> "Workspace":
@@ -74,13 +74,13 @@ class Workspace:
         self._repo.fill_in(tree)
         try:
             if old:
-                self._move(old, tree, left or self._drift(), clean)
+                self._move(old, tree, left or self._differences(), clean)
             else:
                 self._fill(tree)
-            self._offer_git(target, tree)
+            self._write_gitdir(target, tree)
         except OSError as error:
             raise GitError(f"Cannot write the workspace {self.path}: {error.strerror}.") from error
-        let_clock_pass(self._index)
+        wait_for_clock_tick(self._index)
         self._tree = tree
 
     def snapshot(self) -> str:
@@ -95,21 +95,21 @@ class Workspace:
 
         Says whether any file that was checked out has been written to or removed.
         """
-        drift = self._left = self._drift()
-        return bool(drift.touched or drift.missing - self._submodules)
+        differences = self._left = self._differences()
+        return bool(differences.touched or differences.missing - self._submodules)
 
     def ignored(self) -> list[str]:
         """The untracked files and folders that a snapshot leaves out. Nothing inside a listed folder is listed."""
-        return sorted(self._sort_strays(self._drift().strays)[1])
+        return sorted(self._sort_untracked(self._differences().untracked)[1])
 
     def _snapshot(self) -> str:
         assert self._tree, "the last reset failed"
-        drift = self._drift()
-        files = {**drift.touched, **self._sort_strays(drift.strays)[0]}
+        differences = self._differences()
+        files = {**differences.touched, **self._sort_untracked(differences.untracked)[0]}
         for path, status in files.items():
-            check_carriable(path, status, self._submodules)
+            check_committable(path, status, self._submodules)
         paths = [path for path, status in files.items() if not stat.S_ISDIR(status.st_mode)]
-        gone = drift.missing - self._submodules
+        gone = differences.missing - self._submodules
         if not paths and not gone:
             return self._tree
         tree = self._write_tree(paths, gone)
@@ -126,17 +126,17 @@ class Workspace:
         self._stamps = {path: stamp(status) for path, status in found.items() if path not in self._folders}
         self._submodules = {path for path in self._stamps if stat.S_ISDIR(found[path].st_mode)}  # the empty folders
 
-    def _move(self, old: str, tree: str, drift: _Drift, clean: bool) -> None:
+    def _move(self, old: str, tree: str, differences: _Differences, clean: bool) -> None:
         edits = trees.differences(self._git, old, tree) if old != tree else {}
-        stale = {*drift.touched, *drift.missing, *edits}
+        stale = {*differences.touched, *differences.missing, *edits}
         if any(basename(path) == ".gitattributes" for path in edits):  # any file's line endings may differ
             stale.update(self._stamps)
-        for path in (stale & self._stamps.keys()) - drift.missing:
+        for path in (stale & self._stamps.keys()) - differences.missing:
             delete(self.path / path)
-        for path, status in list(drift.strays.items()):
+        for path, status in list(differences.untracked.items()):
             if clean or basename(path) in _RULE_FILES or path in self._folders or is_special(status):
                 delete(self.path / path)
-                del drift.strays[path]
+                del differences.untracked[path]
         folders = self._folders
         if edits:
             self._git.run("read-tree", tree)
@@ -144,15 +144,15 @@ class Workspace:
         if paths := sorted(stale & self._stamps.keys()):
             self._git.run("checkout-index", "--force", "-z", "--stdin", stdin=join(paths))
             self._stamps.update({path: stamp((self.path / path).lstat()) for path in paths})
-        if drift.strays:
-            self._sweep(drift.strays if folders == self._folders else self._drift().strays)
+        if differences.untracked:
+            self._sweep(differences.untracked if folders == self._folders else self._differences().untracked)
 
-    def _drift(self) -> _Drift:
-        drift = _Drift(missing=set(self._stamps))
+    def _differences(self) -> _Differences:
+        differences = _Differences(missing=set(self._stamps))
         folders = [""]
         while folders:
             level = children(self.path, folders.pop())
-            drift.missing.difference_update(level)
+            differences.missing.difference_update(level)
             for path, status in level.items():
                 if self._stamps.get(path) == stamp(status) and path not in self._submodules:
                     continue
@@ -160,31 +160,33 @@ class Workspace:
                 if is_folder and (path in self._folders or path in self._submodules):
                     folders.append(path)
                 elif path in self._stamps and not is_folder:
-                    drift.touched[path] = status
+                    differences.touched[path] = status
                 elif path != ".git":
-                    drift.strays[path] = status
-        drift.missing |= drift.strays.keys() & self._stamps.keys()  # a folder where a file was
-        return drift
+                    differences.untracked[path] = status
+        differences.missing |= differences.untracked.keys() & self._stamps.keys()  # a folder where a file was
+        return differences
 
-    def _sort_strays(self, strays: Found) -> tuple[Found, set[str]]:
+    def _sort_untracked(self, untracked: Found) -> tuple[Found, set[str]]:
         """Everything untracked that counts, parents first, and what is ignored. Enters no ignored folder."""
         counted: Found = {}
         ignored: set[str] = set()
-        while strays:
-            ignored |= self._ignored_among(strays)
-            level = {path: status for path, status in strays.items() if path not in ignored}
+        while untracked:
+            ignored |= self._ignored_among(untracked)
+            level = {path: status for path, status in untracked.items() if path not in ignored}
             counted |= level
             folders = [path for path, status in level.items() if stat.S_ISDIR(status.st_mode)]
-            strays = {path: status for folder in folders for path, status in children(self.path, folder).items()}
+            untracked = {path: status for folder in folders for path, status in children(self.path, folder).items()}
         return counted, ignored
 
-    def _ignored_among(self, strays: Found) -> set[str]:
-        for folder in {"", *(parent for path in strays for parent in parents(path))}:
+    def _ignored_among(self, untracked: Found) -> set[str]:
+        for folder in {"", *(parent for path in untracked for parent in parents(path))}:
             for rules in (self.path / folder / name for name in _RULE_FILES):
                 if rules.is_fifo():  # git would wait on it for ever
-                    raise cannot_carry(str(rules.relative_to(self.path)), "is a named pipe", "Delete it.")
-        ignored = {path for path in strays if any(fnmatchcase(basename(path), pattern) for pattern in DROPPINGS)}
-        if asked := strays.keys() - ignored:
+                    raise uncommittable(str(rules.relative_to(self.path)), "is a named pipe", "Delete it.")
+        ignored = {
+            path for path in untracked if any(fnmatchcase(basename(path), pattern) for pattern in ALWAYS_IGNORED)
+        }
+        if asked := untracked.keys() - ignored:
             question = join(f"./{path}" for path in asked)  # without ./ a leading colon is pathspec magic
             answer = self._git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=question)
             if answer.code > 1:
@@ -203,7 +205,7 @@ class Workspace:
             if answer.code:
                 raise GitError(answer.error)
             if refused := answer.error.partition("Ignoring path ")[2]:
-                raise cannot_carry(refused.split("\n")[0], "has a name that git reserves", "Rename it.")
+                raise uncommittable(refused.split("\n")[0], "has a name that git reserves", "Rename it.")
             return git.text("write-tree")
         finally:
             draft.unlink()
@@ -221,21 +223,21 @@ class Workspace:
             if (self.path / folder).is_dir() and not any((self.path / folder).iterdir()):
                 (self.path / folder).rmdir()
 
-    def _sweep(self, strays: Found) -> None:
+    def _sweep(self, untracked: Found) -> None:
         """Delete those that are neither tracked by now nor ignored."""
-        counted, ignored = self._sort_strays({path: s for path, s in strays.items() if path not in self._stamps})
+        counted, ignored = self._sort_untracked({path: s for path, s in untracked.items() if path not in self._stamps})
         sheltering = {parent for path in ignored for parent in parents(path)}
         for path in reversed(counted):
             if path not in sheltering:
                 delete(self.path / path)
 
-    def _offer_git(self, target: str, tree: str) -> None:
+    def _write_gitdir(self, target: str, tree: str) -> None:
         if target != tree:
             head = self._commit = target
         else:
             head = self._repo.commit(tree, [self._commit] if self._commit else [], "Work in progress")
         delete(self.path / ".git")
-        write_throwaway(self.path / ".git", self._repo, head, self._index, self._tags, DROPPINGS)
+        write_gitdir(self.path / ".git", self._repo, head, self._index, self._tags, ALWAYS_IGNORED)
 
 
 def _folders_of(paths: Iterable[str]) -> set[str]:

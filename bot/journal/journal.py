@@ -12,12 +12,12 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from bot import disk
 from bot.engine.events import FORMAT, Event, Started
 from bot.engine.fold import apply, replay, start
 from bot.engine.rules import IllegalEvent
 from bot.engine.state import Run
 from bot.errors import AutodevError
-from bot.journal import disk
 
 Guard = Callable[[Callable[[], None]], None]
 

@@ -20,9 +20,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, TypeVar
 
+from bot import disk
 from bot.engine.names import safe_name
 from bot.errors import AutodevError
-from bot.journal import disk
 from bot.journal.ledger.files import write_pages
 from bot.journal.summary import Summary, summarize
 

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from bot import disk
 from bot.errors import AutodevError
-from bot.journal import disk
 from bot.loop.checking import own_files
 from bot.loop.project import Project
 from bot.loop.tip import SHIPPED, SUFFIXES, shipped_graphs

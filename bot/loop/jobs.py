@@ -9,10 +9,10 @@ from threading import Thread
 
 from pydantic import ValidationError
 
+from bot import disk
 from bot.engine.events import Event, Leased, Released, StepEnded, StepFinished
 from bot.errors import AutodevError
 from bot.forge.protocol import ForgeRefused
-from bot.journal import disk
 from bot.loop.parcel import BUNDLE_FILE, PARCEL_FILE, Parcel
 from bot.loop.project import Project
 from bot.loop.tick.context import Tick

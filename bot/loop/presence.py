@@ -6,8 +6,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from bot.git.deleting import delete
-from bot.journal import disk
+from bot import disk
+from bot.disk import delete
 
 _MACHINE = ".machine"
 # Beside the folder of holders. A process announces itself before it makes anything in these.

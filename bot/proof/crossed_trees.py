@@ -71,7 +71,7 @@ class CrossedTrees:
         if not stems:
             return False
         mention = f"(import|require|from)(.*[^[:alnum:]_:-])?({'|'.join(stems)})([^[:alnum:]_-]|$)"
-        found = self._repo.plain.attempt("grep", "-l", "-z", "-I", "-E", mention, self._base, self._commit, "--")
+        found = self._repo.isolated.attempt("grep", "-l", "-z", "-I", "-E", mention, self._base, self._commit, "--")
         users = {name.partition(":")[2] for name in split(found.out)}
         return found.code > 1 or any(self._kinds.is_test(path) for path in users.difference(paths))
 

@@ -15,8 +15,8 @@ from pathspec import GitIgnoreSpec
 from pydantic import TypeAdapter, ValidationError
 
 from bot.config.model import Config
+from bot.disk import delete
 from bot.errors import StepError
-from bot.git.deleting import delete
 from bot.git.repository import Repository
 from bot.proof import reports
 from bot.proof.results import SETUP, Case, Observation

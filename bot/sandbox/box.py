@@ -14,13 +14,13 @@ from socket import socket
 from typing import Self
 
 from bot.config.model import Config
+from bot.disk import discard
 from bot.errors import StepError
-from bot.git.deleting import discard
 from bot.sandbox import files
-from bot.sandbox.hosts import Access
+from bot.sandbox.host_mounts import HOME, WORKSPACE, HostMounts, base_env
+from bot.sandbox.host_mounts import Mount as Mount
+from bot.sandbox.hosts import LOOPBACK, Access
 from bot.sandbox.launch import Bubblewrap, Launched, kill, launch_directly
-from bot.sandbox.machine import HOME, WORKSPACE, Machine, base_env
-from bot.sandbox.machine import Mount as Mount
 from bot.sandbox.mirrors import find_mirrors
 from bot.sandbox.process import Ran as Ran
 from bot.sandbox.process import Watch
@@ -29,7 +29,6 @@ from bot.sandbox.toolchains import Toolchains, find_toolchains
 
 OUTPUT_LIMIT = 2**20  # bytes kept of each stream
 _PROXY_PORT = 23128  # below the ports that the kernel hands out, and no common server's
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
 _NO_PROXY_VARIABLES = ("no_proxy", "NO_PROXY")
 
@@ -47,7 +46,7 @@ class Sandbox:
         self._started = ExitStack()
         self._bubblewrap: Bubblewrap | None = None
         self._toolchains: dict[tuple[Path, ...], Toolchains] = {}
-        self._machines: dict[tuple[Path, ...], Machine] = {}
+        self._host_mounts: dict[tuple[Path, ...], HostMounts] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -55,7 +54,7 @@ class Sandbox:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._started.close()
-            self._bubblewrap, self._machines = None, {}
+            self._bubblewrap, self._host_mounts = None, {}
 
     def box(self, root: Path, home: Path, hidden: Paths = (), read_only: Paths = ()) -> "Box":
         """`hidden` and `read_only` are relative to `root`. `hidden` may also name the user's checkout."""
@@ -80,17 +79,17 @@ class Sandbox:
                 self._toolchains[checkouts] = find_toolchains(os.environ, checkouts)
             return self._toolchains[checkouts]
 
-    def start(self, checkouts: tuple[Path, ...]) -> tuple[Bubblewrap, Machine]:
+    def start(self, checkouts: tuple[Path, ...]) -> tuple[Bubblewrap, HostMounts]:
         with self._lock:
             if not self._bubblewrap:
                 self._bubblewrap = Bubblewrap()
                 self._started.callback(self._bubblewrap.close)
-            if checkouts not in self._machines:
+            if checkouts not in self._host_mounts:
                 folder = self.folder("machine")
-                self._machines[checkouts] = Machine.lay_out(
+                self._host_mounts[checkouts] = HostMounts.lay_out(
                     folder, self.toolchains(checkouts), self.mirrors, self.config.sandbox.mounts, checkouts
                 )
-            return self._bubblewrap, self._machines[checkouts]
+            return self._bubblewrap, self._host_mounts[checkouts]
 
 
 class Box:
@@ -145,22 +144,22 @@ class Box:
         started = time.monotonic()
         access = access or Access.granted(self._sandbox.config)
         egress, folder, variables = Egress(access), self._folder(cwd), {**self.env, **env}
-        doors: dict[int, Callable[[socket], None]] = {
+        handlers: dict[int, Callable[[socket], None]] = {
             port: partial(egress.forward, to) for port, to in forwards.items()
         }
         if self.enabled:
-            doors = {port: partial(egress.forward, port) for port in self._services(access)} | doors
-            proxy_port = next(port for port in range(_PROXY_PORT, 2**16) if port not in doors)
-            doors[proxy_port] = egress.proxy
+            handlers = {port: partial(egress.forward, port) for port in self._services(access)} | handlers
+            proxy_port = next(port for port in range(_PROXY_PORT, 2**16) if port not in handlers)
+            handlers[proxy_port] = egress.proxy
             variables = _proxied(proxy_port) | variables
-            launch = self._confined(line, stdin, variables, folder, list(doors), writes, [*self.mounts, *mounts])
+            launch = self._confined(line, stdin, variables, folder, list(handlers), writes, [*self.mounts, *mounts])
         else:
             own = {name: os.environ[name] for name in (*_PROXY_VARIABLES, *_NO_PROXY_VARIABLES) if name in os.environ}
-            launch = launch_directly(line, stdin, own | variables, folder, list(doors))
+            launch = launch_directly(line, stdin, own | variables, folder, list(handlers))
         with launch as (process, listeners), ExitStack() as stack:
             stack.callback(egress.close)
             watch = Watch(process, limit)
-            watch.serve(dict(zip(listeners, doors.values(), strict=True)))
+            watch.serve(dict(zip(listeners, handlers.values(), strict=True)))
             timed_out = watch.wait(timeout, silence, stop)
             kill(process)
             watch.drain()
@@ -176,7 +175,7 @@ class Box:
 
     def _services(self, access: Access) -> list[int]:
         """Programs skip the proxy for loopback, so a granted port there is forwarded like a service."""
-        granted = [host.port for host in access.named if host.name in _LOOPBACK and host.port]
+        granted = [host.port for host in access.named if host.name in LOOPBACK and host.port]
         return [*self._sandbox.config.services.values(), *granted]
 
     def _confined(
@@ -231,4 +230,4 @@ def check_sandbox(config: Config, scratch: Path) -> None:
 
 def _proxied(port: int) -> dict[str, str]:
     through = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{port}")
-    return through | dict.fromkeys(_NO_PROXY_VARIABLES, ",".join(_LOOPBACK))
+    return through | dict.fromkeys(_NO_PROXY_VARIABLES, ",".join(LOOPBACK))

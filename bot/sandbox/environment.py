@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from bot.config.model import Config
-from bot.git.deleting import delete
+from bot.disk import delete
 from bot.git.repository import Repository
 from bot.git.workspace import Workspace
 from bot.sandbox.box import Box, Mount, Sandbox

@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 from bot.config.model import CONFIG_PATH, Config
 from bot.errors import StepError
 
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
 # This machine, its private networks, and the addresses where clouds hand out credentials.
 _INTERNAL = [
     ipaddress.ip_network(network)
@@ -66,7 +68,7 @@ class Access:
     def denial(self, host: Host) -> str | None:
         if self.open or self.names(host) or any(entry.covers(host) for entry in self.public):
             return None
-        return f"The host {host} is not granted. {_remedy(host)}"
+        return f"The host {host} is not granted. {_fix(host)}"
 
     def addresses(self, host: Host) -> list[str]:
         """Where to connect, so that a second look-up cannot give another answer. Raises StepError or OSError."""
@@ -75,7 +77,7 @@ class Access:
         found = [str(info[4][0]) for info in socket.getaddrinfo(host.name, host.port, type=socket.SOCK_STREAM)]
         if not self.names(host) and any(map(is_internal, found)):
             cause = f"The host {host} is on this machine or a private network, so it must be granted by name."
-            raise StepError("permission_denied", f"{cause} {_remedy(host)}")
+            raise StepError("permission_denied", f"{cause} {_fix(host)}")
         return found
 
 
@@ -102,6 +104,6 @@ def is_internal(address: str) -> bool:
     return any(ip in network for network in _INTERNAL)
 
 
-def _remedy(host: Host) -> str:
+def _fix(host: Host) -> str:
     entry = Host(host.name) if host.port in (80, 443) else host
     return f'Add "{entry}" to grants.http.allow, with `mode: allowlist`, in {CONFIG_PATH}.'

@@ -19,12 +19,12 @@ from bot.errors import StepError
 Process = subprocess.Popen[bytes]
 Launched = tuple[Process, list[socket.socket]]
 
-# The line starts only on our word, given once its ports listen and its life is tied to ours.
-_AWAIT_WORD = 'echo >&{fd} && read -r _ <&{fd} || exit; exec {fd}>&-; eval "set --; $1"'
+# The line waits for our signal, which is sent once its ports listen and it is sure to die with us.
+_AWAIT_START = 'echo >&{fd} && read -r _ <&{fd} || exit; exec {fd}>&-; eval "set --; $1"'
 # With no PID namespace, a watcher kills the process group when our end of the socket closes.
 _WATCH_PARENT = '( {{ read -r _ <&{fd}; kill -KILL 0; }} >/dev/null 2>&1 & ); exec {fd}>&-; eval "set --; $1"'
 
-_REMEDY = (
+_FIX = (
     "Agents and tests run only in a sandbox, which needs Linux and bubblewrap 0.8 or newer (`apt install bubblewrap`). "
     "On Ubuntu 24.04 and later, also allow user namespaces: "
     "`sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`. "
@@ -33,7 +33,7 @@ _REMEDY = (
 
 
 def no_sandbox(cause: str) -> StepError:
-    return StepError("no_sandbox", f"There is no working sandbox: {cause.strip().rstrip('.')}. {_REMEDY}")
+    return StepError("no_sandbox", f"There is no working sandbox: {cause.strip().rstrip('.')}. {_FIX}")
 
 
 class Bubblewrap:
@@ -45,41 +45,41 @@ class Bubblewrap:
         self._asking = threading.Lock()
         self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
-            doorman = [sys.executable, "-I", "-S", str(Path(__file__).with_name("doorman.py"))]
-            self._doorman = subprocess.Popen(
-                doorman, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, start_new_session=True
+            command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("netns_listener.py"))]
+            self._listener_process = subprocess.Popen(
+                command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, start_new_session=True
             )
 
     def close(self) -> None:
         self._requests.close()
-        self._doorman.kill()
-        self._doorman.wait()
+        self._listener_process.kill()
+        self._listener_process.wait()
 
     @contextmanager
     def launch(self, options: Sequence[str], line: str, stdin: str, ports: Sequence[int]) -> Iterator[Launched]:
         with ExitStack() as stack:
-            word, their_word = map(stack.enter_context, socket.socketpair())
+            start, their_start = map(stack.enter_context, socket.socketpair())
             info, their_info = map(stack.enter_context, socket.socketpair())
-            shell = _shell(_AWAIT_WORD.format(fd=their_word.fileno()), line)
+            shell = _shell(_AWAIT_START.format(fd=their_start.fileno()), line)
             command = [self._program, "--info-fd", str(their_info.fileno()), *options, "--", *shell]
-            process = _spawn(stack, command, stdin, {}, None, their_word, their_info)
+            process = _spawn(stack, command, stdin, {}, None, their_start, their_info)
             try:
-                listeners = self._admit(stack, info, word, ports)
+                listeners = self._let_start(stack, info, start, ports)
             except (OSError, ValueError) as error:
-                word.close()
+                start.close()
                 raise no_sandbox(process.communicate()[1].decode(errors="replace") or str(error)) from error
             yield process, listeners
 
-    def _admit(
-        self, stack: ExitStack, info: socket.socket, word: socket.socket, ports: Sequence[int]
+    def _let_start(
+        self, stack: ExitStack, info: socket.socket, start: socket.socket, ports: Sequence[int]
     ) -> list[socket.socket]:
         with info.makefile("rb") as file:
             first = json.load(file)["child-pid"]
         stack.callback(_end_namespace, os.pidfd_open(first))
         listeners = [stack.enter_context(listener) for listener in self._listen(first, ports)]
-        if not word.recv(1):
+        if not start.recv(1):
             raise OSError("bubblewrap ended before the command started")
-        word.send(b"\n")
+        start.send(b"\n")
         return listeners
 
     def _listen(self, pid: int, ports: Sequence[int]) -> list[socket.socket]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from socket import socket
 
-_GLANCE = 0.05  # seconds between looks at the clock and the stop signal
+_POLL_SECONDS = 0.05  # seconds between looks at the clock and the stop signal
 
 
 @dataclass(frozen=True)
@@ -65,14 +65,14 @@ class Watch:
             now = time.monotonic()
             if now >= deadline or (silence is not None and now >= self._heard + silence):
                 return True
-            self._listen(_GLANCE if self._open else 0.001)
+            self._listen(_POLL_SECONDS if self._open else 0.001)
         return False
 
     def drain(self) -> None:
         """Takes what is still in the pipes. Without a sandbox, a daemon may hold them open for ever."""
         deadline = time.monotonic() + 1
         while self._open and time.monotonic() < deadline:
-            self._listen(_GLANCE)
+            self._listen(_POLL_SECONDS)
 
     def _listen(self, seconds: float) -> None:
         for key, _ in self._selector.select(seconds):

@@ -14,9 +14,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from bot import disk
 from bot.config.model import CONFIG_PATH, Config
+from bot.disk import delete
 from bot.errors import StepError
-from bot.git.deleting import delete
 from bot.git.repository import Repository
 from bot.git.workspace import Workspace
 from bot.sandbox import files
@@ -24,7 +25,7 @@ from bot.sandbox.box import Box, Sandbox
 from bot.sandbox.hosts import Access, Host
 from bot.sandbox.manifests import MANIFESTS, PYTHON_MANIFESTS
 
-MOST_KEPT = 4
+MAX_KEPT = 4
 IN_USE = 3600  # seconds for which another process may still be copying a result that it has found
 _VENV = ".venv"
 _PYTHON_TOOL = re.compile(r"\b(pip3?|python3?|uv|poetry|pdm)\b")
@@ -106,7 +107,7 @@ class Setups:
     def _forget_old(self) -> None:
         with suppress(FileNotFoundError):  # another run is tidying too
             kept = sorted(filter(Path.is_dir, self.cache.iterdir()), key=lambda folder: folder.stat().st_mtime)
-            for folder in kept[:-MOST_KEPT]:
+            for folder in kept[:-MAX_KEPT]:
                 if time.time() - folder.stat().st_mtime > IN_USE:
                     (folder / "result.json").unlink(missing_ok=True)
                     delete(folder)
@@ -141,8 +142,7 @@ def _keep(box: Box, result: _Result, folder: Path) -> None:
     box.home.rename(folder / "home")
     for number, name in enumerate(result.ignored):
         (box.root / name).rename(folder / str(number))
-    (folder / "draft").write_text(json.dumps(vars(result)))
-    (folder / "draft").replace(folder / "result.json")
+    disk.replace(folder / "result.json", json.dumps(vars(result)).encode())
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from bot.errors import StepError
-from bot.git.carrying import LARGEST_FILE
+from bot.git.uncommittable import MAX_FILE_BYTES
 from bot.git.workspace import Workspace
 from tests.rigs.repo import Executable, Link, Repo, write
 
@@ -130,7 +130,7 @@ def bind_socket(root):
 
 def grow_file(root):
     with (root / "huge").open("wb") as file:
-        file.truncate(LARGEST_FILE + 1)
+        file.truncate(MAX_FILE_BYTES + 1)
 
 
 @pytest.mark.parametrize(

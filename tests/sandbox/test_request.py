@@ -4,7 +4,7 @@ import pytest
 
 from bot.config.model import Config
 from bot.errors import StepError
-from bot.sandbox.request import LARGEST_BODY, send
+from bot.sandbox.http_request import LARGEST_BODY, send
 from tests.rigs.web import web
 
 

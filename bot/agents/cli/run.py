@@ -19,9 +19,9 @@ from bot.agents.prompt import Prompt
 from bot.agents.session import Session
 from bot.agents.text import clip, fence
 from bot.agents.verdict import read_result
+from bot.disk import delete
 from bot.engine.result import Result
 from bot.errors import StepError
-from bot.git.deleting import delete
 from bot.sandbox import files
 from bot.sandbox.box import Mount, Ran
 

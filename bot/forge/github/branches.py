@@ -106,7 +106,7 @@ def signed_copy(api: Api, repo: Repository, commit: str) -> str:
 
 def _send_tree(api: Api, repo: Repository, commit: str) -> str:
     """Starts from the nearest parent, so that a merge does not upload all that its base has gained."""
-    options = [(parent, differences(repo.plain, parent, commit)) for parent in repo.parents(commit)]
+    options = [(parent, differences(repo.isolated, parent, commit)) for parent in repo.parents(commit)]
     parent, edits = min(options, key=lambda option: len(option[1]))
     tree = repo.tree(parent)
     for batch in _batches(edits):
@@ -130,7 +130,7 @@ def _entry(api: Api, repo: Repository, path: str, entry: Entry | None) -> Json:
     if entry.mode == SUBMODULE:
         return {"path": path, "mode": entry.mode, "type": "commit", "sha": entry.content}
     place = {"path": path, "mode": entry.mode, "type": "blob"}
-    data = repo.plain.run("cat-file", "blob", str(entry.content))
+    data = repo.isolated.run("cat-file", "blob", str(entry.content))
     if 0 < len(data) <= _INLINE and b"\0" not in data and (text := data.decode(errors="replace")).encode() == data:
         return place | {"content": text}
     blob = api.write("POST", "git/blobs", {"content": b64encode(data).decode(), "encoding": "base64"})

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from bot.git import trees
-from bot.git.plain import create_bare
+from bot.git.isolated import create_bare
 from bot.git.remote import ANY, Rejected, Remote, Stale, Unknown, Unreachable, Updates
 from bot.git.repository import Repository
 from bot.git.trees import Entry
@@ -65,7 +65,7 @@ class Mirror:
         removed = tuple(f"{path}/" for path, data in files.items() if data is None)
         self._reach({path.rpartition("/")[0] for path in files if not path.startswith(removed)})
         edits = {path: None if data is None else Entry(trees.FILE, data) for path, data in files.items()}
-        tree = trees.edit(self._repo.plain, self.tip and self._repo.tree(self.tip), edits)
+        tree = trees.edit(self._repo.isolated, self.tip and self._repo.tree(self.tip), edits)
         parents = [self.tip] if self.tip and self.exists else []
         count = self._count() + 1
         if count > MAX_HISTORY:
@@ -122,7 +122,7 @@ class Mirror:
 
     def _absent(self, tree: str, extent: str) -> list[str]:
         scope = [extent] if extent == _NO_FILES else []
-        rows = self._repo.plain.text("rev-list", "--objects", "--quiet", "--missing=print", *scope, tree)
+        rows = self._repo.isolated.text("rev-list", "--objects", "--quiet", "--missing=print", *scope, tree)
         return [row.removeprefix("?") for row in rows.split()]
 
     def _download(self, objects: Collection[str], extent: str) -> None:

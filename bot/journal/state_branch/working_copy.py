@@ -5,8 +5,8 @@ import json
 from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 
-from bot.git.deleting import delete
-from bot.journal import disk
+from bot import disk
+from bot.disk import delete
 from bot.journal.state_branch.layout import INDEX, LIVE, README, STATE, run_folder, run_of
 from bot.journal.store import EVENTS, SUMMARY
 

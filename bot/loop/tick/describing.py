@@ -7,7 +7,7 @@ from bot.engine.state import Run
 from bot.forge.markup import TITLE_LIMIT, fit, plain
 from bot.forge.snapshot import Pull
 from bot.forge.wording.pull import Description
-from bot.git.plain import EMAIL, NAME
+from bot.git.isolated import EMAIL, NAME
 from bot.loop.facts import TRAILER, facts_of, outputs, requirement_of, title_of, trailer
 from bot.loop.tick.context import Tick
 from bot.loop.tick.following import checkpoint_of
@@ -55,7 +55,7 @@ def _people(now: Tick, base: str, head: str) -> list[str]:
     if base == head:
         return []
     theirs = ("--no-merges", "--invert-grep", f"--grep=^{TRAILER}: ", "--reverse", "--format=%an <%ae>")
-    log = now.repo.plain.run("log", *theirs, f"{base}..{head}", "--").decode(errors="replace")
+    log = now.repo.isolated.run("log", *theirs, f"{base}..{head}", "--").decode(errors="replace")
     return list(dict.fromkeys(filter(None, log.split("\n"))))
 
 

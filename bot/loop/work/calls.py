@@ -74,7 +74,7 @@ def _variables(inputs: dict[str, Any]) -> dict[str, str]:
 
 
 def _send(attempt: Attempt, node: HttpNode, request: Any) -> Result:
-    from bot.sandbox.request import send
+    from bot.sandbox.http_request import send
 
     url, headers, body = request
     if not isinstance(url, str):

@@ -1,11 +1,16 @@
-"""Writes that leave either the old state or the new one."""
+"""Writes a file so that a crash leaves the old content or the new, and deletes folders whatever they hold."""
 
 import os
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Thread
 
 from bot.errors import AutodevError
+
+_REMOVE = 'rm -rf -- "$0" || { chmod -R u+rwX "$0"; rm -rf -- "$0"; }'
+_DISCARD_TIMEOUT = 0.2  # seconds
 
 
 @contextmanager
@@ -53,6 +58,26 @@ def read(path: Path) -> bytes | None:
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def delete(path: Path) -> None:
+    """Remove whatever is there, at any depth and whatever its permissions. No link is followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+    elif _start_removing(path).wait():
+        raise OSError(f"{path} cannot be removed")
+
+
+def discard(folder: Path) -> None:
+    """Remove a folder that nobody will look at again. A large one is finished in the background."""
+    waiting = Thread(target=_start_removing(folder).wait, daemon=True)
+    waiting.start()
+    waiting.join(_DISCARD_TIMEOUT)
+
+
+def _start_removing(folder: Path) -> subprocess.Popen[bytes]:
+    line, nowhere = ["sh", "-c", _REMOVE, str(folder.absolute())], subprocess.DEVNULL
+    return subprocess.Popen(line, stdin=nowhere, stdout=nowhere, stderr=nowhere, process_group=0)
 
 
 def _make_folder(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Looks at a folder that untrusted code has written to, without following links."""
+"""Lists a folder that untrusted code has written to, without following links."""
 
 import os
 import stat
@@ -47,7 +47,7 @@ def descend(root: Path) -> Found:
     return found
 
 
-def let_clock_pass(probe: Path) -> None:
+def wait_for_clock_tick(probe: Path) -> None:
     """Return once the disk's coarse clock has ticked, so that any later edit gets a new stamp."""
     probe.touch()
     now = probe.stat().st_ctime_ns

@@ -31,7 +31,7 @@ _SETTINGS = {
 }
 
 
-def plain_git(git_dir: Path, object_format: str) -> Git:
+def isolated_git(git_dir: Path, object_format: str) -> Git:
     folder = git_dir / "autodev-plain"
     create_bare(folder, object_format)
     shared = {"GIT_OBJECT_DIRECTORY": str(git_dir / "objects"), "GIT_SHALLOW_FILE": str(git_dir / "shallow")}

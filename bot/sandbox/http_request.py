@@ -1,6 +1,10 @@
-"""An `http` node's request, with the HTTP grant checked at every redirect."""
+"""Sends an `http` node's request, with the HTTP grant checked at every redirect.
+
+The config binds each credential to one host, so a graph cannot choose where a secret goes.
+"""
 
 import json
+import os
 import socket
 import time
 from collections.abc import Mapping
@@ -9,11 +13,11 @@ from typing import Any
 
 import httpx
 
-from bot.config.model import Config
+from bot.config.model import Config, Credential
 from bot.errors import StepError
-from bot.sandbox.credentials import with_credential
-from bot.sandbox.hosts import Access, Host
+from bot.sandbox.hosts import LOOPBACK, Access, Host
 from bot.sandbox.proxy import upstream_proxy
+from bot.sandbox.redact import SHORTEST
 
 LARGEST_BODY = 4 * 2**20
 
@@ -62,7 +66,7 @@ class _Granted(httpx.BaseTransport):
         if request.url.scheme not in ("http", "https"):
             raise ValueError("its URL must begin with http:// or https://")
         host = Host.parse(str(request.url))
-        request = with_credential(self._config, host, request)
+        request = _with_credential(self._config, host, request)
         proxy = upstream_proxy(request.url.scheme, host)
         transport = self._open.enter_context(httpx.HTTPTransport(proxy=proxy))
         if proxy:
@@ -80,3 +84,34 @@ def _pinned(request: httpx.Request, address: str) -> httpx.Request:
     extensions = {**request.extensions, "sni_hostname": request.url.raw_host.decode()}
     url = request.url.copy_with(host=address)
     return httpx.Request(request.method, url, headers=request.headers, stream=request.stream, extensions=extensions)
+
+
+def _with_credential(config: Config, host: Host, request: httpx.Request) -> httpx.Request:
+    """Adds the host's credential to a copy, since a redirect is built from the original and may lead elsewhere."""
+    credential = next((each for name, each in config.credentials.items() if _is_for(name, host)), None)
+    if credential is None:
+        return request
+    if request.url.scheme != "https" and host.name not in LOOPBACK:
+        raise StepError("permission_denied", f"The credential for {host} is sent only over HTTPS. Use https://.")
+    headers = request.headers.copy()
+    headers["Host"] = request.url.netloc.decode()  # another one could reach another site at the same address
+    headers[credential.header] = " ".join(filter(None, [credential.scheme, _secret(credential)]))
+    return httpx.Request(
+        request.method, request.url, headers=headers, stream=request.stream, extensions=request.extensions
+    )
+
+
+def _is_for(name: str, host: Host) -> bool:
+    bound = Host.parse(name)
+    return host == Host(bound.name, bound.port or 443)
+
+
+def _secret(credential: Credential) -> str:
+    secret = os.environ.get(credential.env, "").strip()
+    if not secret:
+        fix = "Export it, or in Actions add it as a secret and pass it to the work job."
+        raise StepError("no_credential", f"{credential.env} is not set. {fix}")
+    if len(secret) < SHORTEST or not (secret.isascii() and secret.isprintable()):
+        cause = f"must be one line of at least {SHORTEST} ASCII characters, so that it can be redacted"
+        raise StepError("no_credential", f"{credential.env} {cause}.")
+    return secret

@@ -1,4 +1,4 @@
-"""What a commit cannot carry faithfully. It is refused with the reason, never left out in silence."""
+"""Refuses, with the reason, the files that a commit cannot hold as they are."""
 
 import os
 from collections.abc import Collection, Set
@@ -6,26 +6,26 @@ from collections.abc import Collection, Set
 from bot.errors import StepError
 from bot.git import trees
 from bot.git.command import Git, join, split
-from bot.git.survey import is_special, parents
+from bot.git.scan import is_special, parents
 
-LARGEST_FILE = 100 * 2**20  # GitHub takes no larger
+MAX_FILE_BYTES = 100 * 2**20  # GitHub takes no larger
 
 _NO_FILTER = ("unspecified", "unset")
 
 
-def cannot_carry(path: str, why: str, fix: str) -> StepError:
+def uncommittable(path: str, why: str, fix: str) -> StepError:
     return StepError("cannot_carry", f"The change cannot be committed: {path!r} {why}. {fix}")
 
 
-def check_carriable(path: str, status: os.stat_result, submodules: Set[str]) -> None:
+def check_committable(path: str, status: os.stat_result, submodules: Set[str]) -> None:
     if path.endswith("/.git"):
-        raise cannot_carry(path.removesuffix("/.git"), "is a git repository of its own", "Delete its .git.")
+        raise uncommittable(path.removesuffix("/.git"), "is a git repository of its own", "Delete its .git.")
     if submodules and not submodules.isdisjoint(parents(path)):
-        raise cannot_carry(path, "is inside a submodule", "Change it in the submodule's own repository.")
+        raise uncommittable(path, "is inside a submodule", "Change it in the submodule's own repository.")
     if is_special(status):
-        raise cannot_carry(path, "is a pipe, socket or device", "Delete it or add it to .gitignore.")
-    if status.st_size > LARGEST_FILE:
-        raise cannot_carry(path, f"is over {LARGEST_FILE >> 20} MiB", "Delete it or add it to .gitignore.")
+        raise uncommittable(path, "is a pipe, socket or device", "Delete it or add it to .gitignore.")
+    if status.st_size > MAX_FILE_BYTES:
+        raise uncommittable(path, f"is over {MAX_FILE_BYTES >> 20} MiB", "Delete it or add it to .gitignore.")
 
 
 def check_unfiltered(git: Git, paths: Collection[str], old: str, new: str) -> None:
@@ -34,4 +34,4 @@ def check_unfiltered(git: Git, paths: Collection[str], old: str, new: str) -> No
     if filters and (changed := filters.keys() & trees.differences(git, old, new).keys()):
         path = min(changed)
         why = f"is stored through the git filter `{filters[path]}`, which autodev does not run"
-        raise cannot_carry(path, why, "Leave this file for a person to change.")
+        raise uncommittable(path, why, "Leave this file for a person to change.")

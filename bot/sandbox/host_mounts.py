@@ -44,7 +44,7 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class Machine:
+class HostMounts:
     folder: Path
     options: Sequence[str]
     mounts: Sequence[Mount]
@@ -52,7 +52,7 @@ class Machine:
     @classmethod
     def lay_out(
         cls, folder: Path, toolchains: Toolchains, mirrors: Mirrors, wanted: Sequence[str], hidden: Sequence[Path]
-    ) -> "Machine":
+    ) -> "HostMounts":
         """`folder` is ours, for the sandbox's /etc and for the blanks that cover what must not be seen."""
         (folder / "empty").mkdir()
         (folder / "blank").touch()

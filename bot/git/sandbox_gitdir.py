@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from bot.git.plain import lay_out
+from bot.git.isolated import lay_out
 from bot.git.repository import Repository
 
 
@@ -17,7 +17,7 @@ def object_stores(store: Path) -> list[Path]:
     return [store, *(found for other in borrowed for found in object_stores(other))]
 
 
-def write_throwaway(
+def write_gitdir(
     folder: Path, repo: Repository, head: str, index: Path, tags: Mapping[str, str], ignored: Iterable[str]
 ) -> None:
     lay_out(folder, repo.object_format, bare=False)
