@@ -1,4 +1,4 @@
-"""What the page knows, as keyed values, and the numbered changes to them."""
+"""Sends the page its values by key: one snapshot, and then numbered changes."""
 
 import asyncio
 import json
@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from functools import partial
 from typing import Any
 
-KEPT = 500  # changes; a page that is further behind takes a new snapshot
+MAX_CHANGES = 500  # a page that is further behind takes a new snapshot
 
 
 class Feed:
@@ -17,7 +17,7 @@ class Feed:
     def __init__(self) -> None:
         self._values: dict[str, Any] = {}
         self._seq = 0
-        self._recent: deque[tuple[int, dict[str, Any]]] = deque(maxlen=KEPT)
+        self._recent: deque[tuple[int, dict[str, Any]]] = deque(maxlen=MAX_CHANGES)
         self._listeners: set[Callable[[], object]] = set()
         self._closed = False
         self._lock = threading.Lock()

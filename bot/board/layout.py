@@ -10,9 +10,9 @@ import pygraphviz
 from bot.graph.model import FanoutNode, Graph
 
 WIDTH, HEIGHT = 200, 48  # of a node
-MOST_NODES, MOST_LINES = 200, 500  # Graphviz cannot be interrupted, and its time grows steeply
+MAX_NODES, MAX_LINES = 200, 500  # Graphviz cannot be interrupted, and its time grows steeply
 _LETTER = 6.2  # the width of one, in a label
-_LONGEST_LABEL = 32
+_MAX_LABEL_CHARS = 32
 _GRAPHVIZ = threading.Lock()  # it keeps global state
 
 Point = tuple[float, float]
@@ -48,7 +48,7 @@ def drawing(
     for link in links:
         if link.source in number and link.target in number:
             lines.setdefault((link.source, link.target, link.kind), []).append(link.on)
-    if len(order) > MOST_NODES or len(lines) > MOST_LINES:
+    if len(order) > MAX_NODES or len(lines) > MAX_LINES:
         return None
     labels = [_label(outcomes) for outcomes in lines.values()]
     pairs = tuple((number[line[0]], number[line[1]], len(label)) for line, label in zip(lines, labels, strict=True))
@@ -65,7 +65,7 @@ def drawing(
 
 def _label(outcomes: list[str]) -> str:
     text = "" if outcomes == ["complete"] else ", ".join(outcomes)
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+    return text if len(text) <= _MAX_LABEL_CHARS else f"{text[: _MAX_LABEL_CHARS - 1]}…"
 
 
 def _places(order: list[str], pinned: Mapping[str, Point]) -> tuple[Point, ...]:

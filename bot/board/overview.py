@@ -1,11 +1,9 @@
 """What the first page shows: a card for each run, the queue, and the loop's own figures."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from bot.backlog.entry import Entry, queue, ready_seeds
-from bot.board.reader import Reader
 from bot.engine.state import Run
 from bot.errors import AutodevError
 from bot.journal.summary import Summary
@@ -16,19 +14,16 @@ from bot.loop.project import Project
 from bot.loop.tip import Tip
 from bot.loop.verbs import questions
 
-MOST_LISTED = 200  # entries of the queue, and seeds
+MAX_LISTED = 200  # entries of the queue, and seeds
 
 
-def card(reader: Reader, summary: Summary) -> dict[str, Any]:
+def card(summary: Summary, run: Run | None) -> dict[str, Any]:
     names = ("id", "title", "status", "graph", "node", "code", "paused", "archived", "seq", "updated_at", "tokens")
     stage = {"done": "done", "cancelled": "done", "blocked": "blocked"}.get(summary.status)
     found = {name: getattr(summary, name) for name in names}
     found |= {"reason": summary.reason[:400], "usd": summary.usage.get("usd", 0), "stage": stage or "blocked"}
     found["merged"] = bool(summary.facts.get("landed"))
-    if not stage:
-        with suppress(AutodevError), reader.journal(summary.id) as journal:
-            found |= _progress(journal.run)
-    return found
+    return found | _progress(run) if run else found
 
 
 def waits_on_a_person(run: Run) -> bool:
@@ -36,7 +31,7 @@ def waits_on_a_person(run: Run) -> bool:
     return any(node.type == "human" or getattr(node, "uses", "") == "ask" for node in waiting)
 
 
-def outlook(project: Project, tip: Tip | None, runs: Mapping[str, Summary]) -> dict[str, Any]:
+def loop_values(project: Project, tip: Tip | None, runs: Mapping[str, Summary]) -> dict[str, Any]:
     """The feed's values that belong to no one run. A broken file costs only its own part."""
     problems: list[str] = []
     loop: dict[str, Any] = {"name": project.root.name, "github": project.address and project.address.url}
@@ -78,5 +73,5 @@ def _backlog(tip: Tip, runs: Mapping[str, Summary]) -> dict[str, Any]:
         needs = [name for name in entry.needs if name not in done]
         return {"id": entry.id, "title": entry.title, "source": entry.source, "needs": needs}
 
-    listed = {"queue": list(map(shown, queued[:MOST_LISTED])), "seeds": list(map(shown, seeds[:MOST_LISTED]))}
+    listed = {"queue": list(map(shown, queued[:MAX_LISTED])), "seeds": list(map(shown, seeds[:MAX_LISTED]))}
     return listed | {"queued": len(queued), "ready": len(seeds)}

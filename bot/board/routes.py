@@ -13,12 +13,11 @@ from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from bot.board import details, editing
-from bot.board.acts import Act, Acts
+from bot.board import editor, run_page
+from bot.board.commands import Command, Commands
 from bot.board.feed import Feed
-from bot.board.forms import Form, inspector
-from bot.board.preview import preview
-from bot.board.reader import Reader
+from bot.board.graph_form import Form, inspector
+from bot.board.watcher import Reader
 from bot.document.parse import parse
 from bot.errors import AutodevError
 from bot.loop import graph_files
@@ -42,11 +41,11 @@ class Switch(BaseModel):
     on: bool
 
 
-class Launch(editing.Edit):
+class Launch(editor.Edit):
     input: str = ""
 
 
-def application(feed: Feed, reader: Reader, acts: Acts) -> Starlette:
+def application(feed: Feed, reader: Reader, commands: Commands) -> Starlette:
     async def events(request: Request) -> Response:
         after = request.query_params.get("after", "")
         number = int(after) if after.isdecimal() and len(after) < 20 else -1
@@ -57,31 +56,31 @@ def application(feed: Feed, reader: Reader, acts: Acts) -> Starlette:
         Mount("/static", StaticFiles(directory=STATIC)),
         Route("/api/events", events),
         _route("GET", "snapshot", Nothing, lambda _: feed.snapshot()),
-        _route("POST", "act", Act, acts.do),
-        _route("POST", "loop", Switch, lambda switch: acts.switch(on=switch.on)),
-        _route("POST", "work", Nothing, lambda _: acts.go_on(None)),
+        _route("POST", "command", Command, commands.run),
+        _route("POST", "loop", Switch, lambda switch: commands.switch(on=switch.on)),
+        _route("POST", "work", Nothing, lambda _: commands.start_work(None)),
     ]
-    return Starlette(routes=[*routes, *_run_routes(reader), *_editor_routes(reader, acts)])
+    return Starlette(routes=[*routes, *_run_routes(reader), *_editor_routes(reader, commands)])
 
 
 def _run_routes(reader: Reader) -> list[Route]:
     def run(asked: Named) -> Any:
         with reader.journal(asked.id) as journal:
-            return details.run_details(reader.project, journal)
+            return run_page.run_details(reader.project, journal)
 
     def node(asked: Named) -> Any:
         with reader.journal(asked.id) as journal:
-            return details.node_details(journal.run, asked.node)
+            return run_page.node_details(journal.run, asked.node)
 
     def diff(asked: Named) -> Any:
         with reader.journal(asked.id) as journal:
             checkpoint = journal.run.checkpoint
-        return details.diff(reader.project, checkpoint)
+        return run_page.diff(reader.project, checkpoint)
 
     return [_route("GET", handler.__name__, Named, handler) for handler in (run, node, diff)]
 
 
-def _editor_routes(reader: Reader, acts: Acts) -> list[Route]:
+def _editor_routes(reader: Reader, commands: Commands) -> list[Route]:
     project = reader.project
 
     def catalog(_: Nothing) -> Any:
@@ -91,17 +90,17 @@ def _editor_routes(reader: Reader, acts: Acts) -> list[Route]:
         given = parse(edit.input.encode(errors="replace"), "The input").value
         if not isinstance(given, dict | None):
             raise AutodevError("The input must be keys with values, such as `request: Add dark mode`.")
-        graph, saved = editing.save(project, edit)
+        graph, saved = editor.save(project, edit)
         try:
-            return saved | {"run": acts.start(graph, given or {})}
+            return saved | {"run": commands.start(graph, given or {})}
         except AutodevError as error:  # the page must still learn that the file is saved
             return saved | {"failure": str(error)}
 
     return [
         _route("GET", "catalog", Nothing, catalog),
-        _route("GET", "graph", Named, lambda asked: editing.open_graph(project, asked.id)),
-        _route("POST", "preview", Form, lambda form: preview(project, form)),
-        _route("POST", "save", editing.Edit, lambda edit: editing.save(project, edit)[1]),
+        _route("GET", "graph", Named, lambda asked: editor.open_graph(project, asked.id)),
+        _route("POST", "preview", Form, lambda form: editor.preview(project, form)),
+        _route("POST", "save", editor.Edit, lambda edit: editor.save(project, edit)[1]),
         _route("POST", "launch", Launch, launch),
     ]
 
@@ -115,7 +114,7 @@ def _route(method: str, name: str, shape: type[Asked], handler: Callable[[Asked]
             return _json({"error": f"Bad request: {'.'.join(map(str, fault['loc']))} {fault['msg']}."}, 400)
         try:
             return _json(handler(asked))
-        except editing.Concerns as asking:
+        except editor.Concerns as asking:
             return _json({"error": str(asking), "concerns": asking.concerns, "version": asking.version}, 409)
         except (AutodevError, OSError) as error:
             return _json({"error": str(error)}, 400)

@@ -1,4 +1,4 @@
-"""Keeps the feed true to the journals and the backlog, whichever process changes them.
+"""Watches the journals and the backlog, and publishes what any process changes in them.
 
 It compares file stamps. A recursive watch by the kernel would need one handle for each folder of each ledger.
 """
@@ -6,23 +6,50 @@ It compares file stamps. A recursive watch by the kernel would need one handle f
 import logging
 import os
 import threading
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any
 
 from bot.board.feed import Feed
-from bot.board.overview import card, outlook
-from bot.board.reader import Reader
+from bot.board.overview import card, loop_values
 from bot.engine.names import safe_name
 from bot.errors import AutodevError
-from bot.journal.journal import Damaged
+from bot.journal.journal import Damaged, Journal
 from bot.journal.store import EVENTS
 from bot.journal.summary import Summary, summarize
 from bot.loop.project import Project
 from bot.loop.tip import Tip
 
-GLANCE = 0.04  # seconds between looks at the unfinished runs
-SWEEP = 2.0  # at every run, and at the default branch
-GITHUB_SWEEP = 15.0  # at the state branch
+POLL_SECONDS = 0.04  # between looks at the unfinished runs
+SCAN_SECONDS = 2.0  # between looks at every run, and at the default branch
+GITHUB_SCAN_SECONDS = 15.0  # between fetches of the state branch
+
+
+def reopen(project: Project) -> Project:
+    """Opens the project again, with no state in common."""
+    return Project(project.root, project.repo, project.environ, project.clock)
+
+
+class Reader:
+    """The board's own copies of journals. Loading one changes its run in place, so none is shared with work."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = reopen(project)
+        self._lock = threading.RLock()
+        self._open = lru_cache(maxsize=64)(Journal)
+
+    @contextmanager
+    def journal(self, run_id: str) -> Iterator[Journal]:
+        """Gives the up-to-date journal, which does not change until the block ends."""
+        store = self.project.store
+        self.project.known(run_id)
+        if self.project.address:
+            store.summary(run_id)  # downloads a finished run
+        with self._lock:
+            journal = self._open(store.folder(run_id) / EVENTS)
+            journal.refresh()
+            yield journal
 
 
 class Watcher:
@@ -36,10 +63,12 @@ class Watcher:
         self._runs: dict[str, Summary] = {}
         self._lock = threading.Lock()
         self._stopped = threading.Event()
-        self._threads = [threading.Thread(target=loop, daemon=True) for loop in (self._glancing, self._sweeping)]
+        self._threads = [
+            threading.Thread(target=loop, daemon=True) for loop in (self._keep_polling, self._keep_scanning)
+        ]
 
     def __enter__(self) -> None:
-        self._sweep()
+        self._scan()
         for thread in self._threads:
             thread.start()
 
@@ -48,29 +77,29 @@ class Watcher:
         for thread in self._threads:
             thread.join(timeout=5)
 
-    def nudge(self, run_id: str | None) -> None:
-        """Shows an act at once, even one on a finished run."""
+    def refresh_now(self, run_id: str | None) -> None:
+        """Publishes a command's effect at once, even on a finished run."""
         with self._lock:
             self._publish(self._refresh([run_id] if run_id else []))
 
-    def _glancing(self) -> None:
-        while not self._stopped.wait(GLANCE):
-            # Whatever goes wrong here, the next sweep meets it too and reports it.
+    def _keep_polling(self) -> None:
+        while not self._stopped.wait(POLL_SECONDS):
+            # Whatever goes wrong here, the next scan meets it too and reports it.
             with suppress(Exception), self._lock:
                 unfinished = (id for id, run in self._runs.items() if run.status not in ("done", "cancelled"))
                 if changed := self._refresh({*self._open_ids(), *unfinished}):
                     self._publish(changed)
 
-    def _sweeping(self) -> None:
-        while not self._stopped.wait(GITHUB_SWEEP if self._project.address else SWEEP):
+    def _keep_scanning(self) -> None:
+        while not self._stopped.wait(GITHUB_SCAN_SECONDS if self._project.address else SCAN_SECONDS):
             try:
-                self._sweep()
+                self._scan()
             except Exception as error:  # the page must not go stale without a word
                 logging.getLogger(__name__).exception("The board could not read the runs.")
                 self._feed.publish({"trouble": f"The board could not read the runs: {error}"})
 
-    def _sweep(self) -> None:
-        """The slow parts are outside the lock, so a live run is not held up by them."""
+    def _scan(self) -> None:
+        """Reads every run. The slow parts are outside the lock, so a live run is not held up by them."""
         trouble, listing = None, None
         folders = set(self._listed("runs"))
         try:
@@ -107,11 +136,18 @@ class Watcher:
             return self._store.summary(id)
 
     def _publish(self, ids: set[str]) -> None:
-        cards = {f"run:{id}": card(self.reader, self._runs[id]) if id in self._runs else None for id in ids}
-        self._feed.publish(cards | outlook(self._project, self._tip, self._runs))
+        cards = {f"run:{id}": self._card(id) if id in self._runs else None for id in ids}
+        self._feed.publish(cards | loop_values(self._project, self._tip, self._runs))
+
+    def _card(self, id: str) -> dict[str, Any]:
+        summary = self._runs[id]
+        if summary.status in ("running", "waiting"):
+            with suppress(AutodevError), self.reader.journal(id) as journal:
+                return card(summary, journal.run)
+        return card(summary, None)
 
     def _open_ids(self) -> list[str]:
-        """Only those that are new to the board, which saves reading every marker."""
+        """Lists the open runs that the board has not seen yet."""
         new = (name for name in self._listed("open") if not self._stamps.get(name) and not name.startswith("."))
         return [id for name in new if (id := self._store.read(f"open/{name}"))]
 

@@ -160,7 +160,7 @@ def test_a_graph_is_built_saved_and_run(page, tmp_path):
 
 
 def test_on_github_it_follows_the_state_branch_and_a_decision_is_a_link(page, tmp_path, monkeypatch):
-    monkeypatch.setattr("bot.board.watcher.GITHUB_SWEEP", 0.3)
+    monkeypatch.setattr("bot.board.watcher.GITHUB_SCAN_SECONDS", 0.3)
     with GitHub(tmp_path / "github", project("two")) as github:
         elsewhere = Bot(github.clone(tmp_path / "elsewhere"), answers("two"), github.environ())
         with serving(github.clone(tmp_path / "laptop"), **github.environ()) as server:

@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.board.forms import document_of, form_of
+from bot.board.graph_form import document_of, form_of
 from bot.document.parse import parse
 from bot.graph.canonical import to_yaml
 from bot.graph.load import load_graph

@@ -1,6 +1,51 @@
-// Builds elements. A string only ever becomes a text node, and the page's policy forbids parsing markup.
+// Builds elements and updates them in place. A string only ever becomes a text node, and the page's policy forbids parsing markup.
 
-import { isLive, patchChildren, wire } from "./patch.js";
+const SET_BY_THE_USER = ["open", "style"]; // a fold, and a text box's size, stay as the person left them
+const wiring = new WeakMap();
+
+// What an attribute cannot carry: handlers, and the state of a control.
+const isLive = (name) => name.startsWith("on") || name === "value" || name === "checked";
+
+function dispatch(event) {
+  wiring.get(this)[`on${event.type}`]?.(event);
+}
+
+function wire(element, live) {
+  wiring.set(element, live);
+  for (const [name, value] of Object.entries(live)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), dispatch);
+    else if (element[name] !== value) element[name] = value;
+  }
+  return element;
+}
+
+// Old and new elements are paired in order, by tag and `data-key`.
+const kindOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
+
+// Replacing an element would end the click, the typing or the selection in it, so it is changed instead.
+function patchChildren(parent, wanted) {
+  const spare = Map.groupBy([...parent.childNodes].reverse(), kindOf);
+  const children = [...wanted.childNodes].map((fresh) => patch(spare.get(kindOf(fresh))?.pop(), fresh));
+  for (const unwanted of [...spare.values()].flat()) unwanted.remove();
+  let next = parent.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+function patch(old, fresh) {
+  if (!old) return fresh;
+  if (old instanceof Text) return old.data === fresh.data ? old : Object.assign(old, { data: fresh.data });
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (SET_BY_THE_USER.includes(name) || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  patchChildren(old, fresh);
+  return wire(old, wiring.get(fresh));
+}
 
 function build(element, attributes, children) {
   const live = {};
@@ -26,7 +71,7 @@ export function svg(tag, attributes, ...children) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-// Makes an element's children look like these. Those that are there already stay in place of their new twins,
+// Makes an element's children look like these. Those that are there already stay in place of their new versions,
 // so a handler must find its element through the event. Focus follows a `data-key` that has moved.
 export function fill(parent, ...children) {
   const focused = parent.contains(document.activeElement) ? document.activeElement.dataset.key : null;

@@ -1,11 +1,11 @@
 // The graph editor. The server checks and lays out each edit, so the page knows nothing of the format's rules.
 
 import { attempt, button, code, dialog, empty, fill, h, list, menu, toast } from "./dom.js";
-import * as edits from "./form.js";
+import * as edits from "./graph_edits.js";
 import { inspector } from "./inspector.js";
-import { get, oneAtATime, post } from "./server.js";
-import { sketch } from "./sketch.js";
-import { plural, runLink } from "./words.js";
+import { get, oneAtATime, post } from "./api.js";
+import { editorCanvas } from "./editor_canvas.js";
+import { plural, runLink } from "./format.js";
 
 export function editorPage() {
   const editor = { form: edits.blank(), catalog: null, drawing: null, outcomes: {}, select, change, type, link, rename, remove };
@@ -14,7 +14,7 @@ export function editorPage() {
   let [past, future, typingIn] = [[], [], null];
   let added = null; // a new node, which is brought into view as soon as it is drawn
 
-  const graph = sketch(editor);
+  const graph = editorCanvas(editor);
   const name = h("input", { placeholder: "Name", "aria-label": "Graph name" });
   const [chooser, tools, panel, verdict] = ["div.row", "div.row", "div.panel", "div.problems"].map((each) => h(each));
   const heading = h("header.heading", {}, h("div.row", {}, h("h1.unseen", {}, "Graphs"), chooser, name), tools);

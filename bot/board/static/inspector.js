@@ -1,7 +1,7 @@
 // The editor's side panel: the fields of the graph, of one node, or of the links between two.
 
 import { button, h, menu, toast } from "./dom.js";
-import * as edits from "./form.js";
+import * as edits from "./graph_edits.js";
 
 const { idOf, nodeOf, setField } = edits;
 

@@ -4,7 +4,7 @@ import { fill, h } from "./dom.js";
 import { editorPage } from "./editor.js";
 import { overviewPage } from "./overview.js";
 import { runPage } from "./run.js";
-import { follow } from "./server.js";
+import { follow } from "./api.js";
 
 const CONNECTION = { live: "Live", lost: "Reconnecting…", refused: "Disconnected" };
 const RESTARTED = "The board was restarted, and has a new token. Open the address that it printed.";

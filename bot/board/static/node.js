@@ -1,7 +1,7 @@
 // One node of a run: each attempt with what went in and what came out, and the rework that it was part of.
 
 import { code, empty, h, list, titled } from "./dom.js";
-import { badge, duration, runLink } from "./words.js";
+import { badge, duration, runLink } from "./format.js";
 
 export function nodePanel(run, node) {
   const links = (title, ids) =>

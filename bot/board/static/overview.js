@@ -1,8 +1,8 @@
 // The first page: the loop's switch and figures, and every requirement by stage.
 
 import { attempt, button, empty, fill, h } from "./dom.js";
-import { post } from "./server.js";
-import { badge, dollars, moment, runLink, spend, stateOf, tone } from "./words.js";
+import { post } from "./api.js";
+import { badge, dollars, moment, runLink, spend, stateOf, tone } from "./format.js";
 
 const STAGES = {
   planning: ["Planning", "No agent is planning."],

@@ -1,12 +1,12 @@
 // One run: its graph, live, beside what it asks, what it made and what happened.
 
-import { actions, decision, leaveNote } from "./acts.js";
+import { actions, decision, leaveNote } from "./commands.js";
 import { canvas, pressable } from "./canvas.js";
 import { button, empty, fill, h } from "./dom.js";
 import { nodePanel } from "./node.js";
-import { get, oneAtATime } from "./server.js";
+import { get, oneAtATime } from "./api.js";
 import { diffTab, nodesTab, notesTab, proofTab, prose, specTab, timelineTab } from "./tabs.js";
-import { badge, runLink, spend, stateOf, tone } from "./words.js";
+import { badge, runLink, spend, stateOf, tone } from "./format.js";
 
 const TABS = ["Spec", "Diff", "Proof", "Timeline", "Notes", "Nodes"];
 

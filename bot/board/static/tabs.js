@@ -1,7 +1,7 @@
 // The tabs of a run's page.
 
 import { code, empty, h, list, titled } from "./dom.js";
-import { badge, moment, plural, runLink } from "./words.js";
+import { badge, moment, plural, runLink } from "./format.js";
 
 // The server has parsed the Markdown into tags with no attributes.
 export function prose(items) {

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bot.board.layout import drawing, links_of
-from bot.board.prose import tree
+from bot.board.markdown import tree
 from bot.engine.briefing import briefing, handoff
 from bot.engine.events import Decided, Noted, StepEnded
 from bot.engine.result import Checkpoint
@@ -23,9 +23,9 @@ from bot.loop.project import Project
 from bot.loop.tick.reviewing import unspent
 from bot.proof.model import Proof
 
-MOST_STEPS = 50  # of one node
-MOST_EVENTS = 500
-LONGEST_DIFF = 500_000
+MAX_STEPS = 50  # of one node
+MAX_EVENTS = 500
+MAX_DIFF_CHARS = 500_000
 
 
 def run_details(project: Project, journal: Journal) -> dict[str, Any]:
@@ -52,8 +52,8 @@ def run_details(project: Project, journal: Journal) -> dict[str, Any]:
         "description": run.graph.description,
         "input": _text(run.input or None),
         "proof": Proof.model_validate(proofs[-1]).model_dump() if proofs else None,
-        "timeline": [{"at": event.at, "type": event.type, "text": text[:600]} for event, text in told[-MOST_EVENTS:]],
-        "earlier": max(len(told) - MOST_EVENTS, 0),
+        "timeline": [{"at": event.at, "type": event.type, "text": text[:600]} for event, text in told[-MAX_EVENTS:]],
+        "earlier": max(len(told) - MAX_EVENTS, 0),
         "notes": _notes(journal),
     }
 
@@ -74,7 +74,7 @@ def node_details(run: Run, path: str) -> dict[str, Any]:
         "before": list(dict.fromkeys(prefix + link.source for link in links if link.target == node.id)),
         "after": list(dict.fromkeys(prefix + link.target for link in links if link.source == node.id)),
         "inside": [inner for inner in ledger.nodes if inner.rpartition("/")[0] == path],
-        "attempts": [_step(run, step, number) for number, step in list(enumerate(steps, 1))[-MOST_STEPS:]],
+        "attempts": [_step(run, step, number) for number, step in list(enumerate(steps, 1))[-MAX_STEPS:]],
         "rework": [_request(request) for request in involved],
     }
 
@@ -85,7 +85,7 @@ def diff(project: Project, point: Checkpoint | None) -> dict[str, Any]:
     if project.address:
         project.remote.fetch(point.commit, point.base)
     text = project.repo.diff(point.base, point.commit)
-    return {"text": text[:LONGEST_DIFF], "cut": len(text) > LONGEST_DIFF}
+    return {"text": text[:MAX_DIFF_CHARS], "cut": len(text) > MAX_DIFF_CHARS}
 
 
 def _spec(run: Run) -> dict[str, Any]:

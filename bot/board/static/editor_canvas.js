@@ -2,11 +2,11 @@
 
 import { arrowOf, canvas, drag, pressable } from "./canvas.js";
 import { svg } from "./dom.js";
-import { idOf, place, usesNeeds } from "./form.js";
+import { idOf, place, usesNeeds } from "./graph_edits.js";
 
 const STEP = 12; // how far an arrow key moves a node
 
-export function sketch(editor) {
+export function editorCanvas(editor) {
   const graph = canvas(() => editor.select(null));
   let held = null; // the node that is being dragged, and where it is
 

@@ -1,14 +1,14 @@
 // What a person can do to a run.
 
 import { attempt, button, dialog, h, toast } from "./dom.js";
-import { post } from "./server.js";
+import { post } from "./api.js";
 
-const act = (run, verb, more) => post("act", { run, verb, ...more });
+const send = (run, verb, more) => post("command", { run, verb, ...more });
 
 export function actions(card, run) {
   const ended = card.status === "done" || card.status === "cancelled";
   const stopped = card.status === "blocked" || card.paused || (card.status === "running" && run?.unattended);
-  const atOnce = (label, verb, kind) => button(label, () => attempt(act(card.id, verb)), kind);
+  const atOnce = (label, verb, kind) => button(label, () => attempt(send(card.id, verb)), kind);
   return [
     !ended && (stopped ? atOnce("Resume", "resume", ".primary") : atOnce("Pause", "pause")),
     !ended && button("Note", () => leaveNote(card.id)),
@@ -21,19 +21,19 @@ export function actions(card, run) {
 export function leaveNote(id, title = "A note for the next agent") {
   const text = h("textarea", { rows: 6, required: true, "aria-label": title });
   dialog(title, text, "Send", async () => {
-    await act(id, "note", { text: text.value });
+    await send(id, "note", { text: text.value });
     toast("Noted. The run's next agent will read it.");
   });
 }
 
 function rename({ id, title }) {
   const text = h("input", { value: title, required: true, "aria-label": "Title" });
-  dialog("Rename the run", text, "Rename", () => act(id, "rename", { text: text.value }));
+  dialog("Rename the run", text, "Rename", () => send(id, "rename", { text: text.value }));
 }
 
 function cancel({ id, title }) {
   const warning = h("p", {}, `This ends “${title}” for good, and closes its pull request.`);
-  dialog("Cancel the run?", warning, "Cancel the run", () => act(id, "cancel"), ".danger");
+  dialog("Cancel the run?", warning, "Cancel the run", () => send(id, "cancel"), ".danger");
 }
 
 // The answer names its step, so it cannot land on a later question. `sent` holds the steps answered from this page.
@@ -45,7 +45,7 @@ export function decision(id, { step, outcomes, answer }, sent) {
     form.disabled = true;
     sent.add(step);
     try {
-      await act(id, "decide", { step, outcome, text: form.querySelector("textarea").value });
+      await send(id, "decide", { step, outcome, text: form.querySelector("textarea").value });
     } catch (error) {
       toast(error.message, ".bad");
       form.disabled = false;

@@ -1,4 +1,4 @@
-"""A person's acts, by the same verbs as the command line's, and the work that follows from them."""
+"""Runs a person's commands, with the same code as the command line, and starts the work that follows."""
 
 import logging
 import threading
@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from bot.board.feed import Feed
-from bot.board.reader import twin
+from bot.board.watcher import reopen
 from bot.errors import AutodevError
 from bot.graph.model import Graph
 from bot.loop import verbs
@@ -19,7 +19,7 @@ from bot.loop.project import Project
 from bot.loop.work.tools import Options
 
 
-class Act(BaseModel):
+class Command(BaseModel):
     verb: Literal["decide", "resume", "pause", "cancel", "note", "rename", "archive"]
     run: str
     text: str = ""
@@ -27,11 +27,11 @@ class Act(BaseModel):
     step: str = ""  # the question that the person saw, so that an answer never lands on a later one
 
 
-class Acts:
+class Commands:
     def __init__(
-        self, project: Project, options: Options, who: str, feed: Feed, show: Callable[[str | None], None]
+        self, project: Project, options: Options, who: str, feed: Feed, refresh: Callable[[str | None], None]
     ) -> None:
-        self._project, self._options, self._who, self._feed, self._show = project, options, who, feed, show
+        self._project, self._options, self._who, self._feed, self._refresh = project, options, who, feed, refresh
         self._idle: list[Project] = []
         self._drives: set[threading.Thread] = set()
         self._stop = threading.Event()
@@ -41,44 +41,48 @@ class Acts:
         pass
 
     def __exit__(self, *_: object) -> None:
-        """Steps under way are interrupted, and run again the next time."""
+        """Interrupts the steps under way. They run again the next time."""
         self._stop.set()
         for thread in list(self._drives):
             thread.join()
 
-    def do(self, act: Act) -> None:
-        with self._borrowed() as project:
-            match act.verb:
+    def run(self, command: Command) -> None:
+        with self._own_project() as project:
+            match command.verb:
                 case "decide":
-                    verbs.decide(project, act.run, self._who, act.outcome, act.text.strip(), act.step or None)
+                    verbs.decide(
+                        project, command.run, self._who, command.outcome, command.text.strip(), command.step or None
+                    )
                 case "note" | "rename":
-                    getattr(verbs, act.verb)(project, act.run, self._who, act.text)
+                    getattr(verbs, command.verb)(project, command.run, self._who, command.text)
                 case _:
-                    getattr(verbs, act.verb)(project, act.run, self._who)
-            run = verbs.journal_of(project, act.run).run
+                    getattr(verbs, command.verb)(project, command.run, self._who)
+            run = verbs.journal_of(project, command.run).run
             # Here the board is the loop, so a merge makes room for the next requirement. On GitHub, Actions is.
-            whole = facts_of(run).origin and not project.address and act.verb != "cancel"
-            answers = act.verb == "note" and any(getattr(step.node, "uses", "") == "ask" for step in run.open.values())
-        self._show(act.run)
-        if answers or act.verb in ("decide", "resume", "cancel"):
-            self.go_on(None if whole else act.run)
+            whole = facts_of(run).origin and not project.address and command.verb != "cancel"
+            answers = command.verb == "note" and any(
+                getattr(step.node, "uses", "") == "ask" for step in run.open.values()
+            )
+        self._refresh(command.run)
+        if answers or command.verb in ("decide", "resume", "cancel"):
+            self.start_work(None if whole else command.run)
 
     def switch(self, *, on: bool) -> None:
-        with self._borrowed() as project:
+        with self._own_project() as project:
             verbs.switch(project, on=on)
-        self._show(None)
+        self._refresh(None)
         if on and not self._project.address:
-            self.go_on(None)
+            self.start_work(None)
 
     def start(self, graph: Graph, given: dict[str, Any]) -> str:
-        with self._borrowed() as project:
+        with self._own_project() as project:
             run_id = verbs.start_graph(project, graph, given)
-        self._show(run_id)
-        self.go_on(run_id)
+        self._refresh(run_id)
+        self.start_work(run_id)
         return run_id
 
-    def go_on(self, only: str | None) -> None:
-        """What `autodev run` does, on a thread."""
+    def start_work(self, only: str | None) -> None:
+        """Does what `autodev run` does, on a thread."""
         thread = threading.Thread(target=self._drive, args=(only,), daemon=True)
         with self._lock:
             self._drives.add(thread)
@@ -88,7 +92,7 @@ class Acts:
     def _drive(self, only: str | None) -> None:
         notices: list[str] = []
         try:
-            with self._borrowed() as project:
+            with self._own_project() as project:
                 report = drive(project, self._options, only, stop=self._stop)
             notices, errors = report.notices, [*map(str, report.problems), *report.faults]
         except (AutodevError, OSError) as error:
@@ -96,16 +100,16 @@ class Acts:
         except Exception as error:
             logging.getLogger(__name__).exception("The work stopped.")
             errors = [f"The work stopped on {error!r}. The board's terminal has the details."]
-        self._show(only)
+        self._refresh(only)
         with self._lock:
             self._drives.remove(threading.current_thread())
             self._feed.publish({"work": {"busy": bool(self._drives), "notices": notices, "errors": errors}})
 
     @contextmanager
-    def _borrowed(self) -> Iterator[Project]:
-        """A project for one thread alone. Two drives under one holder's name would take each other's work for dead."""
+    def _own_project(self) -> Iterator[Project]:
+        """Lends a project to one thread. Threads that shared one would take each other's leases for abandoned."""
         with self._lock:
-            project = self._idle.pop() if self._idle else twin(self._project)
+            project = self._idle.pop() if self._idle else reopen(self._project)
         try:
             yield project
         finally:
