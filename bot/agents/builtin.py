@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from bot.agents.prompt import Prompt
-from bot.agents.session import Session
-from bot.agents.text import clip, fence
+from bot.agents.parse_result import Unusable, read_calls, read_result, result_schema
+from bot.agents.prompt import Prompt, fence
+from bot.agents.task import Session
 from bot.agents.tools import Toolbox
-from bot.agents.verdict import Unusable, read_calls, read_result, result_schema
 from bot.agents.wire.errors import ContextFull
-from bot.agents.wire.format import Call, Reply, Request, Tool, message
+from bot.agents.wire.protocol import Call, Reply, Request, Tool, message
 from bot.engine.result import Result, Usage
 from bot.errors import StepError
+from bot.text import clip_middle
 
 _HOW_TO_END = "End by calling the `finish` tool, once."
 _CUT = "Your reply was cut short at the output limit, so nothing in it was used. Say or write less at a time."
@@ -75,20 +75,22 @@ class Conversation:
 
     def _start_over(self) -> None:
         # Two characters for each token that is known to fit leaves room for the summary.
-        log = clip("\n\n".join(self._log), 2 * self._client.context_used)
+        log = clip_middle("\n\n".join(self._log), 2 * self._client.context_used)
         try:
             notes = self._client.send(Request(_SUMMARIZE, [message("user", fence("log", log))])).text
         except ContextFull:
             notes = ""
-        notes = clip(self._session.redact(notes.strip() or log), min(12_000, self._client.endpoint.context_tokens // 4))
+        notes = clip_middle(
+            self._session.redact(notes.strip() or log), min(12_000, self._client.endpoint.context_tokens // 4)
+        )
         self._session.record("summary", notes)
         self._begin(f"# So far\n\nYour context filled up. Your changes are in place.\n\n{fence('your notes', notes)}")
 
     def _use(self, call: Call, reply: Reply) -> str:
-        self._client.watch.check()
+        self._client.deadline.check()
         self._note("call", f"{call.name} {call.arguments}")
         output = _CUT if reply.ending == "cut" else self._toolbox.use(call)
-        self._client.watch.meter.add(Usage(tool_calls=1))
+        self._client.deadline.meter.add(Usage(tool_calls=1))
         self._note("output", output)
         return output
 
@@ -103,4 +105,4 @@ class Conversation:
     def _note(self, kind: str, text: str) -> None:
         if text:
             self._session.record(kind, text)
-            self._log.append(f"{kind}: {clip(self._session.redact(text), 4000)}")
+            self._log.append(f"{kind}: {clip_middle(self._session.redact(text), 4000)}")

@@ -1,4 +1,4 @@
-"""One model behind HTTP, with the one retry policy."""
+"""Sends a request to a model over HTTP, retries it, and meters the reply."""
 
 import json
 import random
@@ -11,11 +11,11 @@ from functools import partial
 
 import httpx
 
+from bot.agents.deadline import Deadline
 from bot.agents.endpoint import Endpoint
-from bot.agents.prices import priced
-from bot.agents.watch import Watch
+from bot.agents.meter import priced
 from bot.agents.wire.errors import ProviderError, Refused, from_event, from_response
-from bot.agents.wire.format import Reply, Request
+from bot.agents.wire.protocol import Reply, Request
 from bot.agents.wire.stream import Stream
 from bot.sandbox.redact import Redactor
 
@@ -23,7 +23,7 @@ _ERROR_BYTES = 65_536
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     """How long a provider or an agent CLI is waited for, in seconds."""
 
     tries: int = 5
@@ -38,9 +38,9 @@ class Patience:
 class Client:
     endpoint: Endpoint
     http: httpx.Client
-    watch: Watch
+    deadline: Deadline
     redactor: Redactor
-    patience: Patience
+    timeouts: Timeouts
     context_used: int = 0  # tokens, as of the last reply
 
     def send(self, request: Request) -> Reply:
@@ -50,25 +50,25 @@ class Client:
         tries = 0
         while True:
             tries += 1
-            self.watch.check()
+            self.deadline.check()
             try:
                 return self._try(body)
             except ProviderError as error:
-                wait = error.after or self.patience.backoff * 2 ** (tries - 1) * random.uniform(0.75, 1)
-                if not error.retry or tries == self.patience.tries or wait > self.patience.longest_wait:
+                wait = error.after or self.timeouts.backoff * 2 ** (tries - 1) * random.uniform(0.75, 1)
+                if not error.retry or tries == self.timeouts.tries or wait > self.timeouts.longest_wait:
                     raise
-            self.watch.sleep(wait)
+            self.deadline.sleep(wait)
 
     @contextmanager
     def post(self, url: str, headers: dict[str, str], body: bytes) -> Iterator[httpx.Response]:
         """One request, with whatever goes wrong on the way turned into a ProviderError."""
-        timeout = httpx.Timeout(self.patience.stall, connect=min(self.patience.stall, 15))
+        timeout = httpx.Timeout(self.timeouts.stall, connect=min(self.timeouts.stall, 15))
         headers = headers | {"content-type": "application/json"}
         try:
             with self.http.stream("POST", url, headers=headers, content=body, timeout=timeout) as response:
                 yield response
         except httpx.ReadTimeout:
-            raise ProviderError(f"nothing arrived for {self.patience.stall:g} s", retry=True) from None
+            raise ProviderError(f"nothing arrived for {self.timeouts.stall:g} s", retry=True) from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise ProviderError(f"lanes.{self.endpoint.name}.base_url is not an http or https address") from None
         except httpx.HTTPError as error:
@@ -87,7 +87,7 @@ class Client:
         stream = Stream(self.endpoint.wire, len(body))
         try:
             # A read in progress cannot be interrupted, so it is left to end by itself.
-            self.watch.run(partial(self._receive, body, stream), abandon=True)
+            self.deadline.run(partial(self._receive, body, stream), abandon=True)
             if error := next(filter(None, map(from_event, stream.events)), None):
                 raise error
             return self.endpoint.wire.decode(stream.events)
@@ -97,10 +97,10 @@ class Client:
             if stream.events:  # half a reply is paid for too
                 usage = priced(stream.tokens(), self.endpoint.lane)
                 self.context_used = usage.tokens
-                self.watch.meter.add(usage)
+                self.deadline.meter.add(usage)
 
     def _receive(self, body: bytes, stream: Stream, halt: threading.Event) -> None:
-        wire, deadline = self.endpoint.wire, time.monotonic() + self.patience.reply
+        wire, ends = self.endpoint.wire, time.monotonic() + self.timeouts.reply
         with self.post(wire.url(self.endpoint.base_url), wire.headers(self.endpoint.key()), body) as response:
             if not response.is_success:
                 raise self.failure(response)[0]
@@ -108,5 +108,5 @@ class Client:
                 raise ProviderError(f"the reply is not an event stream. Check lanes.{self.endpoint.name}.base_url")
             for chunk in response.iter_bytes():
                 stream.feed(chunk)
-                if halt.is_set() or time.monotonic() > deadline:
-                    raise ProviderError(f"the reply took over {self.patience.reply:g} s", retry=True)
+                if halt.is_set() or time.monotonic() > ends:
+                    raise ProviderError(f"the reply took over {self.timeouts.reply:g} s", retry=True)

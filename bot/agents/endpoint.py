@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.agents.wire import chat, messages, responses
 from bot.agents.wire.errors import ProviderError
-from bot.agents.wire.format import Wire
+from bot.agents.wire.protocol import Wire
 from bot.config.model import CONFIG_PATH, Adapter, Config, Lane
 from bot.errors import StepError
 from bot.graph.model import Route

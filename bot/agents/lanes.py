@@ -1,4 +1,4 @@
-"""Putting a task to the first of its lanes that answers."""
+"""Gives a task to the first of its lanes that answers."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -12,15 +12,14 @@ from bot.agents import review
 from bot.agents.builtin import Conversation
 from bot.agents.cli import run as cli
 from bot.agents.cli.adapters import ADAPTERS
-from bot.agents.client import Client, Patience
+from bot.agents.client import Client, Timeouts
+from bot.agents.deadline import Deadline
 from bot.agents.endpoint import Endpoint, Unconfigured, endpoints, named_lane
 from bot.agents.meter import Meter
 from bot.agents.prompt import Prompt, compose
-from bot.agents.session import Session
-from bot.agents.task import Task, Trace
-from bot.agents.watch import Watch
+from bot.agents.task import Session, Task, Trace
 from bot.agents.wire.errors import ProviderError
-from bot.agents.wire.format import Request, message
+from bot.agents.wire.protocol import Request, message
 from bot.config.model import Config
 from bot.engine.result import Result
 from bot.errors import StepError
@@ -33,19 +32,19 @@ _HANDOVER = "Another model began this step and dropped out. The workspace may ho
 
 
 class Lanes:
-    def __init__(self, config: Config, redactor: Redactor, patience: Patience | None = None) -> None:
+    def __init__(self, config: Config, redactor: Redactor, timeouts: Timeouts | None = None) -> None:
         self._config = config
         self._redactor = redactor
-        self._patience = patience or Patience()
+        self._timeouts = timeouts or Timeouts()
 
     def answer(self, task: Task) -> Result:
         route = self._route(endpoints(self._config, task.node.role, task.node.routes))
         box, ledger = task.box(), task.ledger()  # before the clock starts: this may run the project's setup
-        watch = Watch(task.meter, task.stop, task.node.timeout)
-        start = Session(task, self._config, self._client(route[0], watch), box, ledger)
+        deadline = Deadline(task.meter, task.stop, task.node.timeout)
+        start = Session(task, self._config, self._client(route[0], deadline), box, ledger)
 
         def ask(part: str, endpoint: Endpoint) -> Result:
-            session = replace(start, client=self._client(endpoint, watch))
+            session = replace(start, client=self._client(endpoint, deadline))
             begun = task.trace.fallbacks and task.meter.usage.tool_calls and task.node.writes != ()
             return _work(session, compose(session, part, _HANDOVER if begun else ""))
 
@@ -55,16 +54,16 @@ class Lanes:
         except StepError as error:
             raise StepError(error.code, self._redactor.text(str(error))) from None
         finally:
-            watch.charge()
+            deadline.charge()
 
     def converse(self, system: str, messages: Sequence[str], meter: Meter | None = None, role: str = "drafter") -> str:
         """The model's next message, with no tools and no workspace. `messages` alternate, beginning with the user's."""
-        watch = Watch(meter or Meter(self._config.budgets.step, "step"), threading.Event(), _CONVERSE_SECONDS)
+        deadline = Deadline(meter or Meter(self._config.budgets.step, "step"), threading.Event(), _CONVERSE_SECONDS)
         redact = self._redactor.text
         history = [message("assistant" if index % 2 else "user", redact(text)) for index, text in enumerate(messages)]
         request = Request(redact(system), history)
         route = self._route(endpoints(self._config, role))
-        reply = self._first(route, Trace(), lambda endpoint: self._client(endpoint, watch).send(request))
+        reply = self._first(route, Trace(), lambda endpoint: self._client(endpoint, deadline).send(request))
         if reply.ending != "whole":
             why = "was cut short. Raise the lane's max_tokens" if reply.ending == "cut" else "is a refusal"
             raise StepError("bad_result", f"The model's reply {why}.")
@@ -76,19 +75,19 @@ class Lanes:
         (endpoint,) = self._route([Endpoint(name, lane)])
         if lane.adapter == "command" or (lane.adapter in ADAPTERS and not lane.model):
             return  # only the CLI knows what to ask for
-        watch = Watch(Meter(self._config.budgets.step, "step"), threading.Event(), _PROBE_SECONDS)
-        client = replace(self._client(endpoint, watch), patience=replace(self._patience, tries=1, stall=60))
+        deadline = Deadline(Meter(self._config.budgets.step, "step"), threading.Event(), _PROBE_SECONDS)
+        client = replace(self._client(endpoint, deadline), timeouts=replace(self._timeouts, tries=1, stall=60))
         self._first([endpoint], Trace(), lambda _: client.send(Request("Be brief.", [message("user", "Say ok.")])))
 
     @cached_property
     def _http(self) -> httpx.Client:
         return httpx.Client()
 
-    def _client(self, endpoint: Endpoint, watch: Watch) -> Client:
-        return Client(endpoint, self._http, watch, self._redactor, self._patience)
+    def _client(self, endpoint: Endpoint, deadline: Deadline) -> Client:
+        return Client(endpoint, self._http, deadline, self._redactor, self._timeouts)
 
     def _route(self, route: list[Endpoint]) -> list[Endpoint]:
-        """A first lane that is not set up is a mistake to report, not an outage to route around."""
+        """Checks the first lane. One that is not set up is reported, since falling back would hide the mistake."""
         try:
             _require_setup(route[0])
         except Unconfigured as error:

@@ -1,4 +1,4 @@
-"""Finding pages in the memory. There is no index to go stale: people edit the pages, and a scan is quick enough."""
+"""Searches the memory's pages. There is no index, because people edit the pages and a scan is quick enough."""
 
 import math
 import re
@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from bot.agents.text import clip
+from bot.text import clip_middle
 
 # Agents wrote these before anybody approved the change, so they are given only to those who search.
 ON_REQUEST = ("plans/", "reviews/")
 NOTES = "notes/"
 
-MOST_PAGES = 6
+MAX_PAGES = 6
 _PAGE_SIZE = 4_000  # characters
 _RELATED = 0.3  # the least score: about one telling word shared with a title of ten
-_MOST_WORDS = 40
+_MAX_WORDS = 40
 _DETAIL, _BODY = 0.4, 0.5  # what a word counts for outside the subject of a topic, and outside the head of a page
 _SHORT = 400  # bytes; a word in a longer body says less about its page
 _COMMON = 20  # a word counts in full until it is on more than one page in this many
@@ -23,7 +23,7 @@ _COMMON = 20  # a word counts in full until it is on more than one page in this 
 _WORD = re.compile(r"(?P<unspaced>[\u3040-\u30ff\u3400-\u9fff]+)|[^\W_\u3040-\u30ff\u3400-\u9fff]{3,}")
 _ENDING = re.compile(r"(?<=\w{4})(?:ations?|ing|ies|e[ds]?|y)$|(?<=\w\w[^s])s$")
 _SPACED = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
-_EMPTY_WORDS = """
+_STOP_WORDS = """
     about add after all allow also and any are bad before bug but call can case change code could create does don each
     error fail file fix for from function get give has have how implement improve index init instead into issue its just
     lib like main make method mod more must need new none not now only option our please readme changelog remove return
@@ -49,7 +49,7 @@ class Memory:
         scores = self._scores(topic, [name for name in self.pages if not name.startswith(ON_REQUEST)])
         close = [name for name in _ranked(scores) if scores[name] >= _RELATED]
         close.sort(key=lambda name: not name.startswith(NOTES))
-        return {name: self.pages[name] for name in close[:MOST_PAGES]}
+        return {name: self.pages[name] for name in close[:MAX_PAGES]}
 
     def find(self, query: str) -> list[str]:
         """The names of the pages that hold any of these words, best first."""
@@ -59,7 +59,7 @@ class Memory:
         """For an agent: one page whole, if the query is its name, or else the best few."""
         if query.strip() in self.pages:
             return self.pages[query.strip()]
-        return "\n\n".join(f"[{name}]\n{shortened(self.pages[name])}" for name in self.find(query)[:MOST_PAGES])
+        return "\n\n".join(f"[{name}]\n{shortened(self.pages[name])}" for name in self.find(query)[:MAX_PAGES])
 
     def whole(self) -> str:
         """Every page in one text, for an agent that brings its own search."""
@@ -88,7 +88,7 @@ class Memory:
 
 
 def shortened(page: str) -> str:
-    return clip(page, _PAGE_SIZE)
+    return clip_middle(page, _PAGE_SIZE)
 
 
 def file_words(paths: Iterable[str]) -> str:
@@ -113,8 +113,8 @@ def _spaced(text: str) -> bytes:
 
 def _stems(text: str) -> list[bytes]:
     """What to look for in a spaced text."""
-    stems = dict.fromkeys(stem for stem in _all_stems(text[:10_000]) if stem not in _EMPTY)
-    return [stem.encode(errors="replace") for stem in stems][:_MOST_WORDS]
+    stems = dict.fromkeys(stem for stem in _all_stems(text[:10_000]) if stem not in _STOP_STEMS)
+    return [stem.encode(errors="replace") for stem in stems][:_MAX_WORDS]
 
 
 def _all_stems(text: str) -> Iterator[str]:
@@ -125,4 +125,4 @@ def _all_stems(text: str) -> Iterator[str]:
             yield f" {_ENDING.sub('', match[0])}"
 
 
-_EMPTY = frozenset(_all_stems(_EMPTY_WORDS))
+_STOP_STEMS = frozenset(_all_stems(_STOP_WORDS))

@@ -1,19 +1,21 @@
 """What an agent is told: instructions from the default branch, and everything else fenced as data."""
 
+import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from html import escape
 from importlib.resources import files
 from typing import Any
 
 from bot.agents.memory import shortened
-from bot.agents.session import Session
-from bot.agents.text import clip, fence, share
+from bot.agents.task import Session
 from bot.config.model import Config
 from bot.engine.events import Decided
 from bot.engine.state import Request
 from bot.graph.model import AgentNode
+from bot.text import clip_middle, fit_together
 
 OVERRIDES = ".github/autodev/prompts"
 _MAX_SECTION = 64_000  # characters
@@ -31,13 +33,19 @@ class Prompt:
 
 
 def compose(session: Session, *extra: str) -> Prompt:
-    writer = _Writer(session)
-    system = "\n\n".join(filter(None, writer.system()))
-    task = "\n\n".join(filter(None, [*writer.step(), *writer.background(), *writer.reasons(), *extra]))
+    composer = _Composer(session)
+    system = "\n\n".join(filter(None, composer.system()))
+    task = "\n\n".join(filter(None, [*composer.step(), *composer.background(), *composer.reasons(), *extra]))
     return Prompt(session.redact(system), session.redact(task))
 
 
-class _Writer:
+def fence(name: str, text: str) -> str:
+    """Marks text as data. The id is the text's own hash, so the text cannot hold its closing tag."""
+    mark = hashlib.sha256(ascii(text).encode()).hexdigest()[:12]
+    return f'<data id="{mark}" name="{escape(name)}">\n{text}\n</data id="{mark}">'
+
+
+class _Composer:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._task = session.task
@@ -49,7 +57,7 @@ class _Writer:
         yield f"# Role\n\nYour role: {role or 'agent'}"
         yield self._instructions(role) or self._instructions("general")
         if guide := self._task.read("AGENTS.md"):
-            yield f"# The project's AGENTS.md\n\n{clip(self._session.redact(guide), self._limit)}"
+            yield f"# The project's AGENTS.md\n\n{clip_middle(self._session.redact(guide), self._limit)}"
 
     def step(self) -> Iterator[str]:
         node, session = self._task.node, self._session
@@ -111,7 +119,7 @@ class _Writer:
         blocks = list(_blocks(self._session.client.redactor.value(dict(values))))
         if not blocks:
             return ""
-        shown = [fence(name, text) for name, text in share(dict(blocks[:_MAX_BLOCKS]), self._limit).items()]
+        shown = [fence(name, text) for name, text in fit_together(dict(blocks[:_MAX_BLOCKS]), self._limit).items()]
         if len(blocks) > _MAX_BLOCKS:
             shown.append(f"[{len(blocks) - _MAX_BLOCKS:,} more are left out. Look in the ledger.]")
         return "\n\n".join(filter(None, [f"# {title}", lead, *shown]))

@@ -1,9 +1,9 @@
-"""A reviewer reads the whole diff, in parts if need be. Unread code is never approved."""
+"""Splits a large diff among several reviewers and joins their verdicts, so that unread code is never approved."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from bot.agents.text import fence
+from bot.agents.prompt import fence
 from bot.engine.result import Result
 from bot.errors import StepError
 

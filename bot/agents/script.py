@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+from bot.agents.parse_result import Unusable, read_result
 from bot.agents.task import Task
-from bot.agents.verdict import Unusable, read_result
 from bot.document.parse import parse
 from bot.engine.result import Result
 from bot.engine.state import Step

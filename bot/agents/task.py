@@ -5,9 +5,10 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bot.agents.meter import Meter
+from bot.agents.parse_result import Unusable
 from bot.engine.briefing import Briefing
 from bot.engine.result import Result
 from bot.engine.state import Step
@@ -15,8 +16,10 @@ from bot.errors import StepError
 from bot.graph.model import AgentNode
 
 if TYPE_CHECKING:
+    from bot.agents.client import Client
     from bot.agents.memory import Memory, Topic
-    from bot.sandbox.box import Box
+    from bot.config.model import Config
+    from bot.sandbox.box import Box, Mount
 
 MAX_REASKS = 2
 
@@ -54,7 +57,7 @@ class Task:
         return self.step.node
 
     def ask_again(self, objection: str) -> None:
-        """Count one more refused answer, or give up: no answer is ever made up in its place."""
+        """Counts one more refused answer. Raises StepError after too many."""
         if self.trace.asked_again >= MAX_REASKS:
             raise StepError(
                 "bad_result", f"The agent gave no usable result in {MAX_REASKS + 1} tries. The last: {objection}"
@@ -66,3 +69,40 @@ class Task:
         self.transcript.parent.mkdir(parents=True, exist_ok=True)
         with self.transcript.open("a", encoding="utf-8") as file:
             file.write(json.dumps({"kind": kind, "text": text}) + "\n")
+
+
+@dataclass(frozen=True)
+class Session:
+    """One task on one lane."""
+
+    task: Task
+    config: "Config"
+    client: "Client"
+    box: "Box"
+    ledger: Path
+
+    @property
+    def ledger_mount(self) -> "Mount":
+        from bot.sandbox.box import Mount
+
+        return Mount(self.ledger, self.box.visible(self.ledger))
+
+    def redact(self, text: str) -> str:
+        return self.client.redactor.text(text)
+
+    def record(self, kind: str, text: str) -> None:
+        self.task.record(kind, self.redact(text))
+
+    def accept(self, read: Callable[[], Result]) -> Result | str:
+        """The result if it stands, or else the objection to say back. Raises StepError after too many."""
+        try:
+            said: Any = self.client.redactor.value(read().model_dump(mode="json"))
+            result = Result.model_validate(said)
+            objection = self.task.check(result)
+        except Unusable as error:
+            objection = str(error)
+        if not objection:
+            return result
+        self.record("objection", objection)
+        self.task.ask_again(self.redact(objection))
+        return self.redact(objection)

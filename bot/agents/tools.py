@@ -1,4 +1,4 @@
-"""The built-in agent's tools. A mistake gets an answer that says how to put it right."""
+"""The built-in agent's tools. A call that fails gets an answer that says how to correct it."""
 
 import difflib
 import posixpath
@@ -7,22 +7,22 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from bot.agents.session import Session
-from bot.agents.text import clip
-from bot.agents.verdict import describe
-from bot.agents.wire.format import Call, Tool
+from bot.agents.parse_result import describe
+from bot.agents.task import Session
+from bot.agents.wire.protocol import Call, Tool
 from bot.errors import StepError
 from bot.graph.model import Frozen
 from bot.sandbox import files
 from bot.sandbox.box import Ran
 from bot.sandbox.grants import command_denial
+from bot.text import clip_middle
 
 MAX_OUTPUT = 24_000  # characters
 _SEARCH_SECONDS = 60
-_MISTAKES = ("bad_path", "permission_denied", "cannot_start")
+_TOOL_ERRORS = ("bad_path", "permission_denied", "cannot_start")
 
 
-class Mistake(Exception):
+class ToolError(Exception):
     """Said back to the agent."""
 
 
@@ -43,13 +43,13 @@ class Read(Use):
     def perform(self, session: Session) -> str:
         data = files.read(*_readable(session, self.path))
         if b"\0" in data[:8000]:
-            raise Mistake(f"{self.path} is a binary file of {len(data):,} bytes.")
+            raise ToolError(f"{self.path} is a binary file of {len(data):,} bytes.")
         lines = session.redact(data.decode(errors="replace")).removesuffix("\n").split("\n")
         if self.line > len(lines):
-            raise Mistake(f"{self.path} has only {len(lines)} lines.")
+            raise ToolError(f"{self.path} has only {len(lines)} lines.")
         shown, room = [], _limit(session) - 100
         for number, line in enumerate(lines[self.line - 1 : self.line - 1 + self.count], self.line):
-            shown.append(f"{number}\t{clip(line, 2000)}")
+            shown.append(f"{number}\t{clip_middle(line, 2000)}")
             room -= len(shown[-1]) + 1
             if room < 2100:
                 break
@@ -96,9 +96,9 @@ class Edit(Use):
         if "\r\n" in text and "\r" not in old + new and (old not in text or "\n" not in old):
             old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
         if not (found := text.count(old)):
-            raise Mistake(f"`old` is not in {self.path}. Whitespace counts.{_nearest(self.old, text)}")
+            raise ToolError(f"`old` is not in {self.path}. Whitespace counts.{_nearest(self.old, text)}")
         if found > 1 and not self.everywhere:
-            raise Mistake(f"`old` occurs {found} times in {self.path}. Give more context, or set `everywhere`.")
+            raise ToolError(f"`old` occurs {found} times in {self.path}. Give more context, or set `everywhere`.")
         files.write(session.box.root, path, text.replace(old, new), session.task.node.writes)
         return f"Replaced {found} in {self.path}."
 
@@ -132,7 +132,7 @@ class Run(Use):
 
     def perform(self, session: Session) -> str:
         if denial := command_denial(session.config, self.command):
-            raise Mistake(denial)
+            raise ToolError(denial)
         ran = _run(session, self.command, timeout=self.timeout, writes=session.task.node.writes)
         ending = f"Timed out after {self.timeout:g} s." if ran.timed_out else f"Exit code {ran.code}."
         return "\n".join(filter(None, [ending, ran.stdout, ran.stderr, *ran.denied]))
@@ -157,7 +157,7 @@ class Toolbox:
 
     def use(self, call: Call) -> str:
         # Redact first: clipping could leave half of a secret, which no longer matches.
-        return clip(self._session.redact(self._output(call)), _limit(self._session))
+        return clip_middle(self._session.redact(self._output(call)), _limit(self._session))
 
     def _output(self, call: Call) -> str:
         if call.name not in self._uses:
@@ -166,8 +166,8 @@ class Toolbox:
             return self._uses[call.name].model_validate_json(call.arguments).perform(self._session)
         except ValidationError as error:
             return f"Error: bad arguments. {describe(error)}"
-        except (Mistake, StepError) as error:
-            if isinstance(error, StepError) and error.code not in _MISTAKES:
+        except (ToolError, StepError) as error:
+            if isinstance(error, StepError) and error.code not in _TOOL_ERRORS:
                 raise
             return f"Error: {error}"
 
@@ -198,7 +198,7 @@ def _readable(session: Session, path: str) -> tuple[Path, str]:
 
 def _run(session: Session, line: str, **options: Any) -> Ran:
     options = {"cwd": session.task.node.cwd, "mounts": [session.ledger_mount]} | options
-    return session.client.watch.run(lambda halt: session.box.run(line, stop=halt, **options))
+    return session.client.deadline.run(lambda halt: session.box.run(line, stop=halt, **options))
 
 
 def _look(session: Session, line: str, path: str, **values: str) -> str:
@@ -214,8 +214,8 @@ def _look(session: Session, line: str, path: str, **values: str) -> str:
     env = {"START": start, "PLACE": place, **values}
     ran = _run(session, f'cd "$START" && {{ {line}; }}', env=env, timeout=_SEARCH_SECONDS, writes=())
     if ran.timed_out or (ran.stderr and not ran.stdout):
-        raise Mistake(ran.stderr.strip() or "That took too long. Narrow the path or simplify the pattern.")
-    return "\n".join(clip(line, 400) for line in session.redact(ran.stdout).splitlines())
+        raise ToolError(ran.stderr.strip() or "That took too long. Narrow the path or simplify the pattern.")
+    return "\n".join(clip_middle(line, 400) for line in session.redact(ran.stdout).splitlines())
 
 
 def _nearest(old: str, text: str) -> str:

@@ -54,11 +54,11 @@ def test_half_a_reply_is_never_used(desk, model, wire, breaks):
 
 
 @pytest.mark.parametrize(
-    ("breaks", "patience", "reason"),
+    ("breaks", "timeouts", "reason"),
     [("stall", {"stall": 0.3}, "nothing arrived"), ("drip", {"reply": 0.05}, "took over")],
 )
-def test_a_model_that_sends_half_a_reply_and_stops_is_given_up_on(desk, model, breaks, patience, reason):
-    desk.wait(tries=2, **patience)
+def test_a_model_that_sends_half_a_reply_and_stops_is_given_up_on(desk, model, breaks, timeouts, reason):
+    desk.wait(tries=2, **timeouts)
     model.script(finish().but(breaks=breaks))
     assert reason in unavailable(desk)
     assert len(model.requests) == 2

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.agents.memory import MOST_PAGES, Memory, Topic, file_words
+from bot.agents.memory import MAX_PAGES, Memory, Topic, file_words
 
 
 def page(title, files, note):
@@ -40,4 +40,4 @@ def test_among_thousands_a_word_on_every_page_relates_nothing_and_notes_come_fir
     memory = Memory(pages | PAGES)
     assert memory.related(Topic("Paint the widget")) == {}
     related = list(memory.related(Topic("Slugify a widget")))
-    assert (related[0], len(related)) == ("notes/slug", MOST_PAGES)
+    assert (related[0], len(related)) == ("notes/slug", MAX_PAGES)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.agents.parse_result import Unusable, read_result
 from bot.agents.review import parts
-from bot.agents.verdict import Unusable, read_result
 from bot.errors import StepError
 from tests.rigs.desk import REVIEWER
 from tests.rigs.model import finish, say

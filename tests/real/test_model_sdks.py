@@ -8,7 +8,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from bot.agents.wire import chat, messages, responses
-from bot.agents.wire.format import Tokens
+from bot.agents.wire.protocol import Tokens
 from tests.rigs.desk import WIRES, open_desk
 from tests.rigs.model import Turn, call, finish, say
 from tests.rigs.model_streams import STREAMS

@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager
 from dataclasses import replace
 
-from bot.agents.client import Patience
+from bot.agents.client import Timeouts
 from bot.agents.lanes import Lanes
 from bot.agents.memory import Memory, Topic
 from bot.agents.meter import Meter
@@ -45,7 +45,7 @@ class Desk:
         self.folder, self.sandbox, self.model = folder, sandbox, model
         self.root, self.ledger = folder / "workspace", folder / "ledger"
         self.config = {"lanes": {"default": model.lane()}, "grants": {"command": {"mode": "full"}}}
-        self.patience = Patience(tries=3, backoff=0.001)
+        self.timeouts = Timeouts(tries=3, backoff=0.001)
         self.default_branch, self.diff, self.budget, self.pages = {}, "", {}, {}
         self.stop = threading.Event()
         self.root.mkdir()
@@ -55,8 +55,8 @@ class Desk:
     def use(self, adapter, **settings):
         self.config["lanes"]["default"] = self.model.lane(adapter, **settings)
 
-    def wait(self, **patience):
-        self.patience = replace(self.patience, **patience)
+    def wait(self, **timeouts):
+        self.timeouts = replace(self.timeouts, **timeouts)
 
     def write(self, files):
         for name, text in files.items():
@@ -90,7 +90,7 @@ class Desk:
 
     def lanes(self):
         config = Config.model_validate(self.config)
-        return Lanes(config, Redactor.from_environment(config), self.patience)
+        return Lanes(config, Redactor.from_environment(config), self.timeouts)
 
     def answer(self, run=None, **task):
         return self.lanes().answer(self.give(run, **task))

@@ -130,7 +130,7 @@ def test_an_outage_blocks_as_model_unavailable_and_uses_up_none_of_the_agents_tr
 def test_half_a_reply_is_paid_for_and_the_finished_steps_are_kept(start, model):
     model.script(finish().but(breaks="close"), role="implementer")
     _, bot = start("two")
-    with mock.patch("bot.agents.watch.Watch.sleep"):  # the back-off
+    with mock.patch("bot.agents.deadline.Deadline.sleep"):  # the back-off
         assert bot.run().code == 2
     assert (bot.status("two")["code"], tokens(bot.status("two")) > 120) == ("model-unavailable", True)
     model.play(implementer=[adds("two")])

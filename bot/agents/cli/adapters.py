@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
+from bot.agents.parse_result import result_schema
 from bot.agents.prompt import Prompt
-from bot.agents.session import Session
-from bot.agents.verdict import result_schema
-from bot.agents.wire.format import present
+from bot.agents.task import Session
+from bot.agents.wire.protocol import present
 from bot.config.model import Config
 from bot.errors import StepError
 
@@ -19,8 +19,8 @@ RESULT_FILE = "result"
 
 
 @dataclass(frozen=True)
-class Stage:
-    """What an adapter has to work with. Paths and the URL are as the sandbox sees them."""
+class Setup:
+    """What an adapter builds its command line from. Paths and the URL are as the sandbox sees them."""
 
     session: Session
     prompt: Prompt
@@ -46,34 +46,34 @@ class Launch:
     answer: Callable[[str], JsonValue] | None = None  # reads it from stdout; without this, it is in the result file
 
 
-def claude_code(stage: Stage) -> Launch:
-    session = stage.session
+def claude_code(setup: Setup) -> Launch:
+    session = setup.session
     node, lane = session.task.node, session.client.endpoint.lane
     allowed = ["Read", *(() if node.writes == () else ("Edit", "Write")), *_bash_rules(session.config)]
-    words = [stage.program, "--print", "--bare", "--no-session-persistence", "--strict-mcp-config"]
+    words = [setup.program, "--print", "--bare", "--no-session-persistence", "--strict-mcp-config"]
     options = {"--model": lane.model, "--effort": lane.reasoning_effort}
     words += [word for option in present(**options).items() for word in option]
     words += ["--output-format", "stream-json", "--verbose", "--json-schema", json.dumps(result_schema(node))]
-    words += ["--setting-sources", "", "--append-system-prompt-file", f"{stage.folder}/system.md"]
+    words += ["--setting-sources", "", "--append-system-prompt-file", f"{setup.folder}/system.md"]
     words += ["--add-dir", str(session.ledger_mount.inside), "--permission-mode", "dontAsk", "--allowedTools", *allowed]
     env = present(
-        ANTHROPIC_BASE_URL=stage.url,
+        ANTHROPIC_BASE_URL=setup.url,
         ANTHROPIC_API_KEY=DUMMY_KEY,
-        CLAUDE_CONFIG_DIR=stage.folder,
+        CLAUDE_CONFIG_DIR=setup.folder,
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
-        CLAUDE_CODE_MAX_RETRIES=str(session.client.patience.tries - 1),
+        CLAUDE_CODE_MAX_RETRIES=str(session.client.timeouts.tries - 1),
         CLAUDE_CODE_MAX_OUTPUT_TOKENS=lane.max_tokens and str(lane.max_tokens),
         DISABLE_AUTOUPDATER="1",
     )
-    return Launch(shlex.join(words), stage.prompt.task, env, {"system.md": stage.prompt.system}, _claude_answer)
+    return Launch(shlex.join(words), setup.prompt.task, env, {"system.md": setup.prompt.system}, _claude_answer)
 
 
-def codex(stage: Stage) -> Launch:
-    lane, retries = stage.session.client.endpoint.lane, stage.session.client.patience.tries - 1
+def codex(setup: Setup) -> Launch:
+    lane, retries = setup.session.client.endpoint.lane, setup.session.client.timeouts.tries - 1
     settings = present(model=lane.model, model_reasoning_effort=lane.reasoning_effort) | {
         "model_provider": "autodev",
         "model_providers.autodev.name": "autodev",
-        "model_providers.autodev.base_url": f"{stage.url}/v1",
+        "model_providers.autodev.base_url": f"{setup.url}/v1",
         "model_providers.autodev.env_key": "OPENAI_API_KEY",
         "model_providers.autodev.wire_api": "responses",
         "model_providers.autodev.request_max_retries": 0,  # these would multiply with the stream's
@@ -84,28 +84,28 @@ def codex(stage: Stage) -> Launch:
         "project_doc_max_bytes": 0,  # AGENTS.md comes from the default branch, not from the workspace
     }
     # Its own sandbox does not nest under ours. No --output-schema: that takes only schemas with every field required.
-    mode = "danger-full-access" if stage.session.box.enabled else "workspace-write"
-    words = [stage.program, "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", mode]
+    mode = "danger-full-access" if setup.session.box.enabled else "workspace-write"
+    words = [setup.program, "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", mode]
     return Launch(
-        shlex.join([*words, "--output-last-message", stage.result_path, "-"]),
-        stage.whole_prompt("Your last message must be your result, as one JSON object and nothing else."),
-        {"CODEX_HOME": stage.folder, "OPENAI_API_KEY": DUMMY_KEY},
+        shlex.join([*words, "--output-last-message", setup.result_path, "-"]),
+        setup.whole_prompt("Your last message must be your result, as one JSON object and nothing else."),
+        {"CODEX_HOME": setup.folder, "OPENAI_API_KEY": DUMMY_KEY},
         {"config.toml": "".join(f"{name} = {json.dumps(value)}\n" for name, value in settings.items())},
     )
 
 
-def command(stage: Stage) -> Launch:
-    lane = stage.session.client.endpoint.lane
-    prompt = stage.whole_prompt(f"End by writing your result, as one JSON object, to the file {stage.result_path}.")
-    env = {"AUTODEV_PROMPT": f"{stage.folder}/prompt.md", "AUTODEV_RESULT": stage.result_path}
+def command(setup: Setup) -> Launch:
+    lane = setup.session.client.endpoint.lane
+    prompt = setup.whole_prompt(f"End by writing your result, as one JSON object, to the file {setup.result_path}.")
+    env = {"AUTODEV_PROMPT": f"{setup.folder}/prompt.md", "AUTODEV_RESULT": setup.result_path}
     env |= present(AUTODEV_MODEL=lane.model, AUTODEV_REASONING_EFFORT=lane.reasoning_effort)
-    if stage.url:
-        env |= {"ANTHROPIC_BASE_URL": stage.url, "OPENAI_BASE_URL": f"{stage.url}/v1"}
+    if setup.url:
+        env |= {"ANTHROPIC_BASE_URL": setup.url, "OPENAI_BASE_URL": f"{setup.url}/v1"}
         env |= dict.fromkeys(filter(None, ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", lane.key_env)), DUMMY_KEY)
-    return Launch(stage.program, prompt, env, {"prompt.md": prompt})
+    return Launch(setup.program, prompt, env, {"prompt.md": prompt})
 
 
-ADAPTERS: dict[str, Callable[[Stage], Launch]] = {"claude-code": claude_code, "codex": codex, "command": command}
+ADAPTERS: dict[str, Callable[[Setup], Launch]] = {"claude-code": claude_code, "codex": codex, "command": command}
 
 
 def _bash_rules(config: Config) -> list[str]:

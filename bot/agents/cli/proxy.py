@@ -1,4 +1,4 @@
-"""An agent CLI's only way to its model. Here, outside the sandbox, the key is added and the spend is counted."""
+"""Forwards an agent CLI's requests to its model. It runs outside the sandbox, adds the key and counts the spend."""
 
 import json
 import threading
@@ -11,10 +11,10 @@ from typing import Any, Self
 import httpx
 
 from bot.agents.client import Client
-from bot.agents.prices import priced
+from bot.agents.meter import priced
 from bot.agents.wire import chat, messages, responses
 from bot.agents.wire.errors import ProviderError, Refused, cut_off, from_event
-from bot.agents.wire.format import Json, Wire
+from bot.agents.wire.protocol import Json, Wire
 from bot.agents.wire.stream import Stream
 from bot.engine.result import Usage
 from bot.errors import StepError
@@ -65,7 +65,7 @@ class ModelProxy(ThreadingUnixStreamServer):
         for other in ended:
             self.charge(other)
         with self._lock:
-            self.client.watch.meter.check()
+            self.client.deadline.meter.check()
             self._open[stream] = model
 
     def charge(self, stream: Stream) -> None:
@@ -73,7 +73,7 @@ class ModelProxy(ThreadingUnixStreamServer):
             model = self._open.pop(stream, None)
             if model is not None and stream.events:
                 calls = Usage(tool_calls=sum(map(_tool_calls, stream.events)))
-                self.client.watch.meter.add(priced(stream.tokens(), self.client.endpoint.lane, model) + calls)
+                self.client.deadline.meter.add(priced(stream.tokens(), self.client.endpoint.lane, model) + calls)
 
     def give_up(self, why: Exception) -> None:
         self.fatal = self.fatal or why

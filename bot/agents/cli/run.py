@@ -1,4 +1,4 @@
-"""Running an agent CLI in the sandbox, and holding it to the same result as any other agent."""
+"""Runs an agent CLI in the sandbox, and checks its result like any other agent's."""
 
 import math
 import shutil
@@ -12,18 +12,18 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from bot.agents.cli.adapters import ADAPTERS, RESULT_FILE, Launch, Stage
+from bot.agents.cli.adapters import ADAPTERS, RESULT_FILE, Launch, Setup
 from bot.agents.cli.proxy import ModelProxy
 from bot.agents.endpoint import Endpoint, Unconfigured
-from bot.agents.prompt import Prompt
-from bot.agents.session import Session
-from bot.agents.text import clip, fence
-from bot.agents.verdict import read_result
+from bot.agents.parse_result import read_result
+from bot.agents.prompt import Prompt, fence
+from bot.agents.task import Session
 from bot.disk import delete
 from bot.engine.result import Result
 from bot.errors import StepError
 from bot.sandbox import files
 from bot.sandbox.box import Mount, Ran
+from bot.text import clip_middle
 
 _MEMORY_FILE = "memory.md"
 _PROGRAMS = {"claude-code": ("claude", "@anthropic-ai/claude-code"), "codex": ("codex", "@openai/codex")}
@@ -32,12 +32,12 @@ _PROGRAMS = {"claude-code": ("claude", "@anthropic-ai/claude-code"), "codex": ("
 def answer(session: Session, prompt: Prompt) -> Result:
     asked = prompt
     while True:
-        session.client.watch.check()
-        said = session.client.watch.run(partial(_run, session, asked))
+        session.client.deadline.check()
+        said = session.client.deadline.run(partial(_run, session, asked))
         verdict = session.accept(partial(read_result, said, session.task.node.outcomes, prose=False))
         if isinstance(verdict, Result):
             return verdict
-        last = fence("your last answer", clip(session.redact(str(said)), 8000))
+        last = fence("your last answer", clip_middle(session.redact(str(said)), 8000))
         again = f"# Once more\n\nYour changes are in place, but your result was not accepted. {verdict}\n\n{last}"
         asked = replace(prompt, task=f"{prompt.task}\n\n{again}")
 
@@ -59,10 +59,10 @@ def _run(session: Session, prompt: Prompt, halt: threading.Event) -> JsonValue:
         # Not under the run's folder: a socket's path must be short.
         scratch = Path(tempfile.mkdtemp(prefix="autodev-")).resolve()
         stack.callback(delete, scratch)
-        folder, door = scratch / "agent", scratch / "model.sock"
+        folder, socket_path = scratch / "agent", scratch / "model.sock"
         folder.mkdir()
-        proxy = stack.enter_context(ModelProxy(door, session.client, halt))
-        forwards = {_free_port(): door} if session.client.endpoint.has_provider else {}
+        proxy = stack.enter_context(ModelProxy(socket_path, session.client, halt))
+        forwards = {_free_port(): socket_path} if session.client.endpoint.has_provider else {}
         launch, mounts = _prepare(session, prompt, folder, next(iter(forwards), None))
         ran = session.box.run(
             launch.line,
@@ -74,7 +74,7 @@ def _run(session: Session, prompt: Prompt, halt: threading.Event) -> JsonValue:
             mounts=mounts,
             forwards=forwards,
             stop=halt,
-            silence=session.client.patience.silence,
+            silence=session.client.timeouts.silence,
         )
         session.record("agent", f"{ran.stdout}\n{ran.stderr}")
         if proxy.fatal:
@@ -105,7 +105,7 @@ def _prepare(session: Session, prompt: Prompt, folder: Path, port: int | None) -
             f"Earlier runs' plans, reviews, lessons and notes are in {box.visible(folder)}/{_MEMORY_FILE}. Search it."
         )
         prompt = replace(prompt, task=f"{prompt.task}\n\n{where}")
-    launch = ADAPTERS[lane.adapter](Stage(session, prompt, program, box.visible(folder), url))
+    launch = ADAPTERS[lane.adapter](Setup(session, prompt, program, box.visible(folder), url))
     for name, text in (launch.files | pages).items():
         (folder / name).write_text(text, encoding="utf-8", errors="replace")
     return launch, mounts
@@ -114,13 +114,13 @@ def _prepare(session: Session, prompt: Prompt, folder: Path, port: int | None) -
 def _said(session: Session, launch: Launch, ran: Ran, folder: Path) -> JsonValue:
     agent = f"The agent of lane {session.client.endpoint}"
     if ran.timed_out:
-        raise StepError("timeout", f"{agent} was silent for {session.client.patience.silence:g} s, and was stopped.")
+        raise StepError("timeout", f"{agent} was silent for {session.client.timeouts.silence:g} s, and was stopped.")
     if launch.answer:
         said = launch.answer(ran.stdout)
     else:
         said = files.read(folder, RESULT_FILE).decode(errors="replace") if (folder / RESULT_FILE).exists() else ""
     if ran.code:
-        output = clip(session.redact(f"{ran.stdout}\n{ran.stderr}".strip()), 2000)
+        output = clip_middle(session.redact(f"{ran.stdout}\n{ran.stderr}".strip()), 2000)
         raise StepError("agent_failed", f"{agent} exited with {ran.code}. {' '.join(ran.denied)}\n{output}")
     return said
 

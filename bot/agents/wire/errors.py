@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
-from bot.agents.wire.format import Json
+from bot.agents.wire.protocol import Json
 
 _NO_MONEY = re.compile(r"enforced_spend_limit_reached|credit_balance_exhausted|insufficient_quota|billing_error")
 _FULL = re.compile(

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bot.agents.wire.errors import ContextFull, cut_off
-from bot.agents.wire.format import Call, Ending, Json, Reply, Request, Tokens, present, replayable
+from bot.agents.wire.protocol import Call, Ending, Json, Reply, Request, Tokens, present, replayable
 from bot.config.model import Lane
 
 PATH = "/v1/messages"

@@ -3,7 +3,7 @@
 import json
 
 from bot.agents.wire.errors import ProviderError
-from bot.agents.wire.format import Json, Tokens, Wire
+from bot.agents.wire.protocol import Json, Tokens, Wire
 
 MAX_REPLY_BYTES = 64 * 2**20
 _BYTES_PER_TOKEN = 4

@@ -1,4 +1,4 @@
-"""Reading a result out of what an agent said. Anything doubtful is refused: a guess could be an approval."""
+"""Reads a result out of an agent's reply. Anything doubtful is refused, since a wrong guess could be an approval."""
 
 import json
 import re

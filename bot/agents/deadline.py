@@ -1,4 +1,4 @@
-"""The step's clock. Whatever may take long runs under it, so that a stop or a deadline is obeyed at once."""
+"""Runs slow work so that a stop, the node's timeout or a time budget ends it at once."""
 
 import math
 import threading
@@ -15,7 +15,7 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.05
 
 
-class Watch:
+class Deadline:
     def __init__(self, meter: Meter, stop: threading.Event, timeout: float) -> None:
         self.meter = meter
         self._stop = stop
@@ -23,7 +23,7 @@ class Watch:
         self._started = self._charged = time.monotonic()
 
     def check(self) -> None:
-        """Call before spending anything."""
+        """Raises StepError if the step has to stop. Call it before spending anything."""
         self._check_time()
         self.meter.check()
 

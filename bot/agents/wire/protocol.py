@@ -1,4 +1,4 @@
-"""What every wire format speaks of."""
+"""The types that the three wire formats share, and the interface that each implements."""
 
 import json
 from collections.abc import Mapping, Sequence
