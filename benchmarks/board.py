@@ -7,7 +7,7 @@ import tempfile
 import time
 
 from benchmarks.samples import with_history
-from bot.loop import verbs
+from bot.loop import run_commands
 from bot.loop.project import Project
 from tests.rigs.board import chromium
 from tests.rigs.bot import AUTODEV, Bot
@@ -29,7 +29,7 @@ def first_view(browser, url):
 def event(page, project, title):
     """From before another process's append, to the page's showing it."""
     began = time.time()
-    verbs.rename(project, "two", "maintainer", title)
+    run_commands.rename(project, "two", "maintainer", title)
     return page.evaluate(WHEN_SHOWN, title) - began
 
 

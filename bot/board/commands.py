@@ -12,11 +12,11 @@ from bot.board.feed import Feed
 from bot.board.watcher import reopen
 from bot.errors import AutodevError
 from bot.graph.model import Graph
-from bot.loop import verbs
-from bot.loop.drive import drive
-from bot.loop.facts import facts_of
+from bot.loop import run_commands
 from bot.loop.project import Project
-from bot.loop.work.tools import Options
+from bot.loop.run_locally import run_locally
+from bot.loop.run_state import facts_of
+from bot.loop.work.context import Options
 
 
 class Command(BaseModel):
@@ -50,14 +50,14 @@ class Commands:
         with self._own_project() as project:
             match command.verb:
                 case "decide":
-                    verbs.decide(
+                    run_commands.decide(
                         project, command.run, self._who, command.outcome, command.text.strip(), command.step or None
                     )
                 case "note" | "rename":
-                    getattr(verbs, command.verb)(project, command.run, self._who, command.text)
+                    getattr(run_commands, command.verb)(project, command.run, self._who, command.text)
                 case _:
-                    getattr(verbs, command.verb)(project, command.run, self._who)
-            run = verbs.journal_of(project, command.run).run
+                    getattr(run_commands, command.verb)(project, command.run, self._who)
+            run = run_commands.journal_of(project, command.run).run
             # Here the board is the loop, so a merge makes room for the next requirement. On GitHub, Actions is.
             whole = facts_of(run).origin and not project.address and command.verb != "cancel"
             answers = command.verb == "note" and any(
@@ -69,14 +69,14 @@ class Commands:
 
     def switch(self, *, on: bool) -> None:
         with self._own_project() as project:
-            verbs.switch(project, on=on)
+            run_commands.switch(project, on=on)
         self._refresh(None)
         if on and not self._project.address:
             self.start_work(None)
 
     def start(self, graph: Graph, given: dict[str, Any]) -> str:
         with self._own_project() as project:
-            run_id = verbs.start_graph(project, graph, given)
+            run_id = run_commands.start_graph(project, graph, given)
         self._refresh(run_id)
         self.start_work(run_id)
         return run_id
@@ -93,8 +93,8 @@ class Commands:
         notices: list[str] = []
         try:
             with self._own_project() as project:
-                report = drive(project, self._options, only, stop=self._stop)
-            notices, errors = report.notices, [*map(str, report.problems), *report.faults]
+                report = run_locally(project, self._options, only, stop=self._stop)
+            notices, errors = report.notices, [*map(str, report.problems), *report.transient_errors]
         except (AutodevError, OSError) as error:
             errors = [str(error)]
         except Exception as error:

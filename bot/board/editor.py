@@ -21,8 +21,8 @@ from bot.graph.canonical import to_yaml
 from bot.graph.compile import Compiler
 from bot.graph.load import check_graph
 from bot.graph.model import Graph
-from bot.loop import graph_files
-from bot.loop.checking import check_graph_here
+from bot.loop.authoring import graph_files
+from bot.loop.authoring.validate import check_graph_here
 from bot.loop.project import Project
 
 _SAVING = threading.Lock()

@@ -7,12 +7,12 @@ from bot.backlog.entry import Entry, queue, ready_seeds
 from bot.engine.state import Run
 from bot.errors import AutodevError
 from bot.journal.summary import Summary
-from bot.loop.control import read_control
-from bot.loop.facts import outputs
+from bot.loop.default_branch import DefaultBranch
+from bot.loop.loop_state import read_control
 from bot.loop.metrics import metrics
 from bot.loop.project import Project
-from bot.loop.tip import Tip
-from bot.loop.verbs import questions
+from bot.loop.run_commands import questions
+from bot.loop.run_state import outputs
 
 MAX_LISTED = 200  # entries of the queue, and seeds
 
@@ -31,7 +31,7 @@ def waits_on_a_person(run: Run) -> bool:
     return any(node.type == "human" or getattr(node, "uses", "") == "ask" for node in waiting)
 
 
-def loop_values(project: Project, tip: Tip | None, runs: Mapping[str, Summary]) -> dict[str, Any]:
+def loop_values(project: Project, tip: DefaultBranch | None, runs: Mapping[str, Summary]) -> dict[str, Any]:
     """The feed's values that belong to no one run. A broken file costs only its own part."""
     problems: list[str] = []
     loop: dict[str, Any] = {"name": project.root.name, "github": project.address and project.address.url}
@@ -59,7 +59,7 @@ def _progress(run: Run) -> dict[str, Any]:
     return {"stage": stage, "asks": asks, "doing": run.current and run.current.node.title}
 
 
-def _backlog(tip: Tip, runs: Mapping[str, Summary]) -> dict[str, Any]:
+def _backlog(tip: DefaultBranch, runs: Mapping[str, Summary]) -> dict[str, Any]:
     """In the order of admission, and then the entries that wait for others."""
     entries = tip.requirements.entries
     done = {id for id, run in runs.items() if run.status == "done"} | {e.id for e in entries if e.status == "done"}

@@ -20,8 +20,8 @@ from bot.board.graph_form import Form, inspector
 from bot.board.watcher import Reader
 from bot.document.parse import parse
 from bot.errors import AutodevError
-from bot.loop import graph_files
-from bot.loop.checking import config_on_disk
+from bot.loop.authoring import graph_files
+from bot.loop.authoring.validate import config_on_disk
 
 STATIC = Path(__file__).with_name("static")
 

@@ -16,11 +16,11 @@ from bot.graph.model import Node
 from bot.journal.journal import Journal
 from bot.journal.ledger.pages import OUTPUT_LIMIT, Ledger, spent, state
 from bot.journal.ledger.timeline import sentences
-from bot.loop import verbs
-from bot.loop.facts import facts_of, outputs, requirement_of
+from bot.loop import run_commands
 from bot.loop.gate import Candidate, current_reviews
 from bot.loop.project import Project
-from bot.loop.tick.reviewing import unspent
+from bot.loop.run_state import facts_of, outputs, requirement_of
+from bot.loop.tick.actions.review import unspent
 from bot.proof.model import Proof
 
 MAX_STEPS = 50  # of one node
@@ -46,7 +46,7 @@ def run_details(project: Project, journal: Journal) -> dict[str, Any]:
         "nodes": [_node(ledger, node.id) for node in run.graph.nodes],
         "drawing": drawing(list(run.graph.by_id), links_of(run.graph), run.graph.entry),
         "taken": sorted(taken),
-        "questions": [_question(project, run, step, number) for step, number in verbs.questions(run)],
+        "questions": [_question(project, run, step, number) for step, number in run_commands.questions(run)],
         "requirement": requirement_of(run) or None,
         "spec": _spec(run),
         "description": run.graph.description,
@@ -117,7 +117,7 @@ def _node(ledger: Ledger, path: str) -> dict[str, Any]:
 
 def _question(project: Project, run: Run, step: Step, number: int) -> dict[str, Any]:
     found: dict[str, Any] = {"step": step.id, "title": step.node.title or step.path, "reason": step.reason}
-    found |= {"outcomes": verbs.outcomes(step), "approved": step.node.type != "human"}
+    found |= {"outcomes": run_commands.outcomes(step), "approved": step.node.type != "human"}
     if project.address:
         return found | {"url": f"{project.address.url}/pull/{number}/files"}
     forge = project.local_forge

@@ -16,7 +16,7 @@ from bot.board.routes import application
 from bot.board.watcher import Watcher
 from bot.errors import AutodevError
 from bot.loop.project import Project
-from bot.loop.work.tools import Options
+from bot.loop.work.context import Options
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "

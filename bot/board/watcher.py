@@ -18,8 +18,8 @@ from bot.errors import AutodevError
 from bot.journal.journal import Damaged, Journal
 from bot.journal.store import EVENTS
 from bot.journal.summary import Summary, summarize
+from bot.loop.default_branch import DefaultBranch
 from bot.loop.project import Project
-from bot.loop.tip import Tip
 
 POLL_SECONDS = 0.04  # between looks at the unfinished runs
 SCAN_SECONDS = 2.0  # between looks at every run, and at the default branch
@@ -57,7 +57,7 @@ class Watcher:
         self.reader, self._feed = Reader(project), feed
         self._project = self.reader.project
         self._store = self._project.store
-        self._tip: Tip | None = None
+        self._tip: DefaultBranch | None = None
         self._folders: set[str] | None = None  # as of the last listing
         self._stamps: dict[str, tuple[int, int] | None] = {}  # by folder
         self._runs: dict[str, Summary] = {}
@@ -106,7 +106,7 @@ class Watcher:
             self._store.sync()
             if self._project.address or folders != self._folders:
                 listing = {name: self._stamp(name) for name in folders}, self._store.summaries()
-            self._tip = self._project.tip()
+            self._tip = self._project.read_default_branch()
         except (AutodevError, OSError) as error:
             trouble = str(error)
         with self._lock:

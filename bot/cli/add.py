@@ -11,8 +11,8 @@ from bot.backlog.read import read_backlog
 from bot.cli.terminal import here, say
 from bot.engine.names import safe_name
 from bot.errors import AutodevError, Invalid
-from bot.loop.facts import TRAILER
 from bot.loop.project import Project
+from bot.loop.run_state import TRAILER
 
 
 @click.command()

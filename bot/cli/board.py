@@ -9,7 +9,7 @@ from bot.cli.options import chosen, work_options
 from bot.cli.terminal import here, say, who
 from bot.errors import AutodevError
 from bot.loop.project import Project
-from bot.loop.work.tools import Options
+from bot.loop.work.context import Options
 
 EXTRA = ("starlette", "uvicorn", "pygraphviz")
 

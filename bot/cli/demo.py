@@ -15,10 +15,10 @@ from bot.cli.terminal import command, say, who
 from bot.config.model import Config
 from bot.demo.sample import ANSWERS, DOCS_ONLY, FIRST, make_sample
 from bot.errors import StepError
-from bot.loop import verbs
-from bot.loop.drive import drive
+from bot.loop import run_commands
 from bot.loop.project import Project
-from bot.loop.work.tools import Options
+from bot.loop.run_locally import run_locally
+from bot.loop.work.context import Options
 from bot.sandbox.box import check_sandbox
 
 
@@ -41,7 +41,7 @@ def demo(approve: bool, board: bool, model: str | None, base_url: str | None) ->
     if board:
         return _fill_board(project, options)
     _work(project, options)
-    if not verbs.questions(run := project.store.load(FIRST).run):
+    if not run_commands.questions(run := project.store.load(FIRST).run):
         return follow(project, options, FIRST)
     say()
     show_review(project, run)
@@ -50,7 +50,7 @@ def demo(approve: bool, board: bool, model: str | None, base_url: str | None) ->
         say("Nothing is merged until you approve. Pass --approve (or APPROVE=1), or go on by hand:")
         say(f"  cd {shlex.quote(str(folder))}\n  {command('decide', FIRST, 'approve')}\n  autodev run{fake}")
         return 0
-    verbs.decide(project, FIRST, who(), "approve")
+    run_commands.decide(project, FIRST, who(), "approve")
     code = follow(project, options, None)
     assert project.repo
     say(f"\n{project.repo.git.text('log', '--graph', '--format=%h %s')}\n\nNext: `autodev init` in your repository.")
@@ -79,7 +79,7 @@ def _has_sandbox(project: Project, *, needed: bool) -> bool:
 
 def _work(project: Project, options: Options) -> None:
     with Progress() as progress:
-        drive(project, options, None, progress.watch)
+        run_locally(project, options, None, progress.watch)
 
 
 def _fill_board(project: Project, options: Options) -> int:
@@ -87,8 +87,8 @@ def _fill_board(project: Project, options: Options) -> int:
 
     _work(project, options)
     for run_id in (FIRST, DOCS_ONLY):
-        if verbs.questions(project.store.load(run_id).run):
-            verbs.decide(project, run_id, "demo", "approve")
+        if run_commands.questions(project.store.load(run_id).run):
+            run_commands.decide(project, run_id, "demo", "approve")
     _work(project, options)
     say()
     serve(project, options, port=0)

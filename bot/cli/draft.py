@@ -12,8 +12,8 @@ from bot.errors import AutodevError, Problem
 from bot.graph.canonical import to_yaml
 from bot.graph.load import load_graph
 from bot.graph.model import Graph
-from bot.loop import graph_files
-from bot.loop.drafting import draft_graph, missing_grants
+from bot.loop.authoring import graph_files
+from bot.loop.authoring.draft import draft_graph, missing_grants
 from bot.loop.project import Project
 
 

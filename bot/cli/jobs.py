@@ -10,9 +10,9 @@ import click
 from bot.cli.options import chosen, work_options
 from bot.cli.terminal import here, say
 from bot.errors import AutodevError
-from bot.loop.jobs import ActionsJobs, work_job
 from bot.loop.parcel import Parcel
 from bot.loop.project import Project
+from bot.loop.run_in_actions import ActionsJobs, work_job
 
 
 @click.command()
@@ -26,16 +26,16 @@ def tick(after: str | None, graph: str | None, given: str | None) -> int:
     """
     from bot.cli.outlook import recount, runs_in
     from bot.cli.summary import write_summary
-    from bot.loop.tick.main import tick
+    from bot.loop.tick.main import run_tick
 
     project = _on_github()
     refusal = _start_by_hand(project, (graph or "").strip(), (given or "").strip())
-    report = tick(project, ActionsJobs(project, after or None))
-    report.faults += refusal
+    report = run_tick(project, ActionsJobs(project, after or None))
+    report.transient_errors += refusal
     recount(project, report, None)
-    remarks = [*report.faults, *report.complaints, *report.notices]
+    remarks = [*report.transient_errors, *report.needs_attention, *report.notices]
     write_summary(project, runs_in(project, report, report.touched), remarks)
-    return 1 if report.faults else 0
+    return 1 if report.transient_errors else 0
 
 
 @click.command()
@@ -61,10 +61,10 @@ def _start_by_hand(project: Project, graph: str, given: str) -> list[str]:
     if not graph:
         return ["--input goes with a graph: give --graph NAME too."] if given else []
     from bot.cli.running import graph_input
-    from bot.loop.verbs import start_graph
+    from bot.loop.run_commands import start_graph
 
     try:
-        say(f"Started {start_graph(project, project.last_tip.graph(graph), graph_input(given))}.")
+        say(f"Started {start_graph(project, project.default_branch.graph(graph), graph_input(given))}.")
     except AutodevError as error:
         return [str(error)]
     return []

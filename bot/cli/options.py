@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from bot.loop.work.tools import Options
+    from bot.loop.work.context import Options
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -21,7 +21,7 @@ def work_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def chosen(fake: Path | None, no_sandbox: bool) -> "Options":
     from bot.agents.script import Script
-    from bot.loop.work.tools import Options
+    from bot.loop.work.context import Options
 
     return Options(script=Script.load(fake.read_bytes(), str(fake)) if fake else None, sandbox=not no_sandbox)
 

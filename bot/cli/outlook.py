@@ -7,17 +7,16 @@ from bot.cli.terminal import COLOURS, command, complain, one_line, say
 from bot.engine.state import Run
 from bot.forge.wording.parts import spend
 from bot.forge.wording.status import setbacks
-from bot.loop import verbs
-from bot.loop.facts import facts_of, uses
-from bot.loop.links import ledger_url
-from bot.loop.project import Project
+from bot.loop import run_commands
+from bot.loop.project import Project, ledger_url
+from bot.loop.run_state import facts_of, uses
 from bot.loop.tick.context import Report
 
 
 def conclude(project: Project, report: Report, only: str | None) -> int:
     """Says it all, and gives the exit code."""
     runs = recount(project, report, only)
-    if report.faults or report.troubles or any(not problem.warning for problem in report.problems):
+    if report.transient_errors or report.lasting_errors or any(not problem.warning for problem in report.problems):
         return 1
     return 2 if report.damaged or any(run.status == "blocked" for run in runs) else 0
 
@@ -29,7 +28,7 @@ def recount(project: Project, report: Report, only: str | None) -> list[Run]:
         tell(project, run)
     for notice in report.notices:
         say(notice, "yellow")
-    for text in (complaints := [*report.complaints, *report.faults]):
+    for text in (complaints := [*report.needs_attention, *report.transient_errors]):
         complain(text)
     if not (runs or complaints or report.notices):
         say('There is nothing to do. Queue something with `autodev add "TITLE"`, and commit it.')
@@ -76,14 +75,14 @@ def _next_moves(project: Project, run: Run) -> list[str]:
     if any(step.node.type == "gate" for step in waiting):
         return ["Go on:  autodev loop on", then]
     if project.address:
-        return [f"Review: {project.address.url}/pull/{number}" for _, number in verbs.questions(run)]
+        return [f"Review: {project.address.url}/pull/{number}" for _, number in run_commands.questions(run)]
     return [look, *decisions, then] if (decisions := _decisions(run)) else []
 
 
 def _decisions(run: Run) -> list[str]:
-    steps = [step for step, _ in verbs.questions(run)]
+    steps = [step for step, _ in run_commands.questions(run)]
     which = [[f"--node {step.id}"] if len(steps) > 1 else [] for step in steps]
     return [
-        f"Decide: {command('decide', run.id, '|'.join(verbs.outcomes(step)), '[-m NOTE]', *node)}"
+        f"Decide: {command('decide', run.id, '|'.join(run_commands.outcomes(step)), '[-m NOTE]', *node)}"
         for step, node in zip(steps, which, strict=True)
     ]

@@ -15,10 +15,10 @@ from bot.document.parse import parse
 from bot.errors import AutodevError
 from bot.graph.load import load_graph
 from bot.graph.model import Graph
-from bot.loop import verbs
-from bot.loop.drive import drive
+from bot.loop import run_commands
 from bot.loop.project import Project
-from bot.loop.work.tools import Options
+from bot.loop.run_locally import run_locally
+from bot.loop.work.context import Options
 
 
 @click.command()
@@ -31,7 +31,7 @@ def run(graph: str | None, given: str | None, fake: Path | None, no_sandbox: boo
     if graph is None and given is not None:
         raise click.UsageError("--input goes with a graph: autodev run GRAPH --input JSON.")
     _mention_uncommitted(project, [CONFIG_PATH] if graph else [CONFIG_PATH, REQUIREMENTS_PATH, SEEDS_PATH])
-    only = verbs.start_graph(project, _graph(project, graph), graph_input(given)) if graph else None
+    only = run_commands.start_graph(project, _graph(project, graph), graph_input(given)) if graph else None
     return follow(project, options, only)
 
 
@@ -41,13 +41,13 @@ def run(graph: str | None, given: str | None, fake: Path | None, no_sandbox: boo
 def resume(run: str, fake: Path | None, no_sandbox: bool) -> int:
     """Go on with RUN. Finished steps never run again."""
     project, options = here(), chosen(fake, no_sandbox)
-    verbs.resume(project, run, who())
+    run_commands.resume(project, run, who())
     return follow(project, options, run)
 
 
 def follow(project: Project, options: Options, only: str | None) -> int:
     with Progress() as progress:
-        report = drive(project, options, only, progress.watch)
+        report = run_locally(project, options, only, progress.watch)
     return conclude(project, report, only)
 
 
@@ -59,7 +59,7 @@ def graph_input(given: str | None) -> dict[str, Any]:
 
 
 def _graph(project: Project, name: str) -> Graph:
-    tip = project.last_tip
+    tip = project.default_branch
     if Path(name).is_file():
         return load_graph(Path(name).read_bytes(), name, tip.config.lanes)
     return tip.graph(name)
@@ -67,9 +67,9 @@ def _graph(project: Project, name: str) -> Graph:
 
 def _mention_uncommitted(project: Project, paths: list[str]) -> None:
     """The loop obeys the default branch, and somebody who has just edited a file expects otherwise."""
-    tip = project.last_tip
+    tip = project.default_branch
     for path in paths:
         on_disk = project.read_file(path)
         if on_disk is not None and on_disk.split() != (tip.read(path) or b"").split():
             verb = "commit and push" if project.address else "commit"
-            say(f"{path} differs from {tip.branch}'s, which is the one that counts. To use yours, {verb} it.", "yellow")
+            say(f"{path} differs from {tip.name}'s, which is the one that counts. To use yours, {verb} it.", "yellow")

@@ -9,9 +9,9 @@ from bot.cli.terminal import here, say, tame
 from bot.engine.state import Run
 from bot.errors import AutodevError
 from bot.journal.ledger.pages import node_page, pages
-from bot.loop import verbs
-from bot.loop.facts import facts_of
+from bot.loop import run_commands
 from bot.loop.project import Project
+from bot.loop.run_state import facts_of
 
 
 @click.command()
@@ -21,7 +21,7 @@ def show(run: str, node: str | None) -> None:
     """Print RUN's ledger and what it asks you to review. With NODE, print that node's page."""
     project = here()
     project.store.sync()
-    journal = verbs.journal_of(project, run)
+    journal = run_commands.journal_of(project, run)
     if node is None:
         _render(pages(journal.run, journal.events)["README.md"])
         show_review(project, journal.run)
@@ -37,7 +37,7 @@ def show_review(project: Project, run: Run) -> None:
     if project.address:
         return
     checkpoint = run.checkpoint
-    for _, number in verbs.questions(run):
+    for _, number in run_commands.questions(run):
         title, body = project.local_forge.description(number)
         if number != facts_of(run).pull:
             _render(body)

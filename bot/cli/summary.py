@@ -9,9 +9,8 @@ from bot.forge.wording.parts import PART, spend
 from bot.forge.wording.status import headline
 from bot.journal.ledger.mermaid import diagram
 from bot.journal.markdown import bullets, fenced
-from bot.loop.facts import title_of
-from bot.loop.links import ledger_url
-from bot.loop.project import Project
+from bot.loop.project import Project, ledger_url
+from bot.loop.run_state import title_of
 
 LIMIT = 1 << 20  # bytes; GitHub drops a longer summary whole
 

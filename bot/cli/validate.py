@@ -6,7 +6,7 @@ import click
 
 from bot.cli.options import FILE
 from bot.cli.terminal import complain, here, say
-from bot.loop.checking import check_file, own_files
+from bot.loop.authoring.validate import check_file, own_files
 
 
 @click.command()

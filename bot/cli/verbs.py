@@ -3,7 +3,7 @@
 import click
 
 from bot.cli.terminal import command, here, say, who
-from bot.loop import verbs
+from bot.loop import run_commands
 
 
 @click.command()
@@ -13,7 +13,7 @@ from bot.loop import verbs
 @click.option("--node", help="Which question to answer, when the run asks several.")
 def decide(run: str, outcome: str, message: str, node: str | None) -> None:
     """Review RUN's change or question: OUTCOME is approve, reject or another that its node offers."""
-    verbs.decide(here(), run, who(), outcome, message, node)
+    run_commands.decide(here(), run, who(), outcome, message, node)
     say(f"Your review is in. It takes effect at the next `autodev run`, or `{command('resume', run)}`.")
 
 
@@ -21,7 +21,7 @@ def decide(run: str, outcome: str, message: str, node: str | None) -> None:
 @click.argument("run")
 def pause(run: str) -> None:
     """Start no further step of RUN. Steps under way finish."""
-    verbs.pause(here(), run, who())
+    run_commands.pause(here(), run, who())
     say(f"Paused. `{command('resume', run)}` goes on.")
 
 
@@ -29,12 +29,12 @@ def pause(run: str) -> None:
 @click.argument("run")
 def cancel(run: str) -> None:
     """End RUN for good, and close its pull request."""
-    from bot.loop.drive import drive
-    from bot.loop.work.tools import Options
+    from bot.loop.run_locally import run_locally
+    from bot.loop.work.context import Options
 
     project = here()
-    verbs.cancel(project, run, who())
-    report = drive(project, Options(), only=run)
+    run_commands.cancel(project, run, who())
+    report = run_locally(project, Options(), only=run)
     say("\n".join([f"Cancelled {run}.", *report.notices]))
 
 
@@ -43,7 +43,7 @@ def cancel(run: str) -> None:
 @click.argument("text")
 def note(run: str, text: str) -> None:
     """Give TEXT to RUN's next agent."""
-    verbs.note(here(), run, who(), text)
+    run_commands.note(here(), run, who(), text)
     say("Noted. The run's next agent will read it.")
 
 
@@ -51,5 +51,5 @@ def note(run: str, text: str) -> None:
 @click.argument("state", type=click.Choice(["on", "off"]))
 def loop(state: str) -> None:
     """Turn the continuous loop on or off."""
-    verbs.switch(here(), on=state == "on")
+    run_commands.switch(here(), on=state == "on")
     say("The loop is on." if state == "on" else "The loop is off. Started runs finish, and no new one starts.")

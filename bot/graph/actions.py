@@ -1,7 +1,8 @@
-"""What a graph may know of the system's built-in steps: where each runs and how it can end."""
+"""The built-in actions: which job runs each, the function that does it, and how it can end."""
 
 from dataclasses import dataclass
-from typing import Literal
+from pkgutil import resolve_name
+from typing import Any, Literal
 
 from bot.graph.model import ActionNode, AgentNode, GateNode, HumanNode, Node
 
@@ -14,25 +15,34 @@ WITHDRAWALS = ("fail", "changed")
 @dataclass(frozen=True)
 class Action:
     side: Side
+    function: str  # `module:name` under bot/loop/<side>. Named, not imported, so that reading a graph stays quick
     outcomes: tuple[str, ...] = ("complete",)
     must_route: tuple[str, ...] = ()  # outcomes that need an edge, or the run would end half way
 
+    def load(self) -> Any:
+        return resolve_name(f"bot.loop.{self.side}.{self.function}")
+
 
 ACTIONS = {
-    "baseline": Action("work"),
-    "intake": Action("work", ("user", "mined")),
-    "risk-gate": Action("work", ("low", "mid", "high")),
-    "record": Action("work"),
-    "ask": Action("tick", ("complete", "answered")),
-    "plan-gate": Action("work", ("review", "skip")),
-    "remember": Action("work"),
-    "audit": Action("work"),
-    "branch": Action("work"),
-    "prove": Action("work", ("complete", "fail")),
-    "prove-merge": Action("work", ("complete", "fail")),
-    "open-pr": Action("tick", ("complete", "changed", "fail"), must_route=("changed",)),
-    "merge": Action("tick", ("complete", "moved", "changed", "reject", "fail"), ("moved", "changed", "reject")),
-    "complete": Action("tick"),
+    "baseline": Action("work", "actions:baseline"),
+    "intake": Action("work", "actions:intake", ("user", "mined")),
+    "risk-gate": Action("work", "actions:risk_gate", ("low", "mid", "high")),
+    "record": Action("work", "actions:record"),
+    "ask": Action("tick", "actions.ask:ask", ("complete", "answered")),
+    "plan-gate": Action("work", "actions:plan_gate", ("review", "skip")),
+    "remember": Action("work", "actions:remember"),
+    "audit": Action("work", "actions:audit"),
+    "branch": Action("work", "actions:branch"),
+    "prove": Action("work", "actions:prove", ("complete", "fail")),
+    "prove-merge": Action("work", "actions:prove_merge", ("complete", "fail")),
+    "open-pr": Action("tick", "actions.open_pr:open_pr", ("complete", "changed", "fail"), must_route=("changed",)),
+    "merge": Action(
+        "tick",
+        "actions.merge:merge",
+        ("complete", "moved", "changed", "reject", "fail"),
+        must_route=("moved", "changed", "reject"),
+    ),
+    "complete": Action("tick", "actions.merge:complete"),
 }
 
 

@@ -43,8 +43,8 @@ class Candidate:
 
 def merge_verdict(candidate: Candidate, *, proved: bool) -> Verdict:
     """`proved` says whether there is a passing proof of the tree that will land."""
-    if hindrance := first_hindrance(candidate):
-        return hindrance
+    if blocker := first_blocker(candidate):
+        return blocker
     if not proved:
         return Wait("needs a passing proof of the tree that will land")
     if needs_update(candidate.pull):
@@ -54,7 +54,7 @@ def merge_verdict(candidate: Candidate, *, proved: bool) -> Verdict:
     return Merge(candidate.pull.head)
 
 
-def first_hindrance(candidate: Candidate) -> Wait | Block | None:
+def first_blocker(candidate: Candidate) -> Wait | Block | None:
     """What landing cannot put right by itself. A run with no hindrance may take the landing lease."""
     return _identity(candidate) or _consent(candidate) or _checks(candidate) or _rules(candidate.pull)
 

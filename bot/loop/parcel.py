@@ -1,4 +1,4 @@
-"""What work hands to a tick: step results and its lease's nonce, never a decision or a merge."""
+"""What work hands to a tick: step results and a commit, never a decision or a merge."""
 
 from collections.abc import Sequence
 from typing import Annotated, Self
@@ -11,7 +11,11 @@ from bot.engine.result import Checkpoint, Usage
 from bot.errors import AutodevError
 from bot.forge.protocol import ForgeUnavailable
 from bot.git.remote import Unknown, Unreachable
+from bot.git.repository import Repository
 from bot.graph.model import Frozen
+from bot.loop.default_branch import DefaultBranch
+from bot.proof.paths import protected
+from bot.sandbox.redact import Redactor
 
 PARCEL_FILE = "parcel.json"
 BUNDLE_FILE = "parcel.bundle"
@@ -44,3 +48,22 @@ class Parcel(Frozen):
 
 def is_outage(error: BaseException) -> bool:
     return isinstance(error, ForgeUnavailable | Unreachable) and not isinstance(error, Unknown)
+
+
+def refusal(repo: Repository, default_branch: DefaultBranch, redactor: Redactor, checkpoint: Checkpoint) -> str | None:
+    """Why this change may not leave its workspace. Work asks in order to tell the agent, and the tick asks again."""
+    start = starting_tree(repo, checkpoint)
+    changes = repo.changes(start, checkpoint.commit)
+    paths = [path for change in changes for path in (change.path, change.old_path) if path]
+    if forbidden := protected(default_branch.config, paths, default_branch.graph_names):
+        return f"No agent may change {', '.join(forbidden[:10])}. Put that back as it was; a person has to change it."
+    for change in changes:
+        if redactor.finds(change.path) or redactor.finds(repo.read(checkpoint.commit, change.path) or b""):
+            return f"{redactor.text(change.path)} contains one of the bot's secrets. Take it out."
+    return None
+
+
+def starting_tree(repo: Repository, checkpoint: Checkpoint) -> str:
+    """The workspace before any agent touched it: its parent, or git's own merge of its parents."""
+    first, *others = checkpoint.parents
+    return repo.merge(first, others[0]).tree if others else repo.tree(first)

@@ -9,18 +9,20 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from bot.engine.names import safe_name
 from bot.errors import AutodevError
 from bot.forge.github.address import Address
 from bot.git.repository import Repository
+from bot.journal.state_branch.layout import BRANCH, run_folder
 from bot.journal.store import Store
-from bot.loop import presence
+from bot.loop import live_processes
 
 if TYPE_CHECKING:
     from bot.forge.github.forge import GitHubForge
     from bot.forge.local import LocalForge
     from bot.forge.protocol import Forge
     from bot.git.remote import Remote
-    from bot.loop.tip import Tip
+    from bot.loop.default_branch import DefaultBranch
 
 STATE_FOLDER = ".autodev"
 
@@ -33,7 +35,7 @@ class Project:
     repo: Repository | None
     environ: Mapping[str, str]
     clock: Callable[[], float] = time.time
-    _tip: "Tip | None" = field(default=None, repr=False)
+    _last_read: "DefaultBranch | None" = field(default=None, repr=False)
     _github: "GitHubForge | None" = field(default=None, repr=False)
 
     @classmethod
@@ -66,14 +68,14 @@ class Project:
     def holder(self) -> str:
         """This process's name on the locks and leases that it takes."""
         run = self.environ.get("GITHUB_RUN_ID")
-        return f"actions:{run}" if run else f"process:{presence.announce(self.local / 'holders')}"
+        return f"actions:{run}" if run else f"process:{live_processes.announce(self.local / 'holders')}"
 
     def is_alive(self, holder: str) -> bool | None:
         """None when there is no telling, and then what it holds has to run out."""
         kind, _, name = holder.partition(":")
         if kind == "actions":
             return self.github.jobs.alive(name) if self.github else None
-        present = presence.check(self.local / "holders", name)
+        present = live_processes.check(self.local / "holders", name)
         return present if self.address else bool(present)  # without GitHub, there is no other machine
 
     @cached_property
@@ -101,7 +103,7 @@ class Project:
     def github(self) -> "GitHubForge | None":
         if not (self.address and self.repo):
             return None
-        config = self.last_tip.config
+        config = self.default_branch.config
         if self._github is None or self._github.config != config:
             from bot.forge.github.forge import GitHubForge
 
@@ -120,29 +122,33 @@ class Project:
         return (self.remote if self.address else self.local_forge).tip(branch)
 
     @property
-    def last_tip(self) -> "Tip":
-        return self._tip or self.tip()
+    def default_branch(self) -> "DefaultBranch":
+        return self._last_read or self.read_default_branch()
 
-    def tip(self) -> "Tip":
+    def read_default_branch(self) -> "DefaultBranch":
         """The default branch as it is right now."""
-        from bot.loop.tip import Tip
+        from bot.loop.default_branch import DefaultBranch
 
         if not self.repo:
-            self._tip = self.on_disk()
-            return self._tip
-        branch = self._tip.branch if self._tip else (self.remote if self.address else self.local_forge).default_branch()
+            self._last_read = self.on_disk()
+            return self._last_read
+        branch = (
+            self._last_read.name
+            if self._last_read
+            else (self.remote if self.address else self.local_forge).default_branch()
+        )
         commit = self.tip_of(branch)
         if not commit:
             raise AutodevError(f"The branch {branch} has no commits. Commit something first.")
-        if not self._tip or self._tip.commit != commit:
-            self._tip = Tip(branch, commit, partial(self.repo.read, commit))
-        return self._tip
+        if not self._last_read or self._last_read.commit != commit:
+            self._last_read = DefaultBranch(branch, commit, partial(self.repo.read, commit))
+        return self._last_read
 
-    def on_disk(self) -> "Tip":
+    def on_disk(self) -> "DefaultBranch":
         """The files as they are in the folder, committed or not."""
-        from bot.loop.tip import Tip
+        from bot.loop.default_branch import DefaultBranch
 
-        return Tip("", "", self.read_file)
+        return DefaultBranch("", "", self.read_file)
 
     def read_file(self, path: str) -> bytes | None:
         """A file as it is on disk, committed or not."""
@@ -153,3 +159,11 @@ class Project:
         if not self.token:
             raise AutodevError("This repository is on GitHub. Set GITHUB_TOKEN, for example to `$(gh auth token)`.")
         return self.token
+
+
+def state_url(address: Address) -> str:
+    return f"{address.url}/tree/{BRANCH}"
+
+
+def ledger_url(address: Address, run_id: str) -> str:
+    return f"{state_url(address)}/{run_folder(safe_name(run_id))}"

@@ -9,7 +9,7 @@ from bot.agents.endpoint import Endpoint
 from bot.agents.wire import messages, responses
 from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
 from bot.config.model import Config, Lane
-from bot.loop.tick.records import MESSAGE as RECORDS_MESSAGE
+from bot.loop.tick.backlog_sync import MESSAGE as RECORDS_MESSAGE
 from bot.onboarding.names import ISSUE_FORM, RELAY, TICK, WORK
 from bot.onboarding.source import Source
 from bot.onboarding.template import fill, scalar, sequence, single_quoted

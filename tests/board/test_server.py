@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from bot.graph.load import load_graph
-from bot.loop.tip import SHIPPED
+from bot.loop.default_branch import SHIPPED
 from tests.rigs.board import serving
 from tests.rigs.bot import Bot
 from tests.rigs.repo import Repo, write

@@ -62,4 +62,4 @@ def fresh(tmp_path):
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
-    monkeypatch.setattr("bot.loop.tick.landing.PAUSES", (0, 0))
+    monkeypatch.setattr("bot.loop.tick.actions.merge.PAUSES", (0, 0))

@@ -10,7 +10,7 @@ from unittest import mock
 from bot.agents.script import Script
 from bot.board.server import Server
 from bot.loop.project import Project
-from bot.loop.work.tools import Options
+from bot.loop.work.context import Options
 from tests.rigs.bot import environment
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]

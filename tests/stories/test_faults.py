@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from bot.loop import verbs
+from bot.loop import run_commands
 from bot.loop.project import Project
 from tests.rigs.bot import AUTODEV, environment
 from tests.rigs.model import ModelServer, delivers, finish
@@ -66,7 +66,7 @@ def test_a_process_that_is_killed_again_and_again_still_merges_exactly_once(loca
             bot("decide", "two", "approve")
         elif run.get("status") == "blocked":
             assert run["code"] == "dead_leases"
-            verbs.resume(Project.at(repo.path), "two", "maintainer")
+            run_commands.resume(Project.at(repo.path), "two", "maintainer")
         elif run.get("status") == "done":
             break
     assert bot.run().code == 0

@@ -1,104 +1,203 @@
-"""Turns the head of the queue into runs, as far as the switch, the cap and the budget allow."""
+"""Orders the queue of entries, issues and seeds, and starts runs as far as the switch, the cap and the budget allow."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any
 
-from bot.backlog.entry import REQUIREMENTS_PATH
+from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH, Entry, place, queue, ready_seeds
 from bot.config.model import CONFIG_PATH
 from bot.engine.budget import exceeded
 from bot.engine.events import Event, Settled, Started
 from bot.engine.names import safe_name
 from bot.errors import AutodevError, Problem
+from bot.forge.snapshot import Issue
 from bot.graph.model import Graph
 from bot.journal.journal import Journal
-from bot.loop.facts import TRAILER, facts_of, recorded, work_branch
-from bot.loop.tick.applicants import Applicant, applicants
+from bot.loop.default_branch import DEFAULT_GRAPH
+from bot.loop.mining import rejections
+from bot.loop.run_state import TRAILER, Facts, facts_event, facts_of, work_branch
+from bot.loop.tick.backlog_sync import ending_of, requirement_in
+from bot.loop.tick.checkpoints import checkpoint_at
 from bot.loop.tick.context import Tick
-from bot.loop.tick.following import checkpoint_at
-from bot.loop.tick.issues import take_issue
-from bot.loop.tip import DEFAULT_GRAPH
+from bot.loop.tick.issues import next_run_id, take_issue, without_runs
+
+_ISSUES_PLACE = place(Entry(title="An issue counts as an entry that sets no priority."))
 
 
-def admit(now: Tick) -> None:
-    _report(now, *now.tip.requirements.problems, *now.tip.seeds.problems)
-    for applicant in applicants(now):
-        if reason := closed(now):
-            if reason not in now.report.notices:
-                now.report.notices.append(reason)
+@dataclass(frozen=True)
+class QueuedRequirement:
+    id: str
+    title: str
+    input: dict[str, Any] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
+    graph: str | None = None
+    file: str = REQUIREMENTS_PATH  # the one that names its graph
+    issue: Issue | None = None  # its input and facts cost a request, so they are made when it starts
+
+
+def whole_queue(tick: Tick) -> Iterator[QueuedRequirement]:
+    """Mining comes last, so it starts only when no other work can."""
+    yield from queued_requirements(tick)
+    if tick.default_branch.requirements.readable:
+        yield from queued_seeds(tick)
+        yield from _unseeded(tick)
+
+
+def queued_requirements(tick: Tick) -> Iterator[QueuedRequirement]:
+    entries = queue(tick.default_branch.requirements.entries, lambda run_id: _is_done(tick, run_id))
+    yield from _of_entries(tick, [entry for entry in entries if place(entry) <= _ISSUES_PLACE])
+    for issue, approval in without_runs(tick):
+        if not approval.hold(issue):
+            graph = next((name for label, name in tick.config.issues.graphs.items() if label in issue.labels), None)
+            yield QueuedRequirement(
+                next_run_id(tick, issue.number), issue.title, graph=graph, file=CONFIG_PATH, issue=issue
+            )
+    yield from _of_entries(tick, [entry for entry in entries if place(entry) > _ISSUES_PLACE])
+
+
+def queued_seeds(tick: Tick) -> Iterator[QueuedRequirement]:
+    claimed = {record.seed for record in tick.control.records.values()} | {
+        facts_of(run).seed for run in tick.unfinished
+    }
+    for seed in ready_seeds(tick.default_branch.seeds.entries):
+        run_id = f"seed-{seed.id}" if _is_entry(tick, seed.id) and not _was_mined(tick, seed.id) else seed.id
+        if seed.id not in claimed and not tick.store.has(run_id) and not _is_entry(tick, run_id):
+            given = {"seed": {**requirement_in(seed), "risk": seed.risk}, "rejected": _rejected(tick)}
+            yield QueuedRequirement(
+                run_id, seed.title, given, Facts(origin="seed", seed=seed.id), seed.graph, SEEDS_PATH
+            )
+
+
+def unmet_needs(tick: Tick) -> Iterator[tuple[Entry, list[str]]]:
+    for entry in tick.default_branch.requirements.entries:
+        unstarted = entry.needs and entry.pending and not tick.store.has(entry.id)
+        if unstarted and (unmet := [name for name in entry.needs if not _is_done(tick, name)]):
+            yield entry, unmet
+
+
+def _of_entries(tick: Tick, entries: list[Entry]) -> Iterator[QueuedRequirement]:
+    for entry in entries:
+        if not tick.store.has(entry.id):
+            given = {"requirement": requirement_in(entry)}
+            yield QueuedRequirement(entry.id, entry.title, given, Facts(origin="backlog"), entry.graph)
+
+
+def _unseeded(tick: Tick) -> Iterator[QueuedRequirement]:
+    busy = tick.report.damaged or any(facts_of(run).origin in ("seed", "mining") for run in tick.unfinished)
+    if tick.config.mine_without_seeds and tick.default_branch.seeds.readable and not busy:
+        ids = (f"mined-{number}" for number in count(1))
+        run_id = next(each for each in ids if not tick.store.has(each) and not _is_entry(tick, each))
+        yield QueuedRequirement(
+            run_id, "Find something worth doing", {"rejected": _rejected(tick)}, Facts(origin="mining")
+        )
+
+
+def _rejected(tick: Tick) -> list[str]:
+    """Also what the file says, and what a run that ended in this very tick proposed."""
+    entries = [
+        entry.title for entry in tick.default_branch.requirements.entries if entry.status in ("rejected", "cancelled")
+    ]
+    ended = [journal.run for journal in tick.journals.values() if journal.run.ended]
+    return rejections([*entries, *tick.control.rejected], *ended)
+
+
+def _is_done(tick: Tick, run_id: str) -> bool:
+    entry = tick.default_branch.entries.get(run_id)
+    if entry and not entry.pending:
+        return entry.status == "done"
+    return ending_of(tick, run_id) == "done"
+
+
+def _is_entry(tick: Tick, run_id: str) -> bool:
+    return run_id in tick.default_branch.entries or run_id in tick.default_branch.requirements.held
+
+
+def _was_mined(tick: Tick, run_id: str) -> bool:
+    return run_id in tick.default_branch.entries and tick.default_branch.entries[run_id].source == "mined"
+
+
+def admit(tick: Tick) -> None:
+    _report(tick, *tick.default_branch.requirements.problems, *tick.default_branch.seeds.problems)
+    for queued in whole_queue(tick):
+        if reason := why_nothing_starts(tick):
+            if reason not in tick.report.notices:
+                tick.report.notices.append(reason)
             return
-        if graph := _graph_for(now, applicant):
-            history = _history(now, applicant.id)
-            (_start_issue if applicant.issue else start_run)(now, applicant, graph, *history)
+        if graph := _graph_for(tick, queued):
+            history = _history(tick, queued.id)
+            (_start_issue if queued.issue else start_run)(tick, queued, graph, *history)
 
 
-def closed(now: Tick) -> str | None:
+def why_nothing_starts(tick: Tick) -> str | None:
     """Why nothing more may start."""
-    config = now.tip.config
-    if not now.control.on:
+    config = tick.config
+    if not tick.control.on:
         return "The loop is off, so nothing new starts. Turn it on with `autodev loop on`."
-    if spent := exceeded(config.budgets.day, now.control.spent_today(now.now)):
+    if spent := exceeded(config.budgets.day, tick.control.spent_today(tick.time)):
         return f"Today's budget is used up ({spent}; budgets.day). More starts after midnight UTC."
-    if len([run for run in now.unfinished if facts_of(run).origin]) + len(now.report.damaged) >= config.max_open_prs:
+    if len([run for run in tick.unfinished if facts_of(run).origin]) + len(tick.report.damaged) >= config.max_open_prs:
         return f"More is queued. It starts when fewer than {config.max_open_prs} runs are unfinished (max_open_prs)."
     return None
 
 
-def start_run(now: Tick, applicant: Applicant, graph: Graph, *then: Event) -> Journal:
-    now.control.active.setdefault(applicant.id, {})
-    now.keep_control()
-    started = Started(run=applicant.id, title=applicant.title, graph=graph, input=applicant.input, at=now.now)
-    first = [recorded(**applicant.facts), *then]
-    journal = now.store.start(started, *(event.model_copy(update={"at": now.now}) for event in first))
-    now.journals[applicant.id] = journal
-    now.report.touched.add(applicant.id)
+def start_run(tick: Tick, queued: QueuedRequirement, graph: Graph, *then: Event) -> Journal:
+    tick.control.active.setdefault(queued.id, {})
+    tick.keep_control()
+    started = Started(run=queued.id, title=queued.title, graph=graph, input=queued.input, at=tick.time)
+    first = [facts_event(queued.facts), *then]
+    journal = tick.store.start(started, *(event.model_copy(update={"at": tick.time}) for event in first))
+    tick.journals[queued.id] = journal
+    tick.report.touched.add(queued.id)
     return journal
 
 
-def _start_issue(now: Tick, applicant: Applicant, graph: Graph, *then: Event) -> Journal:
-    assert applicant.issue
-    control, number = now.control, applicant.issue.number
-    requirement, facts = take_issue(now, applicant.issue)
+def _start_issue(tick: Tick, queued: QueuedRequirement, graph: Graph, *then: Event) -> Journal:
+    assert queued.issue
+    control, number = tick.control, queued.issue.number
+    requirement, facts = take_issue(tick, queued.issue)
     control.issues[number].spent = control.issues[number].vouched
-    control.active[applicant.id] = {number: control.told.pop(number)} if number in control.told else {}
-    given = {"requirement": {"id": applicant.id, **requirement}}
-    return start_run(now, replace(applicant, title=requirement["title"], input=given, facts=facts), graph, *then)
+    control.active[queued.id] = {number: control.told.pop(number)} if number in control.told else {}
+    given = {"requirement": {"id": queued.id, **requirement}}
+    return start_run(tick, replace(queued, title=requirement["title"], input=given, facts=facts), graph, *then)
 
 
-def _graph_for(now: Tick, applicant: Applicant) -> Graph | None:
+def _graph_for(tick: Tick, queued: QueuedRequirement) -> Graph | None:
     try:
-        graph = now.tip.graph(applicant.graph or DEFAULT_GRAPH)
+        graph = tick.default_branch.graph(queued.graph or DEFAULT_GRAPH)
     except AutodevError as error:
-        _report(now, Problem(applicant.file, f'"{applicant.id}" cannot start. {error}'))
+        _report(tick, Problem(queued.file, f'"{queued.id}" cannot start. {error}'))
         return None
-    if lacking := _lacking(now, graph):
-        _report(now, lacking)
+    if lacking := _lacking(tick, graph):
+        _report(tick, lacking)
         return None
     return graph
 
 
-def _lacking(now: Tick, graph: Graph) -> Problem | None:
+def _lacking(tick: Tick, graph: Graph) -> Problem | None:
     if not any(getattr(node, "uses", "") == "prove" for node in graph.nodes):
         return None
-    if not now.project.repo:
+    if not tick.project.repo:
         return Problem(REQUIREMENTS_PATH, "This folder is not a git repository.", "Run `git init`, and commit.")
-    if not now.tip.config.test:
+    if not tick.config.test:
         fix = "Add `test:` with the command that runs the tests, and commit it."
-        return Problem(CONFIG_PATH, f"No test command is committed on {now.tip.branch}.", fix)
+        return Problem(CONFIG_PATH, f"No test command is committed on {tick.default_branch.name}.", fix)
     return None
 
 
-def _history(now: Tick, run_id: str) -> list[Event]:
+def _history(tick: Tick, run_id: str) -> list[Event]:
     """What git and the forge remember of a requirement that our own state does not."""
-    if not now.project.repo:
+    if not tick.project.repo:
         return []
-    if safe_name(run_id) in now.repo.trailers(now.tip.commit, TRAILER):
-        return [Settled(reason=f"{now.tip.branch} has its merge already.")]
-    if not (pull := now.forge.find_pull(work_branch(run_id))):
+    if safe_name(run_id) in tick.repo.trailers(tick.default_branch.commit, TRAILER):
+        return [Settled(reason=f"{tick.default_branch.name} has its merge already.")]
+    if not (pull := tick.forge.find_pull(work_branch(run_id))):
         return []
-    now.saw(pull)
-    checkpoint = checkpoint_at(now, pull.target, pull.head) if pull.state == "open" else None
-    return [recorded(checkpoint, branch=pull.branch, pull=pull.number, url=pull.url)]
+    tick.saw(pull)
+    checkpoint = checkpoint_at(tick, pull.target, pull.head) if pull.state == "open" else None
+    return [facts_event(Facts(branch=pull.branch, pull=pull.number, url=pull.url), checkpoint)]
 
 
-def _report(now: Tick, *problems: Problem) -> None:
-    known = set(now.report.problems)
-    now.report.problems += [problem for problem in problems if problem not in known]
+def _report(tick: Tick, *problems: Problem) -> None:
+    known = set(tick.report.problems)
+    tick.report.problems += [problem for problem in problems if problem not in known]

@@ -4,16 +4,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from bot.engine.events import Event
-from bot.engine.state import Run
+from bot.config.model import Config
+from bot.engine.events import Cancelled, Decided, Event, StepFinished, StepWaiting
+from bot.engine.result import Checkpoint, Result
+from bot.engine.state import Run, Step
 from bot.errors import Problem, StepError
 from bot.forge.protocol import Forge
 from bot.forge.snapshot import Issue, Pull, View
 from bot.git.repository import Repository
 from bot.journal.journal import Journal
-from bot.loop.control import Control, read_control, write_control
+from bot.loop.default_branch import DefaultBranch
+from bot.loop.loop_state import Control, read_control, write_control
 from bot.loop.project import Project
-from bot.loop.tip import Tip
+from bot.loop.run_state import Facts, facts_event
 from bot.sandbox.redact import Redactor
 
 if TYPE_CHECKING:
@@ -27,25 +30,29 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     damaged: dict[str, str] = field(default_factory=dict)  # run -> what is wrong with its journal
-    faults: list[str] = field(default_factory=list)  # what the forge would not do this time
-    troubles: dict[str, str] = field(default_factory=dict)  # what it will go on refusing, by what that concerns
+    transient_errors: list[str] = field(default_factory=list)  # what the forge would not do this time
+    lasting_errors: dict[str, str] = field(default_factory=dict)  # by the run or file that each concerns
     touched: set[str] = field(default_factory=set)
 
     @property
-    def complaints(self) -> list[str]:
+    def needs_attention(self) -> list[str]:
         """What stays wrong until a person acts."""
-        troubles = (f"{subject}: {reason}" for subject, reason in self.troubles.items())
-        return [*map(str, self.problems), *self.damaged.values(), *troubles]
+        errors = (f"{subject}: {reason}" for subject, reason in self.lasting_errors.items())
+        return [*map(str, self.problems), *self.damaged.values(), *errors]
 
 
 class Tick:
-    def __init__(self, project: Project, tip: Tip | None = None) -> None:
+    def __init__(self, project: Project, default_branch: DefaultBranch | None = None) -> None:
         self.project, self.store = project, project.store
-        self.tip = tip or project.tip()
+        self.default_branch = default_branch or project.read_default_branch()
         self.view = View()
         self.report = Report()
         self.journals: dict[str, Journal] = {}  # the runs in hand, oldest first
         self._pulls: dict[int, Pull] = {}
+
+    @property
+    def config(self) -> Config:
+        return self.default_branch.config
 
     @cached_property
     def control(self) -> Control:
@@ -53,7 +60,7 @@ class Tick:
 
     @cached_property
     def redactor(self) -> Redactor:
-        return Redactor.from_environment(self.tip.config)
+        return Redactor.from_environment(self.config)
 
     @cached_property
     def issues(self) -> dict[int, Issue]:
@@ -76,7 +83,7 @@ class Tick:
         return self.project.repo
 
     @property
-    def now(self) -> float:
+    def time(self) -> float:
         return self.project.clock()
 
     @property
@@ -84,8 +91,11 @@ class Tick:
         return [journal.run for journal in self.journals.values() if not journal.run.ended]
 
     def append(self, journal: Journal, *events: Event) -> None:
-        journal.append(*(event if event.at else event.model_copy(update={"at": self.now}) for event in events))
+        journal.append(*(event if event.at else event.model_copy(update={"at": self.time}) for event in events))
         self.report.touched.add(journal.run.id)
+
+    def set_facts(self, journal: Journal, facts: Facts, checkpoint: Checkpoint | None = None) -> None:
+        self.append(journal, facts_event(facts, checkpoint))
 
     def pull(self, number: int) -> Pull:
         """As this tick last saw it."""
@@ -102,3 +112,14 @@ class Tick:
         """Make everything so far durable, before an effect that cannot be taken back."""
         self.keep_control()
         self.store.save()
+
+
+Ending = StepFinished | StepWaiting | Decided | Cancelled
+
+
+def finished(step: Step, outcome: str, summary: str) -> StepFinished:
+    return StepFinished(step=step.id, result=Result(outcome=outcome, summary=summary))
+
+
+def waits(step: Step, reason: str) -> StepWaiting:
+    return StepWaiting(step=step.id, reason=reason)

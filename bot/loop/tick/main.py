@@ -1,132 +1,168 @@
-"""One tick: re-read everything, and do whatever is due. It trusts no event, so a lost or doubled one is harmless."""
+"""One tick: read everything again, and do whatever is due. It trusts no event, so a lost or doubled one is harmless."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from bot.engine.events import Blocked, Leased
+from bot.engine.events import Blocked, Leased, StepStarted, StepWaiting
+from bot.engine.ready import ready, waiting
+from bot.engine.state import Step
 from bot.errors import AutodevError
 from bot.forge.protocol import ForgeUnavailable
 from bot.git.remote import Unreachable
+from bot.graph.actions import ACTIONS
+from bot.graph.model import ActionNode
 from bot.journal.journal import Damaged, Journal
-from bot.loop.facts import facts_of
 from bot.loop.project import Project
+from bot.loop.run_state import facts_of
+from bot.loop.tick.actions.merge import follow_queue
+from bot.loop.tick.actions.review import ask_person, close_answered
 from bot.loop.tick.admission import admit
-from bot.loop.tick.context import Report, Tick
-from bot.loop.tick.dashboard import keep_dashboard
-from bot.loop.tick.endings import wrap_up
-from bot.loop.tick.following import follow_pull
-from bot.loop.tick.hearing import answer, hear, listening_since, move_on
-from bot.loop.tick.issues import follow_issue, weigh_issues
-from bot.loop.tick.learning import learn
+from bot.loop.tick.backlog_sync import follow_backlog, write_backlog
+from bot.loop.tick.cleanup import clean_up
+from bot.loop.tick.comments import advance_comment_cursor, comment_cursor, post_replies, read_comments
+from bot.loop.tick.context import Ending, Report, Tick, finished, waits
+from bot.loop.tick.issues import follow_issue, refresh_issue_approvals
 from bot.loop.tick.leases import Jobs, grant_leases, reclaim
-from bot.loop.tick.queueing import follow_queue
-from bot.loop.tick.records import catch_up_records
-from bot.loop.tick.revising import follow_backlog
-from bot.loop.tick.status import announce, announce_issues
-from bot.loop.tick.steps import advance
+from bot.loop.tick.memory import learn
+from bot.loop.tick.pull_sync import follow_pull
+from bot.loop.tick.status import update_dashboard, update_issue_comments, update_status_comments
 
 # One run's merge can free the landing lease, or a place in the queue, for a run that was already looked at.
-MOST_ROUNDS = 6
+MAX_ROUNDS = 6
 RECORDS = "the backlog files"
 
 
-def tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
+def run_tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
     """With `only`, attend to that run and admit nothing."""
 
     def attend() -> tuple[Tick, dict[str, Leased]]:
-        now = Tick(project)
-        _load(now, only)
-        for journal in now.journals.values():
-            with _apart(now, journal):
-                reclaim(now, journal, jobs)
-        listening = only is None and project.address is not None
-        _look(now, listening_since(now) if listening else None)
-        heard = _attempt(now, weigh_issues) and listening and _attempt(now, hear)
-        _move_runs(now, admitting=only is None)
-        _attempt(now, catch_up_records, RECORDS)
-        leases = grant_leases(now, jobs)
-        _each(now, _tell)
-        if listening:
-            for speak in (answer, announce_issues, keep_dashboard):
-                _attempt(now, speak)
-        if heard:
-            move_on(now)
-        now.keep_control()
-        return now, leases
+        tick = Tick(project)
+        _load(tick, only)
+        for journal in tick.journals.values():
+            with _isolate_errors(tick, journal):
+                reclaim(tick, journal, jobs)
+        reads_comments = only is None and project.address is not None
+        _look(tick, comment_cursor(tick) if reads_comments else None)
+        read_all = _try(tick, refresh_issue_approvals) and reads_comments and _try(tick, read_comments)
+        _move_runs(tick, admitting=only is None)
+        _try(tick, write_backlog, RECORDS)
+        leases = grant_leases(tick, jobs)
+        _for_each_run(tick, _report_or_clean_up)
+        if reads_comments:
+            for post in (post_replies, update_issue_comments, update_dashboard):
+                _try(tick, post)
+        if read_all:
+            advance_comment_cursor(tick)
+        tick.keep_control()
+        return tick, leases
 
-    now, leases = project.store.transact(attend)
+    tick, leases = project.store.transact(attend)
     # Only now is each lease durable, and so good for a job to act on.
     for run_id, lease in leases.items():
-        with _apart(now):
+        with _isolate_errors(tick):
             jobs.start(run_id, lease)
-    return now.report
+    return tick.report
 
 
-def _load(now: Tick, only: str | None) -> None:
+def _load(tick: Tick, only: str | None) -> None:
     journals = []
-    for run_id in [only] if only else {*now.store.open_ids(), *now.control.active}:
+    for run_id in [only] if only else {*tick.store.open_ids(), *tick.control.active}:
         try:
-            if now.store.has(run_id):
-                journals.append(now.store.load(run_id))
+            if tick.store.has(run_id):
+                journals.append(tick.store.load(run_id))
         except Damaged as damage:
-            now.report.damaged[run_id] = str(damage)
+            tick.report.damaged[run_id] = str(damage)
     journals.sort(key=lambda journal: (journal.run.started_at, journal.run.id))
-    now.journals = {journal.run.id: journal for journal in journals}
+    tick.journals = {journal.run.id: journal for journal in journals}
 
 
-def _look(now: Tick, comments_since: float | None) -> None:
-    numbers = [number for journal in now.journals.values() for number in facts_of(journal.run).pulls]
-    now.view = now.forge.look([number for number in {*numbers, now.control.records_pull} if number], comments_since)
+def _look(tick: Tick, comments_since: float | None) -> None:
+    numbers = [number for journal in tick.journals.values() for number in facts_of(journal.run).pulls]
+    tick.view = tick.forge.look([number for number in {*numbers, tick.control.records_pull} if number], comments_since)
 
 
-def _move_runs(now: Tick, *, admitting: bool) -> None:
-    for _ in range(MOST_ROUNDS):
-        before = _progress(now)
-        _each(now, _move)
+def _move_runs(tick: Tick, *, admitting: bool) -> None:
+    for _ in range(MAX_ROUNDS):
+        before = _progress(tick)
+        _for_each_run(tick, _move)
         if admitting:
-            _attempt(now, admit)
-        if _progress(now) == before:
+            _try(tick, admit)
+        if _progress(tick) == before:
             return
 
 
-def _move(now: Tick, journal: Journal) -> None:
+def _move(tick: Tick, journal: Journal) -> None:
     for attend in (follow_pull, follow_queue, follow_backlog, follow_issue, advance):
         if not journal.run.ended:
-            attend(now, journal)
-    learn(now, journal)
+            attend(tick, journal)
+    learn(tick, journal)
 
 
-def _tell(now: Tick, journal: Journal) -> None:
-    (wrap_up if journal.run.ended else announce)(now, journal)
+def _report_or_clean_up(tick: Tick, journal: Journal) -> None:
+    (clean_up if journal.run.ended else update_status_comments)(tick, journal)
 
 
-def _progress(now: Tick) -> int:
-    return sum(journal.run.seq for journal in now.journals.values())
+def _progress(tick: Tick) -> int:
+    return sum(journal.run.seq for journal in tick.journals.values())
 
 
-def _each(now: Tick, attend: Callable[[Tick, Journal], None]) -> None:
-    for journal in list(now.journals.values()):
-        with _apart(now, journal):
-            attend(now, journal)
+def _for_each_run(tick: Tick, attend: Callable[[Tick, Journal], None]) -> None:
+    for journal in list(tick.journals.values()):
+        with _isolate_errors(tick, journal):
+            attend(tick, journal)
 
 
-def _attempt(now: Tick, duty: Callable[[Tick], None], subject: str | None = None) -> bool:
-    with _apart(now, subject=subject):
-        duty(now)
+def _try(tick: Tick, duty: Callable[[Tick], None], subject: str | None = None) -> bool:
+    with _isolate_errors(tick, subject=subject):
+        duty(tick)
         return True
     return False
 
 
 @contextmanager
-def _apart(now: Tick, journal: Journal | None = None, subject: str | None = None) -> Iterator[None]:
+def _isolate_errors(tick: Tick, journal: Journal | None = None, subject: str | None = None) -> Iterator[None]:
     """Keeps one run's trouble from holding up the others."""
     try:
         yield
     except AutodevError as error:
-        reason, subject = now.redactor.text(str(error)), journal.run.id if journal else subject
+        reason, subject = tick.redactor.text(str(error)), journal.run.id if journal else subject
         if isinstance(error, ForgeUnavailable | Unreachable) or not subject:
-            now.report.faults += [] if reason in now.report.faults else [reason]
+            tick.report.transient_errors += [] if reason in tick.report.transient_errors else [reason]
         elif journal and journal.run.status in ("running", "waiting") and not journal.run.lease:
-            now.append(journal, Blocked(code=getattr(error, "code", "forge"), reason=reason))
+            tick.append(journal, Blocked(code=getattr(error, "code", "forge"), reason=reason))
         else:
-            now.report.troubles[subject] = reason
+            tick.report.lasting_errors[subject] = reason
+
+
+def advance(tick: Tick, journal: Journal) -> None:
+    """A leased run is work's alone, so that what work hands back still fits the journal."""
+    tried: set[str] = set()
+    while step := _next(journal, tried):
+        tried.add(step.id)
+        if step.status == "ready":
+            tick.append(journal, StepStarted(step=step.id))
+        ending = _perform(tick, journal, step)
+        if not (isinstance(ending, StepWaiting) and ending.reason == step.reason):
+            tick.append(journal, ending)
+    close_answered(tick, journal)
+
+
+def _next(journal: Journal, tried: set[str]) -> Step | None:
+    run = journal.run
+    if run.lease or run.paused or run.status not in ("running", "waiting"):
+        return None
+    return next((step for step in [*waiting(run), *ready(run, "tick")] if step.id not in tried), None)
+
+
+def _gate(tick: Tick, journal: Journal, step: Step) -> Ending:
+    # A requirement's run was let in by the switch already, and is allowed to finish.
+    if tick.control.on or (facts_of(journal.run).origin and step.turn == 0):
+        return finished(step, "complete", "The loop is on.")
+    return waits(step, "The loop is off. Turn it on with `autodev loop on`.")
+
+
+def _perform(tick: Tick, journal: Journal, step: Step) -> Ending:
+    if isinstance(step.node, ActionNode):
+        action: Callable[[Tick, Journal, Step], Ending] = ACTIONS[step.node.uses].load()
+        return action(tick, journal, step)
+    return (_gate if step.node.type == "gate" else ask_person)(tick, journal, step)

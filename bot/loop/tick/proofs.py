@@ -7,9 +7,8 @@ from pydantic import ValidationError
 from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
 from bot.engine.state import Run
 from bot.errors import StepError
-from bot.loop.facts import facts_of, outputs, uses
+from bot.loop.run_state import checkpoint_of, facts_of, outputs, uses
 from bot.loop.tick.context import Tick
-from bot.loop.tick.following import checkpoint_of
 from bot.proof.model import Proof
 
 _PROVERS = ("prove", "prove-merge")
@@ -21,12 +20,12 @@ def full_proof(run: Run, tree: str) -> Proof | None:
     return latest if latest and latest.passed else None
 
 
-def proof_of(now: Tick, run: Run, commit: str) -> Proof | None:
+def proof_of(tick: Tick, run: Run, commit: str) -> Proof | None:
     """The latest proof of this commit's tree, backlog files aside."""
-    repo, aside = now.repo, (REQUIREMENTS_PATH, SEEDS_PATH)
+    repo, aside = tick.repo, (REQUIREMENTS_PATH, SEEDS_PATH)
     # A proof names only a tree, and the ones that are still to be had are those of these two commits.
     proved = [each for each in (facts_of(run).published, checkpoint_of(run).commit) if each]
-    now.forge.fetch(commit, *proved)
+    tick.forge.fetch(commit, *proved)
     tree, known = repo.tree(commit), {repo.tree(each): each for each in proved}
     for proof in _newest_first(run, *_PROVERS):
         if proof.tree == tree or (proof.tree in known and repo.overlay(known[proof.tree], commit, aside) == tree):
@@ -34,7 +33,7 @@ def proof_of(now: Tick, run: Run, commit: str) -> Proof | None:
     return None
 
 
-def refuse_circling(run: Run, action: str, outcome: str) -> None:
+def check_proved_between(run: Run, action: str, outcome: str) -> None:
     """A graph that was sent for a proof and came back without one would go round for ever."""
     ended = [step for step in run.steps.values() if step.result and uses(step, action, *_PROVERS)]
     if ended and ended[-1].outcome == outcome:

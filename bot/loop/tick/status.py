@@ -1,51 +1,59 @@
-"""One status comment on each of a run's pull requests and on its issue, edited in place."""
+"""Keeps the status comments and the dashboard issue up to date. Each is edited in place, and only when it changes."""
 
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
+from bot.engine.state import Run
+from bot.forge.github.address import Address
 from bot.forge.protocol import ForgeRefused
+from bot.forge.wording import dashboard as dashboard_wording
 from bot.forge.wording import issue as issue_wording
 from bot.forge.wording import status as wording
 from bot.journal.journal import Journal
-from bot.loop.control import Said
-from bot.loop.facts import facts_of
-from bot.loop.links import ledger_url
-from bot.loop.standing import digest
+from bot.loop.loop_state import PostedComment, digest
+from bot.loop.project import ledger_url, state_url
+from bot.loop.run_state import facts_of, title_of
+from bot.loop.tick.admission import queued_requirements, queued_seeds, unmet_needs, why_nothing_starts
 from bot.loop.tick.context import Tick
-from bot.loop.tick.issues import has_unheeded_edit, without_runs
+from bot.loop.tick.issues import has_unapproved_edit, without_runs
 
-MOST_ISSUES = 20  # told in one tick: GitHub limits how fast comments are made
+MAX_ISSUE_COMMENTS = 20  # told in one tick: GitHub limits how fast comments are made
 
 
-def announce(now: Tick, journal: Journal) -> None:
-    run, address = journal.run, now.project.address
+def update_status_comments(tick: Tick, journal: Journal) -> None:
+    run, address = journal.run, tick.project.address
     if not address:
         return
-    facts, said = facts_of(run), now.control.active.setdefault(run.id, {})
-    warnings = [*filter(None, [facts.report]), *([issue_wording.UNHEEDED_EDIT] if has_unheeded_edit(now, run) else [])]
+    facts, said = facts_of(run), tick.control.active.setdefault(run.id, {})
+    warnings = [
+        *filter(None, [facts.report]),
+        *([issue_wording.UNHEEDED_EDIT] if has_unapproved_edit(tick, run) else []),
+    ]
     asking = [] if run.ended else [question.url for question in facts.questions.values()]
     for number in said.keys() - facts.numbers:
-        _comment(now, number, wording.answered(run.id, ledger_url(address, run.id)), said[number])
+        _comment(tick, number, wording.answered(run.id, ledger_url(address, run.id)), said[number])
         del said[number]
     for number in facts.numbers:
         links = [*filter(None, [facts.url]), *asking] if number == facts.issue else []
         text = wording.status(run, warnings, links, ledger_url(address, run.id), of_issue=bool(facts.issue))
-        said[number] = _comment(now, number, text, said.get(number))
+        said[number] = _comment(tick, number, text, said.get(number))
 
 
-def announce_issues(now: Tick) -> None:
+def update_issue_comments(tick: Tick) -> None:
     """Those that have no run yet. One whose run is over keeps that run's last word."""
-    told, texts = now.control.told, {}
-    for issue, standing in without_runs(now):
-        if (hold := standing.hold(issue)) != "over" or issue.number in told:
+    told, texts = tick.control.told, {}
+    for issue, approval in without_runs(tick):
+        if (hold := approval.hold(issue)) != "over" or issue.number in told:
             texts[issue.number] = issue_wording.held(issue, hold) if hold else issue_wording.QUEUED
     news = (number for number, text in texts.items() if number not in told or told[number].digest != digest(text))
-    for number in islice(news, MOST_ISSUES):
-        told[number] = _comment(now, number, texts[number], told.get(number))
+    for number in islice(news, MAX_ISSUE_COMMENTS):
+        told[number] = _comment(tick, number, texts[number], told.get(number))
 
 
-def say_once(now: Tick, text: str, before: Said | None, write: Callable[[str, int | None], int]) -> Said:
+def post_if_changed(
+    tick: Tick, text: str, before: PostedComment | None, write: Callable[[str, int | None], int]
+) -> PostedComment:
     """A text that GitHub refuses, as in a locked conversation, holds up no run and is not offered again."""
     if before and before.digest == digest(text):
         return before
@@ -53,9 +61,39 @@ def say_once(now: Tick, text: str, before: Said | None, write: Callable[[str, in
     try:
         known = write(text, known)
     except ForgeRefused as refusal:
-        now.report.notices.append(now.redactor.text(str(refusal)))
-    return Said(id=known, digest=digest(text))
+        tick.report.notices.append(tick.redactor.text(str(refusal)))
+    return PostedComment(id=known, digest=digest(text))
 
 
-def _comment(now: Tick, number: int, text: str, before: Said | None) -> Said:
-    return say_once(now, text, before, partial(now.conversation.say, number, "status"))
+def _comment(tick: Tick, number: int, text: str, before: PostedComment | None) -> PostedComment:
+    return post_if_changed(tick, text, before, partial(tick.conversation.say, number, "status"))
+
+
+def update_dashboard(tick: Tick) -> None:
+    if tick.project.address and tick.config.issues.dashboard:
+        text = tick.redactor.text(dashboard_wording.dashboard(_overview(tick, tick.project.address)))
+        tick.control.dashboard = post_if_changed(tick, text, tick.control.dashboard, tick.conversation.dashboard)
+
+
+def _overview(tick: Tick, address: Address) -> dashboard_wording.Outlook:
+    control = tick.control
+    holds = [(issue, approval.hold(issue)) for issue, approval in without_runs(tick)]
+    return dashboard_wording.Outlook(
+        on=control.on,
+        day=control.day,
+        spent=control.spent,
+        budget=tick.config.budgets.day,
+        runs=[_row(run, address) for run in tick.unfinished],
+        closed=why_nothing_starts(tick),
+        queue=[(each.id, each.issue.number if each.issue else each.title) for each in queued_requirements(tick)],
+        needing=[(entry.id, entry.title, unmet) for entry, unmet in unmet_needs(tick)],
+        held=[(issue, hold) for issue, hold in holds if hold],
+        seeds=[(each.id, each.title) for each in queued_seeds(tick)],
+        problems=tick.report.needs_attention,
+        records_pull=control.records_pull,
+        state=state_url(address),
+    )
+
+
+def _row(run: Run, address: Address) -> dashboard_wording.Row:
+    return dashboard_wording.Row(run, title_of(run), tuple(facts_of(run).numbers), ledger_url(address, run.id))

@@ -11,8 +11,8 @@ from bot.engine.fold import apply, replay, unsafe_to_repeat
 from bot.engine.ready import ready
 from bot.engine.state import Run, Step
 from bot.loop.parcel import Parcel, StepEvent
+from bot.loop.work.context import Tools
 from bot.loop.work.steps import Steps
-from bot.loop.work.tools import Tools
 
 # Takes a parcel. When others have written to the journal meanwhile, it gives the whole journal back.
 HandOver = Callable[[Parcel], Sequence[Event] | None]
@@ -29,7 +29,7 @@ def work(tools: Tools, events: Sequence[Event], hand_over: HandOver, stop: Signa
     deadline.daemon = True
     deadline.start()
     try:
-        with Steps(tools, run, list(events), stop) as steps, ThreadPoolExecutor(MOST_AT_ONCE) as pool:
+        with Steps(tools, run, list(events), stop) as steps, ThreadPoolExecutor(MAX_THREADS) as pool:
             try:
                 _Walk(steps, pool, hand_over, run.lease.nonce, durable).to_the_end()
             finally:
@@ -38,9 +38,9 @@ def work(tools: Tools, events: Sequence[Event], hand_over: HandOver, stop: Signa
         deadline.cancel()
 
 
-MOST_AT_ONCE = 256  # threads are made on demand; the graph's `concurrency` is the real limit
-MOMENT = 0.002  # seconds
-PATIENCE = 300  # seconds that work goes on beside an open question before it lets a tick look for the answer
+MAX_THREADS = 256  # threads are made on demand; the graph's `concurrency` is the real limit
+SHARED_SYNC_SECONDS = 0.002  # seconds
+QUESTION_TIMEOUT = 300  # seconds that work goes on beside an open question before it lets a tick look for the answer
 
 
 class _Walk:
@@ -72,7 +72,7 @@ class _Walk:
 
     def _tick_is_due(self) -> bool:
         """Ticks keep out of a leased run, so work winds down rather than leave a person or a gate waiting."""
-        if self.run.taken["tick"] and self.steps.tools.clock() > self.began + PATIENCE:
+        if self.run.taken["tick"] and self.steps.tools.clock() > self.began + QUESTION_TIMEOUT:
             return True
         return any(step.id not in self.on_record for step in self.run.queued["tick"])
 
@@ -88,7 +88,9 @@ class _Walk:
             return
         self.running.update((self.pool.submit(job), step.id) for job, step in zip(jobs, starting, strict=True))
         # Steps that end within a moment of each other share one sync.
-        ended = wait(self.running, timeout=MOMENT).done or wait(self.running, return_when=FIRST_COMPLETED).done
+        ended = (
+            wait(self.running, timeout=SHARED_SYNC_SECONDS).done or wait(self.running, return_when=FIRST_COMPLETED).done
+        )
         for future in [future for future in self.running if future in ended]:
             del self.running[future]
             self._note(future.result())

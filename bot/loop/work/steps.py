@@ -16,25 +16,22 @@ from bot.engine.names import safe_name
 from bot.engine.result import Result, Usage
 from bot.engine.state import Run, Step
 from bot.errors import AutodevError, StepError
+from bot.graph.actions import ACTIONS
 from bot.graph.model import AgentNode
 from bot.loop.parcel import StepEvent
-from bot.loop.work.actions import ACTIONS
-from bot.loop.work.attempt import Attempt
-from bot.loop.work.calls import CALLS
-from bot.loop.work.ledger import LedgerCopy
+from bot.loop.work.context import Attempt, LedgerCopy, Tools
 from bot.loop.work.nodes import NODES
-from bot.loop.work.sharing import Sharing
-from bot.loop.work.tools import Tools
+from bot.loop.work.workspaces import Workspaces
 
 
 class Steps:
     def __init__(self, tools: Tools, run: Run, events: list[Event], stop: Signal) -> None:
         assert run.lease
         self.tools, self.run, self.events, self.stop = tools, run, events, stop
-        self.sharing = Sharing(tools, run.checkpoint)
+        self.workspaces = Workspaces(tools, run.checkpoint)
         self.ledger = LedgerCopy(tools.local / "runs" / safe_name(run.id) / "ledger")
         self.day = Meter(run.lease.reserved, "day")
-        self.meter = Meter(left(tools.tip.config.budgets.run, run.usage_since_resume), "run", self.day)
+        self.meter = Meter(left(tools.config.budgets.run, run.usage_since_resume), "run", self.day)
         self._stopped: list[Usage] = []
         self._attempts: dict[str, Attempt] = {}
 
@@ -42,7 +39,7 @@ class Steps:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        self.sharing.close()
+        self.workspaces.close()
         self.tools.cleanup.close()
 
     @property
@@ -55,10 +52,10 @@ class Steps:
 
     def prepare(self, step: Step) -> Callable[[], StepEvent | None]:
         """Reads from the run all that the step needs, so that it can be performed on another thread."""
-        meter = Meter(self.tools.tip.config.budgets.step, "step", self.meter)
+        meter = Meter(self.tools.config.budgets.step, "step", self.meter)
         attempt = Attempt(
             tools=self.tools,
-            files=self.sharing.take(step, self.run.checkpoint),
+            files=self.workspaces.take(step, self.run.checkpoint),
             run=self.run,
             events=self.events,
             ledger=lambda: self.ledger.of(self.events),
@@ -69,7 +66,7 @@ class Steps:
         )
         self._attempts[step.id] = attempt
         node = step.node
-        perform = ACTIONS[node.uses] if node.type == "action" else CALLS.get(node.type) or NODES[node.type]
+        perform = ACTIONS[node.uses].load() if node.type == "action" else NODES[node.type]
         return partial(self._perform, attempt, perform(attempt))
 
     def cancel(self, step_id: str) -> None:
@@ -83,10 +80,10 @@ class Steps:
         wanted = self.run.steps[event.step].status != "cancelled"
         kept = wanted and isinstance(event, StepFinished) and event.result.status != "failed"
         try:
-            checkpoint = self.sharing.keep(event.step, checkpoint) if kept else checkpoint
+            checkpoint = self.workspaces.keep(event.step, checkpoint) if kept else checkpoint
         except AutodevError as error:
             event, kept = self._ending(attempt, error), False
-        self.sharing.leave(event.step, kept=kept)
+        self.workspaces.leave(event.step, kept=kept)
         return event if checkpoint == self.run.checkpoint else event.model_copy(update={"checkpoint": checkpoint})
 
     def _perform(self, attempt: Attempt, perform: Callable[[], Result]) -> StepEvent | None:

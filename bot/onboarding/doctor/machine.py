@@ -7,10 +7,10 @@ from bot.agents.endpoint import Endpoint
 from bot.agents.lanes import Lanes
 from bot.config.model import CONFIG_PATH, Config
 from bot.errors import StepError
-from bot.loop.checking import check_file, own_files
+from bot.loop.authoring.validate import check_file, own_files
+from bot.loop.default_branch import DefaultBranch
 from bot.loop.project import Project
-from bot.loop.tip import Tip
-from bot.loop.work.tools import Options, tools_for
+from bot.loop.work.context import Options, tools_for
 from bot.onboarding.doctor.remark import Remark
 from bot.sandbox.box import check_sandbox
 from bot.sandbox.redact import Redactor
@@ -46,7 +46,7 @@ def tests(project: Project, config: Config, options: Options | None) -> Remark:
         return Remark("fault", "There is no commit to test.", "Put the project in a git repository, and commit it.")
     if not options:
         return Remark("unknown", f"`{config.test}` was not run.", "Get a sandbox, or pass --no-sandbox.")
-    tools = tools_for(project, Tip("", commit, project.read_file), options)
+    tools = tools_for(project, DefaultBranch("", commit, project.read_file), options)
     with tools.cleanup:
         try:
             baseline = tools.prover.baseline(commit)

@@ -6,7 +6,7 @@ from bot.config.load import load_config
 from bot.config.model import CONFIG_PATH, Config
 from bot.errors import AutodevError, Invalid
 from bot.loop.project import Project
-from bot.loop.work.tools import Options
+from bot.loop.work.context import Options
 from bot.onboarding.doctor import machine
 from bot.onboarding.doctor.hosting import Hosting
 from bot.onboarding.doctor.remark import Remark
@@ -45,14 +45,14 @@ def _published(project: Project, workflows: Workflows) -> Remark:
     if not project.repo:
         return Remark("warning", "This folder is no git repository, so only graphs run here.", "Run `git init`.")
     try:
-        tip = project.tip()
+        tip = project.read_default_branch()
     except AutodevError as error:
         return Remark("unknown" if project.address else "fault", str(error))
     paths = [path for path in (CONFIG_PATH, TICK, WORK, RELAY) if path == CONFIG_PATH or path in workflows]
     if behind := [path for path in paths if _lines(tip.read(path)) != _lines(project.read_file(path))]:
-        text = f"The loop obeys {tip.branch}, which does not have these as they are here: {', '.join(behind)}."
+        text = f"The loop obeys {tip.name}, which does not have these as they are here: {', '.join(behind)}."
         return Remark("warning", text, "Commit and push them." if project.address else "Commit them.")
-    return Remark("ok", f"The loop obeys {tip.branch}, which has what is checked here.")
+    return Remark("ok", f"The loop obeys {tip.name}, which has what is checked here.")
 
 
 def _lines(data: bytes | None) -> list[bytes]:

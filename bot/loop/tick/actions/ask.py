@@ -1,0 +1,52 @@
+"""The `ask` action: puts an agent's question to the maintainers, and waits for a note."""
+
+from contextlib import suppress
+from typing import Any
+
+from bot.engine.briefing import inputs
+from bot.engine.events import Noted, StepFinished, StepStarted
+from bot.engine.names import safe_name
+from bot.engine.result import Result
+from bot.engine.state import Run, Step
+from bot.forge.protocol import ForgeRefused
+from bot.forge.wording import asking as wording
+from bot.journal.journal import Journal
+from bot.loop.run_state import facts_of, outputs, title_of
+from bot.loop.tick.context import Ending, Tick, finished, waits
+
+
+def ask(tick: Tick, journal: Journal, step: Step) -> Ending:
+    run = journal.run
+    question = str(inputs(run, step).get("question") or "").strip()
+    if not question:
+        return finished(step, "complete", "There is nothing to ask.")
+    if notes := _notes_since(journal, step):
+        return _answered(run, step, question, notes)
+    if step.status != "waiting":
+        _post(tick, run, step, question)
+    return waits(step, f"The agent asks: {question}")
+
+
+def _notes_since(journal: Journal, step: Step) -> list[Noted]:
+    """A note from before the question is for the next agent, and answers nothing."""
+    asked = next(event.seq for event in journal.events if isinstance(event, StepStarted) and event.step == step.id)
+    return [event for event in journal.events if isinstance(event, Noted) and event.seq > asked]
+
+
+def _answered(run: Run, step: Step, question: str, notes: list[Noted]) -> StepFinished:
+    exchange = {"question": question, "answer": "\n\n".join(note.text for note in notes)}
+    earlier: list[Any] = next((output["conversation"] for output in reversed(outputs(run, "ask")) if output), [])
+    # The system's notes are replies that a maintainer has vouched for.
+    by = ", ".join(dict.fromkeys(note.actor.partition(":")[2] or "The issue's author" for note in notes))
+    output: Any = {**exchange, "by": by, "conversation": [*earlier, exchange]}
+    return StepFinished(step=step.id, result=Result(outcome="answered", summary=f"{by} answered.", output=output))
+
+
+def _post(tick: Tick, run: Run, step: Step, question: str) -> None:
+    issue = facts_of(run).issue
+    number = issue or tick.control.dashboard_number
+    if not (number and tick.project.github):
+        return
+    text = wording.on_its_issue(question) if issue else wording.on_the_dashboard(question, run.id, title_of(run))
+    with suppress(ForgeRefused):  # the issue is locked or gone; the run's status shows the question too
+        tick.project.github.conversation.say(number, f"ask:{safe_name(run.id)}:{step.id}", text)

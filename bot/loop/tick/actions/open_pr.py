@@ -1,0 +1,153 @@
+"""The `open-pr` action: puts one exact commit to a person."""
+
+import re
+from dataclasses import replace
+
+from bot.engine.briefing import briefing
+from bot.engine.events import StepFinished
+from bot.engine.names import safe_name
+from bot.engine.result import Checkpoint, Result
+from bot.engine.state import Run, Step
+from bot.errors import StepError
+from bot.forge.protocol import BranchMoved
+from bot.forge.snapshot import Pull
+from bot.forge.wording import pull as wording
+from bot.journal.journal import Journal
+from bot.loop.parcel import refusal
+from bot.loop.run_state import TRAILER, Facts, checkpoint_of, facts_of, outputs, work_branch
+from bot.loop.tick.actions.pull_text import commit_message, describe
+from bot.loop.tick.checkpoints import checkpoint_at, move_workspace, protect_checkpoint
+from bot.loop.tick.context import Ending, Tick, finished, waits
+from bot.loop.tick.issues import covered
+from bot.loop.tick.proofs import check_proved_between, full_proof
+from bot.loop.tick.pull_sync import outdated
+
+_MARKER_ADDED = re.compile(r"^\+>{7} [0-9a-f]{40}", re.MULTILINE)  # as git labels the sides of our merges
+
+
+def open_pr(tick: Tick, journal: Journal, step: Step) -> Ending:
+    run = journal.run
+    checkpoint, branch = checkpoint_of(run), work_branch(run.id)
+    tick.forge.fetch(*checkpoint.commits)
+    if back := outdated(run, step) or _unfit(tick, step, checkpoint):
+        return back
+    if not (proof := full_proof(run, tick.repo.tree(checkpoint.commit))):
+        return _unproved(run, step)
+    if overtaken := covered(tick, run, step):
+        return overtaken
+    # Read just before the push: these reviews cannot have seen the new commit, whichever one the forge comes to name.
+    pull = _our_pull(tick, run)
+    if pull and pull.state != "open":
+        tick.set_facts(journal, Facts(branch=branch, pull=pull.number, url=pull.url))  # `follow_pull` ends the run
+        return waits(step, f"The pull request is {pull.state}.")
+    description = describe(tick, run, proof, briefing(run, step).inputs)
+    head = tick.forge.tip(branch)
+    if not (head and _holds(tick, head, checkpoint)):
+        if head and head != checkpoint.parents[0]:
+            return _take_their_commits(tick, journal, step, head)
+        try:
+            head = tick.forge.publish(branch, _commit(tick, run, checkpoint, description), expected=head)
+        except BranchMoved:
+            return waits(step, f"Somebody is pushing to {branch}. Their commits are taken in at the next tick.")
+    pull = _put_to_person(tick, pull, branch, checkpoint.target, description)
+    tick.forge.mark_proved(head, proof.headline)
+    _note_published(tick, journal, pull, head)
+    output = {"url": pull.url, "branch": branch, "commit": head, "summary": description.summary}
+    return StepFinished(step=step.id, result=Result(summary=f"Published {head[:10]} on {branch}.", output=dict(output)))
+
+
+def _unfit(tick: Tick, step: Step, checkpoint: Checkpoint) -> Ending | None:
+    """The last look before a push. The config may have changed since the parcel was taken."""
+    if reason := refusal(tick.repo, tick.default_branch, tick.redactor, checkpoint):
+        return finished(step, "fail", reason)
+    if _MARKER_ADDED.search(tick.repo.diff(checkpoint.base, checkpoint.commit)):
+        return finished(step, "fail", "The change still has conflict markers (>>>>>>>). Find and resolve them.")
+    return None
+
+
+def _unproved(run: Run, step: Step) -> Ending:
+    if not outputs(run, "prove"):
+        raise StepError("unproved", "Nothing was proved. Put a `prove` action before `open-pr` in the graph.")
+    check_proved_between(run, "open-pr", "changed")
+    return finished(step, "changed", "The files as they are now have no passing proof.")
+
+
+def _our_pull(tick: Tick, run: Run) -> Pull | None:
+    """Also one that a tick opened before it died, which a person may have closed since."""
+    if number := facts_of(run).pull:
+        return tick.saw(tick.forge.pull(number))
+    found = tick.forge.find_pull(work_branch(run.id))
+    withdrawn = found and found.state == "closed" and found.closed_by_us
+    return tick.saw(found) if found and not withdrawn else None
+
+
+def _holds(tick: Tick, head: str, checkpoint: Checkpoint) -> bool:
+    """The branch has this very change: it needed no new commit, or a tick pushed it and then died."""
+    if tick.repo.tree(head) != tick.repo.tree(checkpoint.commit):
+        return False
+    return checkpoint.parents in ((head,), tuple(tick.repo.parents(head)))
+
+
+def _commit(tick: Tick, run: Run, checkpoint: Checkpoint, description: wording.Description) -> str:
+    """Only the tree comes from work. The commit is the system's own."""
+    message = commit_message(tick, run, description.summary)
+    sign_off = tick.config.pull_requests.sign_off
+    return tick.repo.commit(tick.repo.tree(checkpoint.commit), checkpoint.parents, message, sign_off=sign_off)
+
+
+def _put_to_person(tick: Tick, pull: Pull | None, branch: str, target: str, description: wording.Description) -> Pull:
+    body = wording.pull_body(description)
+    if pull is None:
+        return tick.forge.open_pull(branch, target, description.title, body)
+    tick.forge.edit_pull(pull.number, description.title, body)
+    return pull
+
+
+def _note_published(tick: Tick, journal: Journal, pull: Pull, head: str) -> None:
+    tick.saw(replace(pull, head=head, checks=(), rules="unknown") if pull.head != head else pull)
+    checkpoint = checkpoint_of(journal.run).model_copy(update={"parents": (head,), "commit": head})
+    early = tuple(review.id for review in pull.reviews)
+    published = Facts(
+        branch=pull.branch,
+        pull=pull.number,
+        url=pull.url,
+        published=head,
+        early=early,
+        reruns={},
+        landing=False,
+        trials=0,
+        enqueued=0,
+        report=None,
+    )
+    tick.set_facts(journal, published, checkpoint)
+    protect_checkpoint(tick, journal.run.id, None)
+
+
+def _take_their_commits(tick: Tick, journal: Journal, step: Step, head: str) -> Ending:
+    """Somebody pushed while the agent worked. Their commits stay, and ours goes on top."""
+    run, repo = journal.run, tick.repo
+    ours = checkpoint_of(run)
+    theirs = checkpoint_at(tick, ours.target, head)
+    tick.forge.fetch(*ours.commits, head)
+    if not facts_of(run).pull and safe_name(run.id) not in repo.trailers(head, TRAILER):
+        branch = work_branch(run.id)
+        raise StepError("branch_taken", f"The branch {branch} is somebody else's. Rename or delete it.")
+    if ours.parents == (ours.commit,):
+        move_workspace(tick, journal, theirs)
+        return finished(step, "changed", "Somebody pushed to the branch.")
+    merged, conflicts = _on_top(tick, ours, theirs)
+    move_workspace(tick, journal, merged)
+    if conflicts:
+        return finished(step, "fail", wording.conflict("the commits that a person pushed", conflicts))
+    return finished(step, "changed", "Somebody pushed to the branch, and their commits are merged in.")
+
+
+def _on_top(tick: Tick, ours: Checkpoint, theirs: Checkpoint) -> tuple[Checkpoint, tuple[str, ...]]:
+    repo, head = tick.repo, theirs.commit
+    # After a force push, only what is new in ours is carried over. What they dropped stays dropped.
+    forced = not repo.is_ancestor(ours.parents[0], head)
+    merge = repo.merge(ours.commit, repo.commit(repo.tree(head), ours.parents[:1], "Theirs") if forced else head)
+    brings_base = len(ours.parents) > 1 and not repo.is_ancestor(ours.base, head)
+    parents, base = ((head, ours.base), ours.base) if brings_base else ((head,), theirs.base)
+    commit = repo.commit(merge.tree, parents, "Work in progress")
+    return Checkpoint(target=ours.target, base=base, parents=parents, commit=commit), merge.conflicts

@@ -1,0 +1,47 @@
+"""Gives a run the commit that its next step starts from."""
+
+from bot.engine.names import safe_name
+from bot.engine.result import Checkpoint
+from bot.errors import StepError
+from bot.journal.journal import Journal
+from bot.loop.run_state import Facts
+from bot.loop.tick.context import Tick
+
+
+def target_tip(tick: Tick, target: str) -> str:
+    if not (tip := tick.forge.tip(target)):
+        raise StepError("bad_target", f'The branch "{target}" is gone. Restore it, or cancel the run.')
+    return tip
+
+
+def checkpoint_at(tick: Tick, target: str, head: str) -> Checkpoint:
+    """A workspace that holds a branch's head and nothing unpublished."""
+    tip = target_tip(tick, target)
+    tick.forge.fetch(head, tip)
+    if not (base := tick.repo.merge_base(head, tip)):
+        raise StepError("bad_branch", f"The run's branch shares no history with {target}. Cancel the run.")
+    return Checkpoint(target=target, base=base, parents=(head,), commit=head)
+
+
+def merged_checkpoint(tick: Tick, target: str, head: str, base: str) -> tuple[Checkpoint, tuple[str, ...]]:
+    """A workspace that holds git's own merge of a head with its base, and the paths that conflict in it."""
+    tick.forge.fetch(head, base)
+    if tick.repo.is_ancestor(base, head):
+        return Checkpoint(target=target, base=base, parents=(head,), commit=head), ()
+    merge = tick.repo.merge(head, base)
+    commit = tick.repo.commit(merge.tree, (head, base), f"Merge {target}")
+    return Checkpoint(target=target, base=base, parents=(head, base), commit=commit), merge.conflicts
+
+
+def move_workspace(tick: Tick, journal: Journal, checkpoint: Checkpoint, facts: Facts | None = None) -> None:
+    tick.set_facts(journal, facts or Facts(), checkpoint)
+    protect_checkpoint(tick, journal.run.id, checkpoint)
+
+
+def protect_checkpoint(tick: Tick, run_id: str, checkpoint: Checkpoint | None) -> None:
+    """Holds a run's unpublished commit against git's garbage collection, wherever the run's state is."""
+    commit = checkpoint.commit if checkpoint else None
+    if tick.project.address:
+        tick.store.keep(run_id, commit)
+    elif tick.project.repo:
+        tick.repo.set_ref(f"refs/autodev/{safe_name(run_id)}", commit)

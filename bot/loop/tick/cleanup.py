@@ -1,0 +1,53 @@
+"""Tidies up after a run that has ended, however it ended. A run stays `active` until all of this is done."""
+
+from bot.engine.names import safe_name
+from bot.engine.state import Run
+from bot.journal.journal import Journal
+from bot.loop.mining import rejections
+from bot.loop.run_state import facts_of, work_branch
+from bot.loop.tick.actions.review import close_answered
+from bot.loop.tick.checkpoints import protect_checkpoint
+from bot.loop.tick.context import Tick
+from bot.loop.tick.memory import learn_from_merge
+from bot.loop.tick.status import update_status_comments
+
+
+def clean_up(tick: Tick, journal: Journal) -> None:
+    run, facts = journal.run, facts_of(journal.run)
+    if not run.ended or run.id not in tick.control.active:
+        return
+    close_answered(tick, journal)
+    if facts.pull:
+        _tidy_pull(tick, run, facts.pull)
+    elif run.status == "done" or not facts.origin:
+        _leave_changes(tick, run)
+    if facts.issue and facts.landed and tick.project.github:
+        tick.project.github.conversation.close_issue(facts.issue)
+    update_status_comments(tick, journal)
+    if facts.landed:
+        learn_from_merge(tick, run)
+    if facts.origin in ("seed", "mining"):
+        tick.control.rejected = rejections(tick.control.rejected, run)
+    protect_checkpoint(tick, run.id, None)
+    del tick.control.active[run.id]
+
+
+def _tidy_pull(tick: Tick, run: Run, number: int) -> None:
+    pull = tick.pull(number)
+    if pull.state == "open" and run.status == "cancelled":
+        tick.save()  # or a crash would make this look like a person's doing
+        tick.forge.close_pull(number)
+    elif pull.state == "merged":
+        tick.forge.delete_branch(pull.branch, pull.head)
+
+
+def _leave_changes(tick: Tick, run: Run) -> None:
+    """A graph that changes files and opens no pull request leaves them on the run's branch, even if it is cancelled."""
+    checkpoint, branch = run.checkpoint, work_branch(run.id)
+    if checkpoint and checkpoint.has_changes and not tick.forge.tip(branch):
+        tick.forge.fetch(*checkpoint.commits)
+        message = f"Keep the files that {safe_name(run.id)} changed"
+        tick.forge.publish(
+            branch, tick.repo.commit(tick.repo.tree(checkpoint.commit), checkpoint.parents, message), None
+        )
+        tick.report.notices.append(f"{run.id} changed files. They are on the branch {branch}.")

@@ -1,0 +1,182 @@
+"""Reads new comments. A `/autodev` command is run and answered, and a maintainer's other words reach the run."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from bot.engine.state import Run
+from bot.errors import AutodevError
+from bot.forge.commands import Command, commands
+from bot.forge.protocol import ForgeRefused, ForgeUnavailable
+from bot.forge.snapshot import Comment
+from bot.forge.wording import answers as wording
+from bot.forge.wording.issue import included
+from bot.git.remote import Unreachable
+from bot.loop import run_commands
+from bot.loop.loop_state import Reply, read_control, unedited_since
+from bot.loop.run_state import facts_of
+from bot.loop.tick.context import Tick
+from bot.loop.tick.issues import visible_text
+
+REREAD_SECONDS = 1800  # seconds that are read again, since GitHub's lists can lag and its clock is not ours
+MAX_STALE_COMMENTS = 50  # so many comments that concern nobody are worth a write, to keep the next list to one page
+MAX_REFUSALS = 10  # in one tick, so that strangers cannot use up the token's rate limit
+
+
+def comment_cursor(tick: Tick) -> float:
+    return tick.control.heard_until or tick.time - REREAD_SECONDS
+
+
+def read_comments(tick: Tick) -> None:
+    refusals = 0
+    for comment in tick.view.comments:
+        if comment.id in tick.control.heard or comment.is_bot:
+            continue
+        if found := commands(comment.body):
+            if tick.conversation.can_write(comment.author):
+                _queue_reply(
+                    tick, comment, [run_command(tick, comment, command) for command in found[: wording.MOST_COMMANDS]]
+                )
+            elif (refusals := refusals + 1) <= MAX_REFUSALS:
+                _queue_reply(tick, comment, [wording.NOT_A_MAINTAINER])
+        elif not _forward_to_run(tick, comment):
+            continue
+        tick.control.heard[comment.id] = comment.created
+        tick.keep_control()  # along with the command's effect, whatever happens next
+
+
+def post_replies(tick: Tick) -> None:
+    for asked, owed in list(tick.control.owed.items()):
+        with suppress(ForgeRefused):  # the conversation is locked or gone
+            tick.conversation.say(owed.on, f"answer:{asked}", owed.text)
+        del tick.control.owed[asked]
+
+
+def advance_comment_cursor(tick: Tick) -> None:
+    """Only in a tick that writes anyway: an idle one reads the same few comments again."""
+    control = tick.control
+    writes = tick.report.touched or control != read_control(tick.store)
+    if writes or control.heard_until is None or _many_are_stale(tick):
+        control.heard_until = until = max(comment_cursor(tick), tick.time - REREAD_SECONDS)
+        control.heard = {comment: made for comment, made in control.heard.items() if made >= until - 1}
+
+
+def _many_are_stale(tick: Tick) -> bool:
+    return sum(comment.created < tick.time - REREAD_SECONDS - 1 for comment in tick.view.comments) >= MAX_STALE_COMMENTS
+
+
+def _queue_reply(tick: Tick, comment: Comment, answers: list[str]) -> None:
+    tick.control.owed[comment.id] = Reply(on=comment.on, text=wording.reply(comment, answers))
+
+
+def _forward_to_run(tick: Tick, comment: Comment) -> bool:
+    """False when it is not on a run's issue."""
+    run = next((run for run in tick.unfinished if facts_of(run).issue == comment.on), None)
+    if run and tick.conversation.can_write(comment.author) and (text := visible_text(tick, comment)):
+        run_commands.note(tick.project, run.id, str(comment.author), text)
+        tick.report.touched.add(run.id)
+    return run is not None
+
+
+def run_command(tick: Tick, comment: Comment, command: Command) -> str:
+    if command.verb not in _VERBS:
+        return wording.unknown(command.verb)
+    try:
+        return _VERBS[command.verb](tick, comment, command)
+    except (ForgeUnavailable, Unreachable):
+        raise
+    except AutodevError as error:
+        return wording.refused(tick.redactor.text(str(error)))
+
+
+def _control_run(tick: Tick, comment: Comment, command: Command) -> str:
+    named, rest = _named(tick, command.line)
+    if rest:  # perhaps another run's id, misspelt
+        raise AutodevError(wording.no_such_run(command.line))
+    run = named or _run_at(tick, comment.on)
+    if not run:
+        return _control_queued_issue(tick, comment, command.verb)
+    if command.verb == "resume" and run.status != "blocked" and not run.paused:
+        return wording.not_stopped(run)
+    apply = {"resume": run_commands.resume, "pause": run_commands.pause, "cancel": run_commands.cancel}[command.verb]
+    apply(tick.project, run.id, str(comment.author))
+    tick.report.touched.add(run.id)
+    return wording.done(command.verb, run.id)
+
+
+def _control_queued_issue(tick: Tick, comment: Comment, verb: str) -> str:
+    if not (approval := tick.control.issues.get(comment.on)):
+        raise AutodevError(wording.which_run(verb))
+    if verb != "resume":
+        approval.spent = max(approval.spent, comment.created)
+    return wording.NO_RUN_YET
+
+
+def _note(tick: Tick, comment: Comment, command: Command) -> str:
+    run, text = _run_at(tick, comment.on), command.text
+    if not run and comment.on in tick.control.issues:
+        return wording.NOTED_FOR_LATER  # a new run reads the whole discussion
+    if not run:
+        run, text = _named(tick, command.text.strip())
+    if not run:
+        raise AutodevError(wording.which_run("note"))
+    run_commands.note(tick.project, run.id, str(comment.author), text)
+    tick.report.touched.add(run.id)
+    return wording.done("note", run.id)
+
+
+def _loop(tick: Tick, comment: Comment, command: Command) -> str:
+    if (state := command.line.lower()) not in ("on", "off"):
+        raise AutodevError(wording.ON_OR_OFF)
+    tick.control.on = state == "on"
+    return wording.switched(on=tick.control.on)
+
+
+def _start(tick: Tick, comment: Comment, command: Command) -> str:
+    if not (approval := tick.control.issues.get(comment.on)):
+        raise AutodevError(wording.needs_label(tick.config.issues.label))
+    approval.anyway = True
+    if run := _run_at(tick, comment.on):
+        return wording.done("start", run.id)
+    approval.vouched = max(approval.vouched, comment.created)
+    return wording.STARTS
+
+
+def _include(tick: Tick, comment: Comment, command: Command) -> str:
+    run, approval = _run_at(tick, comment.on), tick.control.issues.get(comment.on)
+    if not run or not approval:
+        raise AutodevError(wording.NOTHING_TO_INCLUDE)
+    if not command.line:
+        approval.vouched = max(approval.vouched, comment.created)
+        return wording.done("include", run.id)
+    link = re.search(r"#issuecomment-(\d+)", command.line)
+    reply = next((each for each in tick.conversation.comments(comment.on) if link and str(each.id) == link[1]), None)
+    if not reply or not unedited_since(reply, comment.created):
+        raise AutodevError(wording.EDITED_SINCE if reply else wording.WHICH_COMMENT)
+    run_commands.note(tick.project, run.id, str(comment.author), included(reply.author, visible_text(tick, reply)))
+    tick.report.touched.add(run.id)
+    return wording.done("note", run.id)
+
+
+_VERBS: dict[str, Callable[[Tick, Comment, Command], str]] = {
+    "resume": _control_run,
+    "pause": _control_run,
+    "cancel": _control_run,
+    "note": _note,
+    "loop": _loop,
+    "start": _start,
+    "include": _include,
+}
+
+
+def _run_at(tick: Tick, number: int) -> Run | None:
+    """The unfinished run that this issue or pull request belongs to."""
+    return next((run for run in tick.unfinished if number in facts_of(run).numbers), None)
+
+
+def _named(tick: Tick, text: str) -> tuple[Run | None, str]:
+    """The unfinished run whose id the text starts with, and the rest. An id may hold spaces, so the longest wins."""
+    for run in sorted(tick.unfinished, key=lambda run: -len(run.id)):
+        if match := re.match(rf"([`'\"]?){re.escape(run.id)}\1:?(?!\S)", text):
+            return run, text[match.end() :].strip()
+    return None, text

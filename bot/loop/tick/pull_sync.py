@@ -1,0 +1,174 @@
+"""Keeps a run in step with its pull request, which people and other bots can close, push to or turn red at any time."""
+
+from dataclasses import replace
+
+from bot.engine.events import Cancelled, Settled, StepFinished
+from bot.engine.state import Run, Step
+from bot.errors import StepError
+from bot.forge.reviews import Voters
+from bot.forge.snapshot import Check, Pull
+from bot.forge.wording import pull as wording
+from bot.graph.model import AgentNode
+from bot.journal.journal import Journal
+from bot.loop.gate import Candidate, counted_checks
+from bot.loop.run_state import Facts, checkpoint_of, facts_event, facts_of, uses
+from bot.loop.tick.checkpoints import checkpoint_at, merged_checkpoint, move_workspace, target_tip
+from bot.loop.tick.context import Tick, finished
+
+CI_START_TIMEOUT = 600  # seconds for CI to show on a new head, during which no checks at all is no pass
+MAX_LOGS = 3
+
+
+def follow_pull(tick: Tick, journal: Journal) -> None:
+    """A code pull request that a person closes or merges ends its run, whatever the run was doing."""
+    facts = facts_of(journal.run)
+    if not facts.pull or facts.landed:
+        return
+    pull = tick.pull(facts.pull)
+    who = pull.closed_by or "Somebody"
+    if pull.state == "closed":
+        tick.append(journal, Cancelled(reason=f"{who} closed the pull request."))
+    elif pull.state == "merged" and not _was_merging(journal.run):
+        tick.append(
+            journal,
+            facts_event(Facts(landed=pull.landed or pull.head)),
+            Settled(reason=f"{who} merged the pull request."),
+        )
+    elif _has_ci(pull) and not facts.checked:
+        tick.set_facts(journal, Facts(checked=True))
+
+
+def _has_ci(pull: Pull) -> bool:
+    return any(not check.ours for check in pull.checks)
+
+
+def _was_merging(run: Run) -> bool:
+    """Then the merge is the run's own, made by a tick that died or by the queue, and its step has to check it."""
+    facts, moving = facts_of(run), run.status != "blocked" and not run.paused
+    return moving and bool(facts.landing or facts.enqueued) and any(uses(step, "merge") for step in run.open.values())
+
+
+def code_pull(tick: Tick, run: Run) -> Pull:
+    if not (number := facts_of(run).pull):
+        raise StepError("no_pull", "There is no pull request to act on. Put an `open-pr` action before this step.")
+    return tick.pull(number)
+
+
+def voters(tick: Tick) -> Voters:
+    return frozenset(name.lower().removeprefix("@") for name in tick.config.reviewers)
+
+
+def candidate_of(tick: Tick, run: Run, pull: Pull) -> Candidate:
+    facts, target, config = facts_of(run), checkpoint_of(run).target, tick.config
+    heads = _same_change(tick, facts.published, pull.head, target)
+    if (
+        facts.checked
+        and len(heads) > 1
+        and not _has_ci(pull)
+        and tick.time < tick.repo.time(pull.head) + CI_START_TIMEOUT
+    ):
+        pull = replace(
+            pull, checks=(*pull.checks, Check("CI, which has yet to start on the updated branch", "pending"))
+        )
+    return Candidate(
+        pull=pull,
+        branch=facts.branch or "",
+        target=target,
+        heads=heads,
+        early=frozenset(facts.early),
+        voters=voters(tick),
+        ignored=config.checks.ignore,
+    )
+
+
+def _same_change(tick: Tick, published: str | None, head: str, target: str) -> frozenset[str]:
+    """The published commit, and the head too if nothing but git's automatic merges of the base lie between them."""
+    if not published or head == published:
+        return frozenset({published} if published else ())
+    repo, tip = tick.repo, target_tip(tick, target)
+    tick.forge.fetch(head, published, tip)
+    chain = [head]
+    while chain[-1] != published:
+        parents = repo.parents(chain[-1])
+        ours = [parent for parent in parents if not repo.is_ancestor(parent, tip)]
+        if len(parents) != 2 or len(ours) != 1:
+            return frozenset({published})
+        merge = repo.merge(*parents)
+        if merge.conflicts or merge.tree != repo.tree(chain[-1]):
+            return frozenset({published})
+        chain += ours
+    return frozenset(chain)
+
+
+def setback(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> StepFinished | None:
+    """Only those that the graph has an edge for. The gate holds the pull request back for the others."""
+    pull = candidate.pull
+    if pull.state != "open" or pull.target != candidate.target:
+        return None
+    if pull.head not in candidate.heads:
+        return _pushed(tick, journal, step, candidate) if routes(step, "changed") else None
+    if not routes(step, "fail"):
+        return None
+    if back := outdated(journal.run, step):
+        build_on_head(tick, journal, candidate)
+        return back
+    if pull.rules == "conflict" and (
+        back := conflict(tick, journal, step, pull.head, target_tip(tick, candidate.target))
+    ):
+        return back
+    return _red_checks(tick, journal, step, candidate)
+
+
+def routes(step: Step, outcome: str) -> bool:
+    return (step.node.id, outcome) in step.graph.targets
+
+
+def build_on_head(tick: Tick, journal: Journal, candidate: Candidate) -> None:
+    """Rework starts from the branch as it is, with whatever people have put on it."""
+    checkpoint = checkpoint_of(journal.run)
+    if checkpoint.parents[0] != candidate.pull.head:
+        move_workspace(tick, journal, checkpoint_at(tick, checkpoint.target, candidate.pull.head))
+
+
+def conflict(tick: Tick, journal: Journal, step: Step, head: str, base: str) -> StepFinished | None:
+    target = checkpoint_of(journal.run).target
+    checkpoint, conflicts = merged_checkpoint(tick, target, head, base)
+    if not conflicts:
+        return None
+    move_workspace(tick, journal, checkpoint, Facts(landing=False))
+    return finished(step, "fail", wording.conflict(target, conflicts))
+
+
+def outdated(run: Run, step: Step) -> StepFinished | None:
+    """The requirement was edited after the last agent that could change files had read it."""
+    edited = facts_of(run).edited
+    writers = [each for each in run.steps.values() if isinstance(each.node, AgentNode) and each.node.writes != ()]
+    if edited and writers and writers[-1].seen < edited and routes(step, "fail"):
+        return finished(step, "fail", "The requirement was edited. Bring the change in line with its new text.")
+    return None
+
+
+def _pushed(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> StepFinished | None:
+    if tick.forge.tip(candidate.branch) != candidate.pull.head:
+        return None  # the forge is still showing the head from before a push
+    move_workspace(tick, journal, checkpoint_at(tick, candidate.target, candidate.pull.head), Facts(landing=False))
+    return finished(step, "changed", "Somebody pushed to the branch. Their commits need a proof and an approval.")
+
+
+def _red_checks(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> StepFinished | None:
+    red = [check for check in counted_checks(candidate, "failed") if not _gets_another_try(tick, journal, check)]
+    if not red:
+        return None
+    logs = [(check.name, tick.redactor.text(tick.forge.log(check))) for check in red[:MAX_LOGS]]
+    build_on_head(tick, journal, candidate)
+    return finished(step, "fail", tick.redactor.text(wording.red_checks([check.name for check in red], logs)))
+
+
+def _gets_another_try(tick: Tick, journal: Journal, check: Check) -> bool:
+    """A failing check is run once more before it counts. Two workflows may each have a job of one name."""
+    reruns, key = facts_of(journal.run).reruns, f"{check.run} {check.name}"
+    if key in reruns:
+        return reruns[key] == check.id  # its rerun has not reported yet
+    if again := tick.forge.rerun(check):
+        tick.set_facts(journal, Facts(reruns={**reruns, key: check.id}))
+    return again
