@@ -18,6 +18,7 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          fetch-depth: 0 # the upgrade test installs the released commit
           persist-credentials: false
       - name: Get the sandbox, a browser and micromamba
         run: |

@@ -68,6 +68,7 @@ def queue(entries: Sequence[Entry], is_done: Callable[[str], bool]) -> list[Entr
 
 
 def place(entry: Entry) -> tuple[bool, int]:
+    """The sort key of the queue: user work first, then lower priority."""
     return entry.source != "user", entry.priority
 
 

@@ -1,4 +1,4 @@
-"""An issue's body as a requirement's. An issue form writes each of its fields as a heading and an answer."""
+"""Splits an issue's text into a body and acceptance criteria. An issue form writes a heading for each field."""
 
 import re
 

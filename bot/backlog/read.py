@@ -148,7 +148,7 @@ def id_of(given: Any) -> str | None:
 
 
 def _normalized(given: dict[str, Any]) -> dict[str, Any]:
-    """Empty fields are absent, one value is a list of one, a number is its text, and case does not matter."""
+    """An entry as its author meant it: empty fields are absent, one value is a list, and a number is text."""
     fields = {key: value for key, value in given.items() if key not in KEYS or not _is_blank(value)}
     for key in fields.keys() & {"acceptance", "tags", "needs"}:
         if isinstance(items := listed(fields[key]), list):

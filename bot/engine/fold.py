@@ -124,7 +124,7 @@ def _released(run: Run, event: events.Released) -> None:
         run.block("interrupted", reason, step)
     run.dead_leases = run.dead_leases + 1 if event.dead else 0
     if run.dead_leases >= MAX_DEAD_LEASES and not run.ending:
-        run.block("dead_leases", f"Work on this run died {run.dead_leases} times in a row without delivering.")
+        run.block("dead_leases", f"Its job stopped {run.dead_leases} times in a row without uploading results.")
 
 
 def unsafe_to_repeat(step: Step) -> bool:

@@ -1,4 +1,4 @@
-"""What leads to what in a graph, worked out once so that each step costs the same in any size of graph."""
+"""Lookups on a graph's edges. They are built once, so a step costs the same in a graph of any size."""
 
 from collections import defaultdict
 from collections.abc import Iterator

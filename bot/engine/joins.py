@@ -32,7 +32,7 @@ def arrive(run: Run, step: Step, join: JoinNode, source: str) -> None:
     met = gather(run, gathering, join, source, step, expected=len(frame.graph_index.sources[join.id]))
     # A fan-out has already applied the join's mode to its own branches.
     if met or (join.mode != "all" and isinstance(step.node, FanoutNode) and step.status == "finished"):
-        _call_off(run, frame, join)
+        _cancel_remaining_paths(run, frame, join)
         _fire(run, frame, join, cause=step).gathering = Gathering(gathering.arrived)
         gathering.arrived, gathering.lost = {}, {}
 
@@ -128,7 +128,7 @@ def _upstream_is_open(run: Run, frame: Frame, node: Node) -> bool:
     return any(step.id in run.open and not step.request and step.node.id in node.needs for step in frame.alive.values())
 
 
-def _call_off(run: Run, frame: Frame, join: JoinNode) -> None:
+def _cancel_remaining_paths(run: Run, frame: Frame, join: JoinNode) -> None:
     """Cancel whatever is still on its way to a join that has enough."""
     if not (arms := frame.graph_index.arms.get(join.id)):
         return

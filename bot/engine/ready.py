@@ -1,4 +1,4 @@
-"""What can be done next."""
+"""Which steps may start now, within the step budget and the concurrency limits."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What a step's result must look like. The words here are said back to the agent that gave it."""
+"""Checks a step's result against its node. The messages go back to the agent that gave it."""
 
 from itertools import islice
 
@@ -22,7 +22,7 @@ def violation(step: Step, result: Result) -> str | None:
 
 
 def protocol_violation(step: Step, result: Result) -> str | None:
-    """What would leave the engine with no way to go on."""
+    """Why the engine cannot act on this result, or None."""
     if result.status == "failed":
         return None
     if result.status == "needs_rework":

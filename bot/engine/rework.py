@@ -47,7 +47,7 @@ def _send(run: Run, sender: Step, request: Request, target: str) -> None:
         _resolve(run, sender, request, Hop(sender.node.id, "refused", refusal))
     else:
         run.reworks[sender.frame.id, sender.node.id, target] += 1
-        steps.succeed(run, sender, sender.graph.by_id[target], cause=None).request = request
+        steps.replace_with(run, sender, sender.graph.by_id[target], cause=None).request = request
 
 
 def _refusal(run: Run, sender: Step, target: str) -> str | None:
@@ -67,7 +67,7 @@ def _resolve(run: Run, last: Step, request: Request, hop: Hop) -> None:
         request.status, request.provided_by = "provided", hop.node
     else:
         request.status = "declined"
-    steps.succeed(run, last, request.origin.node, request.origin.cause).resolution = request
+    steps.replace_with(run, last, request.origin.node, request.origin.cause).resolution = request
 
 
 def _problem(step: Step, rework: Rework) -> tuple[str, str, str]:

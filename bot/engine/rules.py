@@ -30,7 +30,7 @@ MAY_EMIT: dict[type[BaseEvent], tuple[str, ...]] = {
     events.Archived: (PERSON,),
 }
 
-# Steps that a join cancelled may still be running, and the books may still need closing.
+# Steps that a join cancelled may still be running, and costs and facts may still need recording.
 AFTER_THE_END = (StepStarted, StepEnded, events.Released, events.Recorded, events.Renamed, events.Archived)
 
 
@@ -84,7 +84,7 @@ def _check_progress(run: Run, step: Step, event: StepStarted | StepWaiting | Ste
 
 
 def _check_lease(run: Run, step: Step) -> None:
-    """Work and ticks take turns. So nothing that work hands over can end a merge or answer a question."""
+    """Work's steps move only under a lease, and a tick's only without one. So work cannot merge or approve."""
     if side(step.node) == "work" and not run.lease:
         raise IllegalEvent("no_lease", f'Step "{step.id}" can run only under a lease.')
     if side(step.node) == "tick" and run.lease:

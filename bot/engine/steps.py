@@ -1,4 +1,4 @@
-"""The life of one step, and the run's indexes that follow it."""
+"""Creates, starts, ends and cancels steps, and keeps the run's indexes of them up to date."""
 
 from bisect import bisect_left, insort
 from collections import Counter
@@ -26,15 +26,15 @@ def create(run: Run, frame: Frame, node: Node, origin: str, cause: Step | None =
     return step
 
 
-def succeed(run: Run, step: Step, node: Node, cause: Step | None) -> Step:
+def replace_with(run: Run, step: Step, node: Node, cause: Step | None) -> Step:
     """Make a step ready in the place of one that ended without taking an edge."""
     step.frame.alive.pop(step.id, None)
     return create(run, step.frame, node, step.id, cause)
 
 
 def again(run: Run, step: Step) -> Step:
-    """A new turn at the same task."""
-    retry = succeed(run, step, step.node, step.cause)
+    """Make a step ready that repeats this one."""
+    retry = replace_with(run, step, step.node, step.cause)
     retry.failure, retry.request, retry.resolution = step.reason, step.request, step.resolution
     return retry
 
@@ -50,7 +50,7 @@ def begin(run: Run, step: Step) -> None:
 
 
 def interrupt(run: Run, step: Step) -> None:
-    _put_down(run, step)
+    _untake(run, step)
     step.status, step.interrupted = "ready", True
     run.steps_spent = max(run.steps_spent - 1, 0)
     run.spent_in -= Counter(step.frame.limits)
@@ -60,7 +60,7 @@ def interrupt(run: Run, step: Step) -> None:
 def close(run: Run, step: Step, status: StepStatus, reason: str = "") -> None:
     if step.status == "ready":
         _dequeue(run, step)
-    _put_down(run, step)
+    _untake(run, step)
     del run.open[step.id]
     step.status, step.reason, step.ended_at = status, reason, run.updated_at
 
@@ -94,7 +94,7 @@ def cancel_frames(run: Run, frames: tuple[Frame, ...], reason: str) -> None:
             cancel(run, step, reason)
 
 
-def _put_down(run: Run, step: Step) -> None:
+def _untake(run: Run, step: Step) -> None:
     run.taken["tick"].pop(step.id, None)
     if run.taken["work"].pop(step.id, None):
         for frame in step.frame.limits:

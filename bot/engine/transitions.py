@@ -53,7 +53,7 @@ def fail(run: Run, step: Step, code: str, reason: str) -> None:
     if code not in (*FINAL, *RETRIED) and step.attempt < step.node.attempts:
         steps.again(run, step).attempt = step.attempt + 1
     elif code not in FINAL and (race := joins.race(step)):
-        _drop_out(run, *race, reason)
+        _lose_path(run, *race, reason)
     else:
         steps.stall(run, step, "run_again")
         run.block(code, f'"{step.path}" failed: {reason}', step)
@@ -78,7 +78,7 @@ def advance(run: Run) -> None:
         if (folded := folded + 1) > loop_limit(run):
             run.block("endless_loop", "The graph loops through fan-outs and joins without doing any work.", run.due[0])
         elif (step := run.due.popleft()).status == "ready":
-            _unfold(run, step)
+            _run_engine_step(run, step)
     if spent := exhausted(run):
         run.block("step_budget", f"Step budget exhausted: {spent} (budget.maxNodeRuns).", run.current)
 
@@ -137,7 +137,7 @@ def _take_edges(run: Run, step: Step) -> None:
     _leave(run, step)
 
 
-def _drop_out(run: Run, racer: Step, join: JoinNode, source: str | None, reason: str) -> None:
+def _lose_path(run: Run, racer: Step, join: JoinNode, source: str | None, reason: str) -> None:
     """One path to an `any` or `quorum` join has failed, and the others go on."""
     if racer.id in run.open:
         steps.cancel_frames(run, racer.frames, "Its branch failed.")
@@ -177,7 +177,7 @@ def _finish_gathered(run: Run, step: Step) -> None:
     _finish(run, step, Result.model_construct(output=joins.records(step)))
 
 
-def _unfold(run: Run, step: Step) -> None:
+def _run_engine_step(run: Run, step: Step) -> None:
     step.status, step.started_at = "waiting", run.updated_at
     if isinstance(step.node, JoinNode):
         step.gathering = step.gathering or Gathering()

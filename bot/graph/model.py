@@ -27,6 +27,11 @@ class BaseNode(Frozen):
     attempts: int = 1
     max_failures: int = 3
 
+    @property
+    def may_write(self) -> bool:
+        """Whether it is an agent that may change files."""
+        return isinstance(self, AgentNode) and self.writes != ()
+
 
 class AgentNode(BaseNode):
     type: Literal["agent"]

@@ -47,7 +47,7 @@ class Damaged(AutodevError):
 
 
 class Journal:
-    """`run` stays the same object for as long as the journal is held."""
+    """Reads and appends a run's events. `run` is updated in place, so a caller may keep it."""
 
     run: Run
 
@@ -82,7 +82,8 @@ class Journal:
             data = data[: data.rfind(b"\n") + 1]  # a last line with no end was torn by a crash
             if not self._size or zlib.crc32(data[: self._size]) != self.checksum:
                 self.events, self._size = [], 0
-            new, self._size, self._stamp = data[self._size :], 0, ()  # so that damage makes the next call start over
+            new = data[self._size :]
+            self._size, self._stamp = 0, ()  # if the new lines are damaged, the next call starts over
             self._read(new)
             self._size, self.checksum, self._stamp = len(data), zlib.crc32(data), stamp
 
@@ -123,7 +124,10 @@ class Journal:
         self.events.append(event)
 
     def _adopt(self, run: Run) -> None:
-        vars(vars(self).setdefault("run", run)).update(vars(run))
+        if hasattr(self, "run"):
+            vars(self.run).update(vars(run))
+        else:
+            self.run = run
 
 
 def encode(event: Event, seq: int, at: float) -> bytes:
@@ -160,7 +164,7 @@ def _adapter() -> TypeAdapter[Event]:
 
 
 def _as_recorded(events: tuple[Event, ...], first: int) -> tuple[bytes, list[Event]]:
-    """The lines, and what reading them gives back. Folding those makes the live run exactly what a replay will be."""
+    """Encodes events, and decodes them again. Folding the decoded ones keeps the run equal to its replay."""
     now = time.time()
     try:
         lines = [encode(event, seq, event.at or now) for seq, event in enumerate(events, first)]

@@ -98,7 +98,7 @@ class Store:
             self._journals.pop(event.run, None)
             self.write(_marker(event.run), event.run)
             Journal.create(self.folder(event.run) / EVENTS, event, *more)
-            self._touch(self.folder(event.run) / EVENTS)
+            self._mark_changed(self.folder(event.run) / EVENTS)
             return self.load(event.run)
 
         return self.transact(create)
@@ -119,7 +119,7 @@ class Store:
         return self._summary(self.folder(id), id)
 
     def summaries(self) -> list[Summary]:
-        """Of every run, oldest first."""
+        """The summary of every run, oldest first."""
         found = [self._summary(events.parent) for events in self.root.glob(f"runs/*/{EVENTS}")]
         return sorted(found, key=lambda summary: (summary.started_at, summary.id))
 
@@ -136,7 +136,7 @@ class Store:
                 path.unlink()
             else:
                 disk.replace(path, data)
-            self._touch(path)
+            self._mark_changed(path)
 
         self.transact(lambda: put() if disk.read(path) != data else None)
 
@@ -157,7 +157,7 @@ class Store:
     def flush(self, *ids: str) -> None:
         """Bring the ledger and summary up to date for these runs, or for all that were loaded."""
         for id in ids or list(self._journals):
-            if journal := self._sound(id):
+            if journal := self._readable(id):
                 self._flush(id, journal)
 
     def _flush(self, id: str, journal: Journal) -> None:
@@ -181,18 +181,18 @@ class Store:
         with disk.writing(folder):
             written = write_pages(folder, files)
         if written:
-            self._touch(folder / written[-1])  # a mirror sends a run whole
+            self._mark_changed(folder / written[-1])  # a mirror sends a run whole
         self._rendered[id] = journal.checksum
 
-    def _sound(self, id: str) -> Journal | None:
-        """A run that is damaged or gone must not keep the others from being written."""
+    def _readable(self, id: str) -> Journal | None:
+        """A run's journal, or None if it is damaged or gone."""
         try:
             return self.load(id)
         except AutodevError:
             return None
 
     def _summary(self, folder: Path, id: str | None = None) -> Summary:
-        """The stored one if it is of this very journal, else a new one."""
+        """The stored summary if it matches the journal, or else a new one."""
         stored = Summary.load(disk.read(folder / SUMMARY))
         if stored and stored.checksum == zlib.crc32(disk.read(folder / EVENTS) or b""):
             return stored
@@ -217,7 +217,7 @@ class Store:
 
         return guard
 
-    def _touch(self, path: Path) -> None:
+    def _mark_changed(self, path: Path) -> None:
         self.changed.add(path.relative_to(self.root).as_posix())
 
     def _shared(self, name: str) -> Path:

@@ -1,4 +1,4 @@
-"""A run at a glance. Kept beside its journal, so that listing runs needs no replay and no heavy import."""
+"""A run's summary. It is stored beside the journal, so that listing runs needs no replay and no heavy import."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def summarize(run: Run, checksum: int | None = None) -> Summary:
     for step in delivered:
         outcomes.setdefault(step.path, []).append(str(step.outcome))
     proposals = (step for step in delivered if getattr(step.node, "uses", "") == "open-pr")
-    changes = [(step.frame.id, step.path) for step in delivered if getattr(step.node, "writes", ()) != ()]
+    changes = [(step.frame.id, step.path) for step in delivered if step.node.may_write]
     return Summary(
         id=run.id,
         title=run.title,

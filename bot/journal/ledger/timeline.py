@@ -53,7 +53,7 @@ def _of_run(event: Event) -> str | None:
         case events.Renamed():
             return f"renamed by {_who(event)}: {event.title}"
         case events.Released(dead=True):
-            return "work died without delivering"
+            return "its job stopped without uploading results"
     return None
 
 

@@ -42,9 +42,9 @@ class Mirror:
 
     def files(self, folder: str, named: str = "") -> dict[str, bytes]:
         """Every file under a folder, or those of one name alone, by path from there."""
-        if not (tree := self._reach({folder.rpartition("/")[0]}).get(folder)):
+        if not (tree := self._download_trees({folder.rpartition("/")[0]}).get(folder)):
             return {}
-        self._complete(tree, _NO_FILES if named else _EVERYTHING)
+        self._download_contents(tree, _NO_FILES if named else _EVERYTHING)
         blobs = {path: str(entry.content) for path, entry in self._repo.entries(tree).items()}
         if named:
             blobs = {path: blob for path, blob in blobs.items() if path.endswith(f"/{named}")}
@@ -55,15 +55,15 @@ class Mirror:
         """After the branch was deleted: whether its last tree can be had whole. If not, the next write starts empty."""
         tree = self._repo.tree(self.tip or "")
         with suppress(Unknown):  # a server keeps deleted objects for a while
-            self._complete(tree, _EVERYTHING)
-        if self._repo.missing([tree]) or self._absent(tree, _EVERYTHING):
+            self._download_contents(tree, _EVERYTHING)
+        if self._repo.missing([tree]) or self._missing_under(tree, _EVERYTHING):
             self.tip = None
         return bool(self.tip)
 
     def write(self, files: Mapping[str, bytes | None], message: str, checkpoints: Mapping[str, str | None]) -> None:
         """Push a commit on top of the one last seen, with the checkpoints' refs, or raise `Stale` and push nothing."""
         removed = tuple(f"{path}/" for path, data in files.items() if data is None)
-        self._reach({path.rpartition("/")[0] for path in files if not path.startswith(removed)})
+        self._download_trees({path.rpartition("/")[0] for path in files if not path.startswith(removed)})
         edits = {path: None if data is None else Entry(trees.FILE, data) for path, data in files.items()}
         tree = trees.edit(self._repo.isolated, self.tip and self._repo.tree(self.tip), edits)
         parents = [self.tip] if self.tip and self.exists else []
@@ -85,7 +85,7 @@ class Mirror:
         try:
             self._push(updates, self._code if any(checkpoints.values()) else None)
         except Stale:
-            if not self._landed(commit):
+            if not self._was_pushed(commit):
                 raise
         self._repo.set_ref(_SEEN, commit)
         self.tip, self.exists = commit, True
@@ -97,11 +97,11 @@ class Mirror:
             self._sleep(pause)
         return self._remote.push(updates, borrowing)
 
-    def _landed(self, commit: str) -> bool:
+    def _was_pushed(self, commit: str) -> bool:
         tip = self._remote.track(_REF, "refs/recent", f"--depth={_RECENT}", _NAMED_ONLY)
         return tip is not None and self._repo.is_ancestor(commit, tip)
 
-    def _reach(self, folders: Collection[str]) -> dict[str, str]:
+    def _download_trees(self, folders: Collection[str]) -> dict[str, str]:
         """Download these folders' trees and those on the way, a level at a time. Gives their subfolders' trees."""
         ways = {str(way) for folder in map(PurePosixPath, folders) for way in (folder, *folder.parents)}
         level = {"": self._repo.tree(self.tip)} if self.tip else {}
@@ -117,10 +117,10 @@ class Mirror:
             level = {path: tree for path, tree in inside.items() if path in ways}
         return found
 
-    def _complete(self, tree: str, extent: str) -> None:
-        self._download(self._repo.missing([tree]) or self._absent(tree, extent), extent)
+    def _download_contents(self, tree: str, extent: str) -> None:
+        self._download(self._repo.missing([tree]) or self._missing_under(tree, extent), extent)
 
-    def _absent(self, tree: str, extent: str) -> list[str]:
+    def _missing_under(self, tree: str, extent: str) -> list[str]:
         scope = [extent] if extent == _NO_FILES else []
         rows = self._repo.isolated.text("rev-list", "--objects", "--quiet", "--missing=print", *scope, tree)
         return [row.removeprefix("?") for row in rows.split()]

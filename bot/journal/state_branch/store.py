@@ -1,4 +1,4 @@
-"""The store, mirrored on the state branch.
+"""A store whose contents are saved on the state branch.
 
 A transaction runs optimistically. Its first push is a compare-and-swap on the very commit that it read, so it either
 knows that what it read is current, or starts over. Before an effect on the forge, that push takes the tick lock. A
@@ -35,11 +35,11 @@ _MAX_PAUSE = 8.0
 
 
 class _StartOver(BaseException):
-    """Not an Exception, so that no handler between an effect and its transaction takes it for a failure."""
+    """The branch moved, so the transaction runs again. It is no Exception, so that error handlers let it pass."""
 
 
 class BranchStore(Store):
-    """Outside a transaction it shows the branch as of the last `sync`."""
+    """Reads outside a transaction see the branch as it was at the last `sync`."""
 
     def __init__(
         self,
@@ -53,51 +53,51 @@ class BranchStore(Store):
         super().__init__(root)
         self._remote, self._alive, self._holder, self._clock, self._sleep = remote, alive, holder, clock, sleep
         self._copy = WorkingCopy(root)
-        self._shown: str | None = None  # the commit that the folder matches, apart from `changed`
-        self._current: set[str] = set()  # finished runs whose folders match it too
+        self._synced_commit: str | None = None  # the commit that the folder matches, apart from `changed`
+        self._downloaded: set[str] = set()  # the finished runs whose folders are up to date
         self._thread: int | None = None  # the one that is in a transaction
-        self._lock: Lock | None = None  # as that commit has it
-        self._ours: set[Lock | None] = set()  # every one that we tried to set
+        self._lock: Lock | None = None  # the lock in that commit
+        self._our_locks: set[Lock | None] = set()  # every lock that we tried to set
         self._claimed = False
         self._wrote = False
-        self._contended = False  # then the first write takes the lock, or a slow transaction might never get its turn
-        self._started: set[str] = set()  # since the last save
+        self._lock_first = False  # set after a lost race, or a slow transaction might lose every time
+        self._started: set[str] = set()  # runs started since the last save
         self._checkpoints: dict[str, str | None] = {}
-        self._pages: dict[str, bytes | None] = {}  # for the memory, which has no copy in the folder
+        self._memory_pages: dict[str, bytes | None] = {}  # the folder has no copy of these
 
     def transact(self, fn: Callable[[], T], *, catch_up: bool = True) -> T:
         with self._exclusive():
             if self._is_transacting:
                 return fn()
             deadline = self._clock() + LOCK_TIMEOUT
-            if catch_up or self._shown is None or self.changed:
+            if catch_up or self._synced_commit is None or self.changed:
                 self.sync()
-            self._contended = False
+            self._lock_first = False
             while True:
                 with suppress(_StartOver):
                     return self._attempt(fn)
-                self._contended = True
-                self._await_turn(deadline)
+                self._lock_first = True
+                self._wait_for_lock(deadline)
 
     def sync(self) -> None:
         with self._exclusive():
             if self._is_transacting:
                 return
             self._mirror.fetch()
-            if self._mirror.tip == self._shown and not self.changed:
+            if self._mirror.tip == self._synced_commit and not self.changed:
                 return
             live = self._mirror.files(LIVE)
             for name in self._started:
-                self._copy.drop(name)
-            self._copy.take(live, self.changed)
+                self._copy.remove_run(name)
+            self._copy.update(live, self.changed)
             self._lock = Lock.load(live.get(LOCK))
-            for stale in (self.changed, self._started, self._current, self._rendered):
+            for stale in (self.changed, self._started, self._downloaded, self._rendered):
                 stale.clear()
             self._fetch_checkpoints()
-            self._shown = self._mirror.tip
+            self._synced_commit = self._mirror.tip
 
     def claim(self) -> None:
-        """Outside a transaction there is nothing to claim: such an effect rests on what is already saved."""
+        """Takes or renews the tick lock. An effect outside a transaction rests on saved state, and needs none."""
         if not self._is_transacting:
             return
         if not (self._claimed and self._lock and not self._lock.is_running_out(self._clock())):
@@ -124,7 +124,7 @@ class BranchStore(Store):
     def remember(self, name: str, page: str) -> None:
         def note() -> None:
             self._before_write()
-            self._pages[f"{MEMORY}/{name}"] = page.encode(errors="replace")
+            self._memory_pages[f"{MEMORY}/{name}"] = page.encode(errors="replace")
 
         self.transact(note)
 
@@ -141,34 +141,34 @@ class BranchStore(Store):
         return self.transact(begin)
 
     def load(self, id: str) -> Journal:
-        self._bring(safe_name(id))
+        self._download_run(safe_name(id))
         return super().load(id)
 
     def summary(self, id: str) -> Summary:
-        self._bring(safe_name(id))
+        self._download_run(safe_name(id))
         return super().summary(id)
 
     def summaries(self) -> list[Summary]:
         """Downloads the summaries of finished runs, and nothing else of theirs."""
         with self._exclusive():
             found = {summary.id: summary for summary in super().summaries()}
-            if self._copy.runs - self._copy.open - self._current:
+            if self._copy.runs - self._copy.open - self._downloaded:
                 stored = filter(None, map(Summary.load, self._mirror.files(RUNS, named=SUMMARY).values()))
-                found |= {summary.id: summary for summary in stored if self._is_away(safe_name(summary.id))}
+                found |= {summary.id: summary for summary in stored if self._needs_download(safe_name(summary.id))}
         return sorted(found.values(), key=lambda summary: (summary.started_at, summary.id))
 
     def flush(self, *ids: str) -> None:
-        """A finished run that was loaded long ago is not downloaded again for this."""
-        if here := ids or [id for id in self._journals if not self._is_away(safe_name(id))]:
+        """Skips finished runs that would have to be downloaded again."""
+        if here := ids or [id for id in self._journals if not self._needs_download(safe_name(id))]:
             super().flush(*here)
 
-    def _touch(self, path: Path) -> None:
-        super()._touch(path)
+    def _mark_changed(self, path: Path) -> None:
+        super()._mark_changed(path)
         self._before_write()
 
     def _before_write(self) -> None:
         self._wrote = True
-        if self._contended or self._lock:
+        if self._lock_first or self._lock:
             self.claim()
 
     def _guard(self, id: str) -> Callable[[Callable[[], None]], None]:
@@ -176,7 +176,7 @@ class BranchStore(Store):
 
         def claimed(write: Callable[[], None]) -> None:
             self._before_write()
-            self._bring(safe_name(id))
+            self._download_run(safe_name(id))
             write()
 
         return lambda write: guard(lambda: claimed(write))
@@ -191,7 +191,7 @@ class BranchStore(Store):
 
     @property
     def _has_unsaved(self) -> bool:
-        return bool(self.changed or self._checkpoints or self._pages)
+        return bool(self.changed or self._checkpoints or self._memory_pages)
 
     def _attempt(self, fn: Callable[[], T]) -> T:
         self._thread = threading.get_ident()
@@ -209,7 +209,7 @@ class BranchStore(Store):
         finally:
             self._thread, self._claimed, self._wrote = None, False, False
             self._checkpoints.clear()
-            self._pages.clear()
+            self._memory_pages.clear()
 
     def _finish(self) -> None:
         if self._claimed or self._wrote:
@@ -219,72 +219,72 @@ class BranchStore(Store):
 
     def _restore(self) -> None:
         if not self._mirror.salvage():
-            self.changed |= self._copy.everything()
+            self.changed |= self._copy.all_paths()
             self._copy.runs.clear()
         self._save(locked=True)
 
     def _save(self, *, locked: bool) -> None:
         names = sorted({name for path in self.changed if (name := run_of(path))})
         subject = f"Record {names[0]}" if len(names) == 1 else f"Record {len(names)} runs" if names else "Record a tick"
-        self._push(subject, self._copy.edits(self.changed) | self._pages, self._checkpoints, locked=locked)
-        self._current |= self._copy.sent(self.changed)
-        for saved in (self.changed, self._started, self._checkpoints, self._pages):
+        self._push(subject, self._copy.edits(self.changed) | self._memory_pages, self._checkpoints, locked=locked)
+        self._downloaded |= self._copy.mark_sent(self.changed)
+        for saved in (self.changed, self._started, self._checkpoints, self._memory_pages):
             saved.clear()
 
     def _push(
         self, subject: str, files: dict[str, bytes | None], checkpoints: dict[str, str | None], *, locked: bool
     ) -> None:
-        if not self._claimed and self._rival():
+        if not self._claimed and self._foreign_lock():
             raise _StartOver
         lock = Lock.new(self._holder, self._clock()) if locked else None
-        self._ours.add(lock)
+        self._our_locks.add(lock)
         message = f"{subject} [skip ci]"
         try:
             self._mirror.write({**files, f"{LIVE}/{LOCK}": lock.dump() if lock else None}, message, checkpoints)
         except Stale:
             self._claimed = False
             raise _StartOver from None
-        self._shown, self._lock, self._claimed = self._mirror.tip, lock, locked
+        self._synced_commit, self._lock, self._claimed = self._mirror.tip, lock, locked
 
-    def _rival(self) -> Lock | None:
+    def _foreign_lock(self) -> Lock | None:
         """Somebody else's lock, while it holds. Our own may be left from a transaction that could not give it back."""
         lock = self._lock
-        if not lock or lock in self._ours or not lock.holds(self._clock()):
+        if not lock or lock in self._our_locks or not lock.holds(self._clock()):
             return None
-        with suppress(AutodevError):  # no telling, so it has to run out
+        with suppress(AutodevError):  # then we wait for the lock to expire
             if self._alive(lock.holder) is False:
                 return None
         return lock
 
-    def _await_turn(self, deadline: float) -> None:
+    def _wait_for_lock(self, deadline: float) -> None:
         pause = 0.25
         while self._clock() < deadline:
             self.sync()
-            if not (self._mirror.exists and self._rival()):
+            if not (self._mirror.exists and self._foreign_lock()):
                 return
             self._sleep(pause)
             pause = min(2 * pause, _MAX_PAUSE)
         raise AutodevError(f"Other ticks kept {BRANCH} locked for {LOCK_TIMEOUT / 60:.0f} minutes. Try again later.")
 
-    def _is_away(self, name: str) -> bool:
-        return name in self._copy.runs and name not in self._copy.open and name not in self._current
+    def _needs_download(self, name: str) -> bool:
+        return name in self._copy.runs and name not in self._copy.open and name not in self._downloaded
 
-    def _bring(self, name: str) -> None:
-        if self._is_away(name):
+    def _download_run(self, name: str) -> None:
+        if self._needs_download(name):
             with self._exclusive():
                 self._copy.put(
                     {f"runs/{name}/{page}": data for page, data in self._mirror.files(run_folder(name)).items()}
                 )
-                self._current.add(name)
+                self._downloaded.add(name)
 
     def _fetch_checkpoints(self) -> None:
-        journals = filter(None, map(self._sound, self.open_ids()))
+        journals = filter(None, map(self._readable, self.open_ids()))
         points = filter(None, (journal.run.checkpoint for journal in journals))
         missing = self._remote.repo.missing({commit for point in points for commit in (point.commit, point.base)})
         try:
             if missing:
                 self._remote.download(missing)
-        except Unknown:  # a lost checkpoint is the trouble of its own run alone
+        except Unknown:  # a lost checkpoint must not stop the other runs
             for commit in missing:
                 with suppress(Unknown):
                     self._remote.download([commit])
