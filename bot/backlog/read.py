@@ -12,7 +12,7 @@ from bot.document.parse import parse_with_flaws
 from bot.document.report import Report, Spot
 from bot.document.shape import listed, spelled
 from bot.errors import Invalid, Problem
-from bot.graph.cycles import cycles, drawn
+from bot.graph.order import cycles, drawn
 
 KEYS = {field.alias or name for name, field in Entry.model_fields.items()} | Entry.model_fields.keys()
 _STATUSES = {"canceled": "cancelled", "pending": "queued", "todo": "queued", "completed": "done"}

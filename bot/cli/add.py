@@ -1,4 +1,4 @@
-"""`add`."""
+"""The `add` command, which appends a requirement to the backlog."""
 
 import re
 from contextlib import suppress

@@ -9,7 +9,7 @@ import click
 
 from bot.cli.options import chosen
 from bot.cli.progress import Progress
-from bot.cli.running import follow
+from bot.cli.run import follow
 from bot.cli.show import show_review
 from bot.cli.terminal import command, say, who
 from bot.config.model import Config

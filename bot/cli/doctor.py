@@ -1,11 +1,11 @@
-"""`doctor`."""
+"""The `doctor` command, which prints the result of each check."""
 
 from collections import Counter
 
 import click
 
 from bot.cli.terminal import here, say
-from bot.onboarding.doctor.rounds import examine
+from bot.onboarding.doctor.checks import run_checks
 from bot.proof.wording import count
 
 _MARKS = {"ok": ("ok", "green"), "warning": ("warn", "yellow"), "unknown": ("?", "yellow"), "fault": ("FAULT", "red")}
@@ -20,13 +20,13 @@ def doctor(no_sandbox: bool) -> int:
     It sends each model one tiny request, and changes nothing on GitHub.
     """
     levels: Counter[str] = Counter()
-    for title, remarks in examine(here(), use_sandbox=not no_sandbox):
+    for title, findings in run_checks(here(), use_sandbox=not no_sandbox):
         say(title)
-        for remark in remarks:
-            mark, colour = _MARKS[remark.level]
-            say(f"  {mark:5} {remark.text}".replace("\n", _MARGIN), colour)
-            if remark.fix:
-                say(f"        {remark.fix}")
-            levels[remark.level] += 1
+        for finding in findings:
+            mark, colour = _MARKS[finding.level]
+            say(f"  {mark:5} {finding.text}".replace("\n", _MARGIN), colour)
+            if finding.fix:
+                say(f"        {finding.fix}")
+            levels[finding.level] += 1
     say(f"\n{count(levels['fault'], 'fault')}, {count(levels['warning'], 'warning')}, {levels['unknown']} not checked.")
     return int(bool(levels["fault"]))

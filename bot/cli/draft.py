@@ -1,4 +1,4 @@
-"""`draft`."""
+"""The `draft` command, which has a model write a graph."""
 
 import re
 from itertools import count

@@ -1,4 +1,4 @@
-"""`init`."""
+"""The `init` command, which sets a repository up."""
 
 import sys
 from dataclasses import replace
@@ -10,8 +10,8 @@ from bot.cli.terminal import here, say
 from bot.config.model import CONFIG_PATH, Adapter, Lane
 from bot.errors import AutodevError
 from bot.loop.project import Project
+from bot.onboarding.install_source import find_source
 from bot.onboarding.proposal import installs_already, propose, remaining_steps, toolchain_of, write_new
-from bot.onboarding.source import find_source
 from bot.onboarding.toolchain import Toolchain
 
 _ADAPTERS = click.Choice[Adapter](["anthropic", "openai", "openai-chat"])
@@ -47,25 +47,25 @@ def init(
         granted = ", ".join(config.grants.command.allow)
         say(f"\nTests:  {config.test or 'not found'}\nSetup:  {config.setup or 'none'}\nGrants: {granted}")
     if not (local or pinned):
-        say(f"\nJobs install autodev from {source.story}.")
+        say(f"\nJobs install autodev from {source.description}.")
     _say_where(project, local)
     say("\nWhat remains:")
     for number, step in enumerate(remaining_steps(project, proposal.config, written), 1):
         say(f"  {number}. {step}".replace("\n", "\n       "))
 
 
-def _attended() -> bool:
+def _is_interactive() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
 
 
 def _with_test(toolchain: Toolchain, test: str | None) -> Toolchain:
-    if not test and _attended():
+    if not test and _is_interactive():
         test = click.prompt("The line that runs the tests", toolchain.test or "", show_default=bool(toolchain.test))
     return replace(toolchain, test=(test or "").strip() or toolchain.test)
 
 
 def _lane(adapter: Adapter | None, model: str | None, base_url: str | None) -> Lane | None:
-    if _attended() and not (adapter and model):
+    if _is_interactive() and not (adapter and model):
         adapter = adapter or click.prompt("The model's API", "anthropic", type=_ADAPTERS)
         model = model or click.prompt("The model's name (empty to decide later)", "", show_default=False).strip()
         if not model:

@@ -24,15 +24,15 @@ def tick(after: str | None, graph: str | None, given: str | None) -> int:
 
     It fails only when it could not do its own job. Blocked runs and bad entries are on the dashboard instead.
     """
-    from bot.cli.outlook import recount, runs_in
-    from bot.cli.summary import write_summary
+    from bot.cli.job_summary import write_summary
+    from bot.cli.next_steps import print_runs, runs_in
     from bot.loop.tick.main import run_tick
 
     project = _on_github()
     refusal = _start_by_hand(project, (graph or "").strip(), (given or "").strip())
     report = run_tick(project, ActionsJobs(project, after or None))
     report.transient_errors += refusal
-    recount(project, report, None)
+    print_runs(project, report, None)
     remarks = [*report.transient_errors, *report.needs_attention, *report.notices]
     write_summary(project, runs_in(project, report, report.touched), remarks)
     return 1 if report.transient_errors else 0
@@ -60,7 +60,7 @@ def _start_by_hand(project: Project, graph: str, given: str) -> list[str]:
     """What is wrong with the request. The tick goes on either way, since it may stand in for one that was dropped."""
     if not graph:
         return ["--input goes with a graph: give --graph NAME too."] if given else []
-    from bot.cli.running import graph_input
+    from bot.cli.run import graph_input
     from bot.loop.run_commands import start_graph
 
     try:
@@ -72,7 +72,7 @@ def _start_by_hand(project: Project, graph: str, given: str) -> list[str]:
 
 def _summarise(project: Project, parcel: Parcel) -> None:
     """The run as it will stand once a tick has taken the parcel."""
-    from bot.cli.summary import write_summary
+    from bot.cli.job_summary import write_summary
     from bot.engine.fold import replay
 
     with suppress(AutodevError):  # the lease was voided meanwhile

@@ -1,4 +1,4 @@
-"""`memory`."""
+"""The `memory` command, which lists and searches lessons."""
 
 import click
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rich.live import Live
     from rich.table import Table
 
-MOST_ROWS = 12
+MAX_ROWS = 12
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Progress:
         from rich.text import Text
 
         table = Table.grid(padding=(0, 1))
-        for row in [row for rows in self._rows.values() for row in rows][:MOST_ROWS]:
+        for row in [row for rows in self._rows.values() for row in rows][:MAX_ROWS]:
             cost = Text(f"{_duration(time.time() - row.since)} · {row.tokens:,} tokens so far", "dim")
             table.add_row(" ", self._spinner, Text(one_line(row.step, 40), "cyan"), Text(one_line(row.title, 40)), cost)
         return table

@@ -1,11 +1,11 @@
-"""`show`."""
+"""The `show` command, which prints a run's ledger."""
 
 import sys
 
 import click
 
-from bot.cli.outlook import tell
-from bot.cli.terminal import here, say, tame
+from bot.cli.next_steps import print_run
+from bot.cli.terminal import escape_controls, here, say
 from bot.engine.state import Run
 from bot.errors import AutodevError
 from bot.journal.ledger.pages import node_page, pages
@@ -25,7 +25,7 @@ def show(run: str, node: str | None) -> None:
     if node is None:
         _render(pages(journal.run, journal.events)["README.md"])
         show_review(project, journal.run)
-        tell(project, journal.run)
+        print_run(project, journal.run)
     elif page := node_page(journal.run, node):
         _render(page)
     else:
@@ -55,6 +55,8 @@ def _render(text: str, language: str = "markdown") -> None:
     from rich.syntax import Syntax
 
     if language == "markdown":
-        Console().print(Markdown(tame(text), hyperlinks=False), "")
+        Console().print(Markdown(escape_controls(text), hyperlinks=False), "")
     else:
-        Console().print(Syntax(tame(text), language, theme="ansi_dark", background_color="default", word_wrap=True))
+        Console().print(
+            Syntax(escape_controls(text), language, theme="ansi_dark", background_color="default", word_wrap=True)
+        )

@@ -24,9 +24,9 @@ def status(run: str | None, as_json: bool, metrics: bool) -> int:
     if as_json:
         click.echo(json.dumps({"runs": [_as_json(summary) for summary in summaries]}, indent=2 if run else None))
     elif run and summaries[0].code not in ("damaged", "newer_format"):
-        from bot.cli.outlook import tell
+        from bot.cli.next_steps import print_run
 
-        tell(project, project.store.load(run).run)
+        print_run(project, project.store.load(run).run)
     else:
         _list([summary for summary in summaries if run or not summary.archived])
     return 2 if any(summary.status == "blocked" for summary in summaries) else 0

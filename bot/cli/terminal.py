@@ -1,4 +1,4 @@
-"""Writing to a terminal or a job's log. Text from users and models can move no cursor and command no runner."""
+"""Writing to a terminal or a job's log, with control characters and workflow commands escaped."""
 
 import getpass
 import os
@@ -27,21 +27,21 @@ def who() -> str:
         return f"user-{os.getuid()}"
 
 
-def tame(text: str) -> str:
+def escape_controls(text: str) -> str:
     return _WORKFLOW_COMMAND.sub("\\g<0>\u200b", _CONTROL.sub("\ufffd", text.replace("\r\n", "\n")))
 
 
 def one_line(text: str, width: int) -> str:
-    line = tame(" ".join(text[: width * 4].split()))
+    line = escape_controls(" ".join(text[: width * 4].split()))
     return line if len(line) <= width else f"{line[: width - 1]}…"
 
 
 def say(text: str = "", colour: str | None = None) -> None:
-    click.secho(tame(text), fg=colour)
+    click.secho(escape_controls(text), fg=colour)
 
 
 def complain(text: str) -> None:
-    click.secho(tame(text), fg="red", err=True)
+    click.secho(escape_controls(text), fg="red", err=True)
 
 
 def command(verb: str, run_id: str, *rest: str) -> str:

@@ -1,4 +1,4 @@
-"""`validate`."""
+"""The `validate` command, which lists the problems in graphs, config and backlog."""
 
 from pathlib import Path
 

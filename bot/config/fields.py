@@ -1,4 +1,4 @@
-"""The kinds of value in the config, each with the words for getting it wrong."""
+"""The types of the config's values, each with its error message."""
 
 import re
 from string import Formatter

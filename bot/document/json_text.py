@@ -1,4 +1,4 @@
-"""JSON, and where in the text each part of it lies."""
+"""Reading JSON. The standard library parses it; this module finds the offsets of values, for problems and edits."""
 
 import json
 import math

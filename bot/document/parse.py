@@ -1,4 +1,4 @@
-"""Bytes to a document."""
+"""Parsing a JSON or YAML file into a `Document`."""
 
 from collections.abc import Mapping
 
@@ -16,11 +16,11 @@ def parse(data: bytes, name: str) -> Document:
 
 
 def parse_with_flaws(
-    data: bytes, name: str, *, as_text: bool = False, most: Mapping[str, int] | None = None
+    data: bytes, name: str, *, as_text: bool = False, max_items: Mapping[str, int] | None = None
 ) -> Document:
     """Like `parse`, for callers that list a document's flaws beside problems of their own.
 
-    For YAML, `as_text` keeps every scalar as it is spelled, and `most` gives up early on a key whose list is too long.
+    For YAML, `as_text` keeps every scalar as it is spelled, and `max_items` limits the lists under some keys.
     """
     if len(data) > MAX_BYTES:
         raise Invalid([Problem(name, f"The file is larger than {MAX_BYTES >> 20} MB.", "Split or shorten it.")])
@@ -28,4 +28,4 @@ def parse_with_flaws(
         return read_json(data, name)
     from bot.document.yaml_text import read_yaml  # reading the backlog must not pay for this import
 
-    return read_yaml(data, name, as_text, most or {})
+    return read_yaml(data, name, as_text, max_items or {})

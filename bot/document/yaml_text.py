@@ -1,12 +1,13 @@
-"""YAML, built from the parser's events: scalars keep their author's meaning, and limits apply while reading."""
+"""Reading YAML. PyYAML composes the nodes; this module limits their size and decides what scalars mean."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from typing import Any, NoReturn
 
 import yaml
+from yaml.composer import Composer
+from yaml.resolver import BaseResolver
 
 from bot.document.model import MAX_DEPTH, TOO_DEEP, Document, KeyPath, Place, repeated_key
 from bot.errors import Invalid, Problem
@@ -14,12 +15,12 @@ from bot.errors import Invalid, Problem
 MAX_VALUES = 1_000_000  # keys included
 MAX_ALIASED = 250_000  # values that aliases may add, with 32 characters of text counting as one
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _NUMBER = re.compile(r"-?[0-9]{1,300}(\.[0-9]+)?(e[-+][0-9]+)?")
 _QUOTE = "If it is text, put it in quotes."
-_MERGE = "\ud800<<"  # stands for the merge key; no file can spell it
+_UNQUOTED = "unquoted"  # the tag that we give to a scalar with no quotes
 
 
 def plain_value(spelling: str) -> Any:
@@ -32,172 +33,115 @@ def plain_value(spelling: str) -> Any:
     return _BOOLEANS.get(spelling, spelling)
 
 
-def read_yaml(data: bytes, name: str, as_text: bool, most: Mapping[str, int]) -> Document:
-    builder = _Builder(name, as_text, most)
-    value = builder.build(data)
-
-    @cache
-    def places() -> dict[KeyPath, Place]:
-        locator = _Locator(name, as_text, most)
-        locator.build(data)
-        return locator.places
-
-    def locate(path: KeyPath) -> Place:
-        prefixes = (path[:length] for length in range(len(path), -1, -1))
-        return next((places()[prefix] for prefix in prefixes if prefix in places()), (1, 1))
-
-    return Document(name, value, locate, tuple(builder.flaws))
+def read_yaml(data: bytes, name: str, as_text: bool, max_items: Mapping[str, int]) -> Document:
+    reader = _Reader(data, name, as_text, max_items)
+    try:
+        root = reader.root()
+    except yaml.YAMLError as error:
+        raise Invalid([_syntax_problem(error, data, name)]) from None
+    value = reader.value(root, ()) if root else None
+    return Document(name, value, partial(_locate, root, {}), tuple(reader.flaws))
 
 
-@dataclass(slots=True)
-class _Open:
-    """A mapping or list that is being filled."""
+class _Reader(Composer, BaseResolver):
+    """PyYAML's composer in Python, over its parser in C. The composer in C cannot be stopped at a limit."""
 
-    value: Any
-    path: KeyPath = ()
-    anchor: str | None = None
-    weight_before: int = 0
-    most: int = MAX_VALUES
-    height: int = 1
-    key: str | None = None  # the key whose value comes next
-    merged: Any = None  # the value of `<<`
-
-
-def _place(event: Any) -> Place:
-    return event.start_mark.line + 1, event.start_mark.column + 1
-
-
-class _Builder:
-    def __init__(self, name: str, as_text: bool, most: Mapping[str, int]) -> None:
-        self.name, self.as_text, self.most = name, as_text, most
-        self.stack = [_Open([])]  # the bottom one lists the file's documents
-        self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, weight, height
-        self.weight = self.aliased = 0
+    def __init__(self, data: bytes, name: str, as_text: bool, max_items: Mapping[str, int]) -> None:
+        Composer.__init__(self)
+        BaseResolver.__init__(self)
+        parser = _PARSER(data)
+        self.check_event, self.peek_event, self.get_event = parser.check_event, parser.peek_event, parser.get_event
+        self.name, self.as_text, self.max_items = name, as_text, max_items
+        self.keys: list[str] = []  # the key of each node that is being composed
+        self.count = self.aliased = 0
+        self.converted: set[yaml.Node] = set()
         self.flaws: list[tuple[KeyPath, Problem]] = []
 
-    def build(self, data: bytes) -> Any:
-        handlers = {
-            yaml.ScalarEvent: self.scalar,
-            yaml.AliasEvent: self.alias,
-            yaml.MappingStartEvent: self.open,
-            yaml.SequenceStartEvent: self.open,
-            yaml.MappingEndEvent: self.close,
-            yaml.SequenceEndEvent: self.close,
-        }
-        try:
-            for event in iter(_LOADER(data).get_event, None):
-                if handler := handlers.get(type(event)):
-                    handler(event)
-        except yaml.YAMLError as error:
-            raise Invalid([_syntax_problem(error, data, self.name)]) from None
-        return next(iter(self.stack[0].value), None)
+    def root(self) -> yaml.Node | None:
+        documents = (node for node in iter(self.get_node, None) if node.value != "")
+        root = next(documents, None) if self.check_node() else None
+        if second := next(documents, None):
+            self.refuse(second, "The file holds a second YAML document.", "Remove the `---` line above.")
+        return root
 
-    def scalar(self, event: Any) -> None:
-        top, value = self.stack[-1], event.value
-        if event.tag not in (None, "tag:yaml.org,2002:str"):
-            self.refuse(event, f"YAML reads `{event.tag}` as a tag, and tags have no meaning here.", _QUOTE)
-        weight = 1 + len(value) // 32
-        if top.key is None and type(top.value) is dict:
-            self.key(event, value)
-        else:
-            if event.implicit[0] and (not self.as_text or value in _NULLS):
-                value = plain_value(value)
-            self.begin(event)
-            self.put(value)
-        self.weight += weight
-        if event.anchor:
-            self.anchors[event.anchor] = value, weight, 0
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        return _UNQUOTED if kind is yaml.ScalarNode and implicit[0] else ""
 
-    def key(self, event: Any, key: str) -> None:
-        top = self.stack[-1]
-        if key in top.value or (key == "<<" and top.merged is not None):
-            self.flaws.append(((*top.path, key), repeated_key(self.name, key, _place(event))))
-        top.key = _MERGE if key == "<<" and event.implicit[0] else key
-
-    def alias(self, event: Any) -> None:
-        if event.anchor not in self.anchors:
-            self.refuse(event, f"No finished value has the anchor `&{event.anchor}`.", f"Define it first. {_QUOTE}")
-        value, weight, height = self.anchors[event.anchor]
-        self.weight += weight
-        self.aliased += weight
-        if self.aliased > MAX_ALIASED:
-            self.refuse(event, f"Aliases expand to more than {MAX_ALIASED:,} values.", "Use fewer or smaller ones.")
-        if len(self.stack) - 1 + height > MAX_DEPTH:
-            self.refuse(event, *TOO_DEEP)
-        self.begin(event)
-        self.put(value, height)
-
-    def open(self, event: Any) -> None:
-        if len(self.stack) > MAX_DEPTH:
-            self.refuse(event, *TOO_DEEP)
-        self.begin(event)
-        value: Any = {} if type(event) is yaml.MappingStartEvent else []
-        most = self.most.get(self.stack[-1].key or "", MAX_VALUES)
-        self.stack.append(_Open(value, self.next_path(), event.anchor, self.weight, most))
-        self.weight += 1
-
-    def close(self, event: Any) -> None:
-        done = self.stack.pop()
-        if done.merged is not None:
-            self.merge(done, event)
-        if done.anchor:
-            self.anchors[done.anchor] = done.value, self.weight - done.weight_before, done.height
-        self.put(done.value, done.height)
-
-    def merge(self, done: _Open, event: Any) -> None:
-        for source in done.merged if isinstance(done.merged, list) else [done.merged]:
-            if not isinstance(source, dict):
-                self.refuse(event, "`<<` takes a mapping or a list of mappings.", "Write it as `<<: *anchor`.")
-            for key, value in source.items():
-                done.value.setdefault(key, value)
-
-    def begin(self, event: Any) -> None:
-        """Checks that a value may start here."""
-        top = self.stack[-1]
-        if self.weight - self.aliased > MAX_VALUES:
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        self.count += 1
+        if self.count > MAX_VALUES:
             self.refuse(event, f"The file holds more than {MAX_VALUES:,} values.", "Split or shorten it.")
-        if type(top.value) is dict:
-            if top.key is None:
-                self.refuse(event, "A key must be plain text.", "If this is a value that starts with `{`, quote it.")
-        elif len(top.value) >= top.most:
-            self.refuse(event, f"`{top.path[-1]}` lists more than {top.most:,} items.", "Split the file.")
-        elif len(self.stack) == 1 and top.value and getattr(event, "value", None) != "":
-            self.refuse(event, "The file holds a second YAML document.", "Remove the `---` line above.")
-
-    def put(self, value: Any, height: int = 0) -> None:
-        top = self.stack[-1]
-        if height >= top.height:
-            top.height = height + 1
-        if top.key is None:
-            if value is not None or len(self.stack) > 1:
-                top.value.append(value)
-        elif top.key is _MERGE:
-            top.merged = value
+        if len(self.keys) > MAX_DEPTH:
+            self.refuse(event, *TOO_DEEP)
+        if type(index) is int and index >= self.max_items.get(self.keys[-1], MAX_VALUES):
+            self.refuse(event, f"`{self.keys[-1]}` lists more than {index:,} items.", "Split the file.")
+        if type(event) is yaml.AliasEvent:
+            if event.anchor not in self.anchors or not self.anchors[event.anchor].end_mark:
+                self.refuse(event, f"No finished value has the anchor `&{event.anchor}`.", f"Define it first. {_QUOTE}")
         else:
-            top.value[top.key] = value
-        top.key = None
+            self.anchors.pop(event.anchor, None)  # YAML lets an anchor be defined again, and PyYAML does not
+        if type(event) is yaml.ScalarEvent and event.tag not in (None, "tag:yaml.org,2002:str"):
+            self.refuse(event, f"YAML reads `{event.tag}` as a tag, and tags have no meaning here.", _QUOTE)
+        self.keys.append(index.value if type(index) is yaml.ScalarNode else "")
+        node = super().compose_node(parent, index)
+        self.keys.pop()
+        return node
 
-    def next_path(self) -> KeyPath:
-        top = self.stack[-1]
-        return (*top.path, len(top.value) if top.key is None else top.key) if len(self.stack) > 1 else ()
+    def value(self, node: yaml.Node, path: KeyPath) -> Any:
+        if node in self.converted:
+            self.aliased += 1 + len(node.value) // 32
+            if self.aliased > MAX_ALIASED:
+                self.refuse(node, f"Aliases expand to more than {MAX_ALIASED:,} values.", "Use fewer or smaller ones.")
+        self.converted.add(node)
+        if isinstance(node, yaml.ScalarNode):
+            keeps_text = node.tag != _UNQUOTED or (self.as_text and node.value not in _NULLS)
+            return node.value if keeps_text else plain_value(node.value)
+        if len(path) >= MAX_DEPTH:
+            self.refuse(node, *TOO_DEEP)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value(item, (*path, index)) for index, item in enumerate(node.value)]
+        return self.mapping(node, path)
 
-    def refuse(self, event: Any, message: str, fix: str) -> NoReturn:
-        raise Invalid([Problem(self.name, message, fix, *_place(event))])
+    def mapping(self, node: yaml.Node, path: KeyPath) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        merged = None
+        for key, child in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                self.refuse(key, "A key must be plain text.", "If this is a value that starts with `{`, quote it.")
+            inner = (*path, key.value)
+            if key.value in found or (key.value == "<<" and merged is not None):
+                self.flaws.append((inner, repeated_key(self.name, key.value, _place(key))))
+            if key.value == "<<" and key.tag == _UNQUOTED:
+                merged = self.value(child, inner)
+            else:
+                found[key.value] = self.value(child, inner)
+        for source in merged if isinstance(merged, list) else [merged or {}]:
+            if not isinstance(source, dict):
+                self.refuse(node, "`<<` takes a mapping or a list of mappings.", "Write it as `<<: *anchor`.")
+            found |= {key: value for key, value in source.items() if key not in found}
+        return found
+
+    def refuse(self, where: Any, message: str, fix: str) -> NoReturn:
+        raise Invalid([Problem(self.name, message, fix, *_place(where))])
 
 
-class _Locator(_Builder):
-    """A second reading, made only when there is a problem to place."""
+def _place(where: Any) -> Place:
+    return where.start_mark.line + 1, where.start_mark.column + 1
 
-    def __init__(self, name: str, as_text: bool, most: Mapping[str, int]) -> None:
-        super().__init__(name, as_text, most)
-        self.places: dict[KeyPath, Place] = {}
 
-    def key(self, event: Any, key: str) -> None:
-        super().key(event, key)
-        self.places[self.next_path()] = _place(event)
-
-    def begin(self, event: Any) -> None:
-        self.places.setdefault(self.next_path(), _place(event))
+def _locate(node: yaml.Node | None, indexes: dict[yaml.Node, dict[Any, Any]], path: KeyPath) -> Place:
+    place = _place(node) if node else (1, 1)
+    for key in path:
+        if isinstance(node, yaml.MappingNode) and node not in indexes:
+            indexes[node] = {name.value: (name, child) for name, child in node.value}
+        elif isinstance(node, yaml.SequenceNode) and node not in indexes:
+            indexes[node] = {index: (item, item) for index, item in enumerate(node.value)}
+        if node not in indexes or key not in indexes[node]:
+            break
+        start, node = indexes[node][key]
+        place = _place(start)
+    return place
 
 
 def _syntax_problem(error: yaml.YAMLError, data: bytes, name: str) -> Problem:

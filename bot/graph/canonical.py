@@ -85,6 +85,9 @@ def _are_mappings(items: Any) -> bool:
 class _Dumper(yaml.SafeDumper):
     """Python's emitter, since libyaml's writes emoji as escapes."""
 
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
     def represent_text(self, text: str) -> yaml.ScalarNode:
         if any(mark in text for mark in "\x85\u2028\u2029"):  # YAML takes these for line breaks unless escaped
             style = '"'

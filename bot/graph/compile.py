@@ -9,7 +9,6 @@ from pydantic import TypeAdapter
 from bot.document.report import Spot
 from bot.document.shape import spelled
 from bot.errors import Invalid
-from bot.graph.draft import Draft
 from bot.graph.format import (
     MAX_EDGES,
     MAX_NESTING,
@@ -21,10 +20,10 @@ from bot.graph.format import (
     NodeKeys,
     SubworkflowKeys,
 )
-from bot.graph.links import check_links
+from bot.graph.link_checks import Draft, check_links
 from bot.graph.model import Edge, Graph, Node
-from bot.graph.routes import Providers
-from bot.graph.values import check_values
+from bot.graph.providers import Providers
+from bot.graph.value_checks import check_values
 
 Denial = Callable[[Node], str | None]
 

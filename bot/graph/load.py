@@ -23,7 +23,7 @@ def check_graph(
 ) -> tuple[Graph | None, list[Problem]]:
     """Every problem of a file, and its graph if they are all warnings."""
     try:
-        report = Report(parse_with_flaws(data, name, most={"nodes": MAX_NODES, "edges": MAX_EDGES}))
+        report = Report(parse_with_flaws(data, name, max_items={"nodes": MAX_NODES, "edges": MAX_EDGES}))
         given = {} if report.document.value is None else report.document.value
         stem = name.rpartition("/")[2].rsplit(".", 1)[0]
         graph = Compiler(lanes, denial).graph(given, report.top, stem or "graph")

@@ -1,8 +1,10 @@
-"""The text of every file that `init` writes. Nothing here touches the repository."""
+"""The text of every file that `init` writes, made from templates/, whose blanks are written `<<name>>`."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from bot.agents.endpoint import Endpoint
@@ -10,14 +12,13 @@ from bot.agents.wire import messages, responses
 from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
 from bot.config.model import Config, Lane
 from bot.loop.tick.backlog_sync import MESSAGE as RECORDS_MESSAGE
-from bot.onboarding.names import ISSUE_FORM, RELAY, TICK, WORK
-from bot.onboarding.source import Source
-from bot.onboarding.template import fill, scalar, sequence, single_quoted
+from bot.onboarding.install_source import Source
+from bot.onboarding.paths import ISSUE_FORM, RELAY, TICK, WORK
 from bot.onboarding.toolchain import Toolchain
 from bot.onboarding.workflows import as_pattern
 
 RELAY_NAME = "autodev review"
-_LOOKING = ("ls", "cat", "head", "tail", "wc", "grep", "git diff", "git log", "git show", "git status")
+_READ_ONLY_COMMANDS = ("ls", "cat", "head", "tail", "wc", "grep", "git diff", "git log", "git show", "git status")
 _NO_LANE = "# lanes:\n#   default:\n#     adapter: anthropic # or openai, openai-chat\n#     model: the-model-name"
 
 
@@ -45,7 +46,7 @@ def config_text(toolchain: Toolchain, lane: Lane | None, schemas: str) -> str:
         test=f"test: {scalar(toolchain.test)}" if toolchain.test else "# test: the line that runs the tests",
         setup=f"setup: {scalar(toolchain.setup)}" if toolchain.setup else "# setup: the line that installs their needs",
         lanes="\n".join(lanes) if lane else _NO_LANE,
-        allow=sequence(list(dict.fromkeys([*toolchain.allow, *_LOOKING]))),
+        allow=sequence(list(dict.fromkeys([*toolchain.allow, *_READ_ONLY_COMMANDS]))),
     )
 
 
@@ -125,3 +126,37 @@ def _install(source: Source, *inputs: str) -> str:
     return "\n".join(
         [f"- uses: {source.uses}{local}", *(["  with:"] if given else []), *(f"    {line}" for line in given)]
     )
+
+
+_FOLDER = Path(__file__).with_name("templates")
+_BLANK = re.compile(r"<<(\w+)>>")
+_PLAIN = re.compile(r"[A-Za-z][\w ./=+&-]*(?<! )", re.ASCII)
+_KEYWORDS = ("true", "false", "null", "yes", "no", "on", "off", "y", "n")
+
+
+def fill(template: str, **values: str) -> str:
+    """A value of several lines takes its blank's indentation. A blank that is alone and empty takes its line away."""
+    lines = []
+    for line in (_FOLDER / f"{template}.yml").read_text(encoding="utf-8").splitlines():
+        filled = _BLANK.sub(lambda blank: values[blank[1]].removesuffix("\n"), line)
+        if filled.strip() or not line:
+            first, *rest = filled.split("\n")
+            margin = " " * (len(line) - len(line.lstrip()))
+            lines += [first, *(margin + more for more in rest)]
+    return "\n".join(lines) + "\n"
+
+
+def scalar(text: str) -> str:
+    """Text as YAML, in a block or in brackets."""
+    if _PLAIN.fullmatch(text) and text.lower() not in _KEYWORDS:
+        return text
+    return single_quoted(text) if '"' in text and text.isprintable() else json.dumps(text, ensure_ascii=False)
+
+
+def sequence(texts: list[str]) -> str:
+    return f"[{', '.join(map(scalar, texts))}]"
+
+
+def single_quoted(text: str) -> str:
+    """As both YAML and Actions' expressions write text."""
+    return "'{}'".format(text.replace("'", "''"))

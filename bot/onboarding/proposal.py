@@ -13,8 +13,8 @@ from bot.git.command import split
 from bot.git.repository import Repository
 from bot.loop.project import Project
 from bot.onboarding import files
-from bot.onboarding.names import TICK, VENDORED, WORK
-from bot.onboarding.source import Source
+from bot.onboarding.install_source import Source
+from bot.onboarding.paths import TICK, VENDORED, WORK
 from bot.onboarding.toolchain import Toolchain, detect
 from bot.onboarding.workflows import ci_names, read_workflows
 
@@ -44,12 +44,12 @@ def propose(project: Project, toolchain: Toolchain, lane: Lane | None, source: S
 
 
 def installs_already(project: Project) -> bool:
-    """Then the workflows keep the pin that they have."""
+    """Whether our workflows exist. If so, they keep the version of the bot that they name."""
     return all(os.path.lexists(project.root / path) for path in (TICK, WORK))
 
 
 def write_new(file: Path, data: bytes) -> bool:
-    """False if anything is there, even a link to nothing."""
+    """Writes a file and returns True, unless the path exists, even as a broken link."""
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
         with file.open("xb") as stream:
@@ -96,7 +96,7 @@ def _site(project: Project) -> files.Site:
 
 
 def _default_branch(repo: Repository) -> str:
-    """As far as the clone knows: `init` asks no server."""
+    """The default branch according to the clone. `init` asks no server."""
 
     def target(name: str) -> str:
         return repo.git.attempt("symbolic-ref", "--quiet", name).out.decode().strip()

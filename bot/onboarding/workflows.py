@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from bot.forge.github.inspection import WORK_BRANCH
-from bot.onboarding.names import RELAY, TICK, WORK, WORKFLOWS
+from bot.onboarding.paths import RELAY, TICK, WORK, WORKFLOWS
 
 _SECRET = re.compile(r"\bsecrets\s*(?:\.|\[\s*')([\w-]+)")
 _ALL_SECRETS = re.compile(r'(?i)"secrets": "inherit"|toJSON\(\s*secrets\s*\)|\bsecrets\[\s*[^\s\']')

@@ -21,9 +21,9 @@ import traceback
 from importlib import import_module
 from multiprocessing.connection import Connection
 
-WARM = ("bot.cli.jobs", "bot.cli.outlook", "bot.loop.tick.main", "bot.loop.work.main", "bot.forge.github.forge")
+WARM = ("bot.cli.jobs", "bot.cli.next_steps", "bot.loop.tick.main", "bot.loop.work.main", "bot.forge.github.forge")
 WARM += ("bot.journal.state_branch.store", "bot.journal.ledger.pages", "bot.proof.prover", "httpx", "jsonschema", "git")
-WARM += ("bot.cli.summary", "bot.forge.rendered", "bot.agents.memory", "bot.sandbox.files")
+WARM += ("bot.cli.job_summary", "bot.forge.rendered", "bot.agents.memory", "bot.sandbox.files")
 LONGEST_REAL_SLEEP = 0.1  # shorter ones wait for a process or a disk, not for GitHub
 
 _scheduler = None

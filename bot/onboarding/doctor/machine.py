@@ -11,65 +11,65 @@ from bot.loop.authoring.validate import check_file, own_files
 from bot.loop.default_branch import DefaultBranch
 from bot.loop.project import Project
 from bot.loop.work.context import Options, tools_for
-from bot.onboarding.doctor.remark import Remark
+from bot.onboarding.doctor.finding import Finding
 from bot.sandbox.box import check_sandbox
 from bot.sandbox.redact import Redactor
 
 
-def files(project: Project) -> Iterator[Remark]:
+def files(project: Project) -> Iterator[Finding]:
     if project.read_file(CONFIG_PATH) is None:
-        yield Remark("fault", f"There is no {CONFIG_PATH}.", "Run `autodev init`.")
+        yield Finding("fault", f"There is no {CONFIG_PATH}.", "Run `autodev init`.")
     for path in own_files(project):
         name = str(path.relative_to(project.root))
         verdict, problems = check_file(project, path.read_bytes(), name)
-        yield from (Remark("warning" if problem.warning else "fault", str(problem)) for problem in problems)
+        yield from (Finding("warning" if problem.warning else "fault", str(problem)) for problem in problems)
         if all(problem.warning for problem in problems):
-            yield Remark("ok", f"{name} is {verdict}.")
+            yield Finding("ok", f"{name} is {verdict}.")
 
 
-def sandbox(project: Project, config: Config, in_actions: bool) -> Remark:
+def sandbox(project: Project, config: Config, in_actions: bool) -> Finding:
     try:
         check_sandbox(config, project.local / "scratch")
     except StepError as error:
         if in_actions:
-            return Remark("warning", str(error), "This concerns `autodev run` here. Jobs set up their own sandbox.")
-        return Remark("fault", str(error))
-    return Remark("ok", "Commands run in the sandbox.")
+            return Finding("warning", str(error), "This concerns `autodev run` here. Jobs set up their own sandbox.")
+        return Finding("fault", str(error))
+    return Finding("ok", "Commands run in the sandbox.")
 
 
-def tests(project: Project, config: Config, options: Options | None) -> Remark:
+def tests(project: Project, config: Config, options: Options | None) -> Finding:
     """With no options there is nowhere to run them."""
     commit = project.repo and project.repo.resolve("HEAD")
     if not config.test:
-        return Remark("fault", "There is no test command, so nothing can be proved.", f"Set `test` in {CONFIG_PATH}.")
+        return Finding("fault", "There is no test command, so nothing can be proved.", f"Set `test` in {CONFIG_PATH}.")
     if not commit:
-        return Remark("fault", "There is no commit to test.", "Put the project in a git repository, and commit it.")
+        return Finding("fault", "There is no commit to test.", "Put the project in a git repository, and commit it.")
     if not options:
-        return Remark("unknown", f"`{config.test}` was not run.", "Get a sandbox, or pass --no-sandbox.")
+        return Finding("unknown", f"`{config.test}` was not run.", "Get a sandbox, or pass --no-sandbox.")
     tools = tools_for(project, DefaultBranch("", commit, project.read_file), options)
     with tools.cleanup:
         try:
             baseline = tools.prover.baseline(commit)
         except StepError as error:
             fix = f"Correct `test` or `setup` in {CONFIG_PATH}. They see committed files only."
-            return Remark("fault", tools.redactor.text(str(error)), fix)
-    return Remark("ok", f"`{config.test}`: {baseline}")
+            return Finding("fault", tools.redactor.text(str(error)), fix)
+    return Finding("ok", f"`{config.test}`: {baseline}")
 
 
-def models(config: Config, in_actions: bool) -> Iterator[Remark]:
+def models(config: Config, in_actions: bool) -> Iterator[Finding]:
     if "default" not in config.lanes:
         fix = f"Add `lanes: {{default: {{adapter: anthropic, model: NAME}}}}` to {CONFIG_PATH}."
-        yield Remark("warning" if config.roles else "fault", 'No lane is called "default".', fix)
+        yield Finding("warning" if config.roles else "fault", 'No lane is called "default".', fix)
     lanes = Lanes(config, Redactor.from_environment(config))
     for name, lane in config.lanes.items():
         endpoint = Endpoint(name, lane)
         if in_actions and lane.adapter != "command" and (key := endpoint.key_env) and not os.environ.get(key):
-            yield Remark("unknown", f"Lane {endpoint} was not asked: {key} is not set here.", "Export it to try it.")
+            yield Finding("unknown", f"Lane {endpoint} was not asked: {key} is not set here.", "Export it to try it.")
             continue
         try:
             lanes.probe(name)
         except StepError as error:
-            yield Remark("fault", str(error), f"Check the key, and lanes.{name} in {CONFIG_PATH}.")
+            yield Finding("fault", str(error), f"Check the key, and lanes.{name} in {CONFIG_PATH}.")
         else:
             asked = lane.model and lane.adapter != "command"
-            yield Remark("ok", f"Lane {endpoint} {'answers' if asked else 'is set up'}.")
+            yield Finding("ok", f"Lane {endpoint} {'answers' if asked else 'is set up'}.")

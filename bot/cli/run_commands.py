@@ -1,4 +1,4 @@
-"""`decide`, `pause`, `cancel`, `note` and `loop`."""
+"""The commands that steer a run: `decide`, `pause`, `cancel`, `note` and `loop`."""
 
 import click
 

@@ -8,8 +8,7 @@ from typing import Any
 
 from bot.document.model import KeyPath
 from bot.document.report import Spot
-from bot.graph.draft import Draft
-from bot.graph.links import downstream
+from bot.graph.link_checks import Draft, downstream
 from bot.graph.model import AgentNode, CommandNode, FanoutNode
 from bot.graph.references import NODE_FIELDS, ROOTS, segments, texts
 

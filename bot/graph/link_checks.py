@@ -1,12 +1,28 @@
-"""Checks on how a graph's nodes are linked."""
+"""Checks on how a graph's nodes are linked: needs, edges, fanouts, joins and reachability."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
+from bot.document.report import Spot
+from bot.document.shape import spelled
 from bot.graph.actions import ACTIONS, outcomes_of
-from bot.graph.cycles import cycles, drawn
-from bot.graph.draft import Draft
-from bot.graph.model import ActionNode, FanoutNode, HumanNode, JoinNode
+from bot.graph.model import ActionNode, Edge, FanoutNode, HumanNode, JoinNode, Node
+from bot.graph.order import cycles, drawn
+
+
+@dataclass
+class Draft:
+    spot: Spot
+    entry: str | None
+    nodes: dict[str, Node] = field(default_factory=dict)
+    spots: dict[str, Spot] = field(default_factory=dict)  # of every declared id, even one whose node is unreadable
+    edges: list[tuple[Edge, Spot]] = field(default_factory=list)
+    doubtful: set[str] = field(default_factory=set)  # nodes with a fault in a key that says how they end
+    excused: set[str] = field(default_factory=set)  # nodes whose way in is at fault, and already reported
+
+    def excuse(self, *names: object) -> None:
+        self.excused.update(name for name in map(spelled, names) if isinstance(name, str))
 
 
 def check_links(draft: Draft) -> None:

@@ -1,4 +1,4 @@
-"""What one check has to say."""
+"""The result of one check."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,7 +7,7 @@ Level = Literal["ok", "warning", "unknown", "fault"]
 
 
 @dataclass(frozen=True)
-class Remark:
+class Finding:
     """A `fault` stops the loop. A `warning` may be what the maintainer wants. `unknown` could not be checked."""
 
     level: Level

@@ -1,4 +1,4 @@
-"""Where our files go, and what the workflows call things."""
+"""The paths of the files that `init` writes."""
 
 from bot.forge.github.checks import OUR_WORKFLOWS
 

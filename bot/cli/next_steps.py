@@ -13,19 +13,19 @@ from bot.loop.run_state import facts_of, uses
 from bot.loop.tick.context import Report
 
 
-def conclude(project: Project, report: Report, only: str | None) -> int:
-    """Says it all, and gives the exit code."""
-    runs = recount(project, report, only)
+def print_outcome(project: Project, report: Report, only: str | None) -> int:
+    """Prints where each run stands, and returns the exit code."""
+    runs = print_runs(project, report, only)
     if report.transient_errors or report.lasting_errors or any(not problem.warning for problem in report.problems):
         return 1
     return 2 if report.damaged or any(run.status == "blocked" for run in runs) else 0
 
 
-def recount(project: Project, report: Report, only: str | None) -> list[Run]:
+def print_runs(project: Project, report: Report, only: str | None) -> list[Run]:
     runs = runs_in(project, report, [only] if only else {*report.touched, *project.store.open_ids()})
     for run in runs:
         say()
-        tell(project, run)
+        print_run(project, run)
     for notice in report.notices:
         say(notice, "yellow")
     for text in (complaints := [*report.needs_attention, *report.transient_errors]):
@@ -39,7 +39,7 @@ def runs_in(project: Project, report: Report, ids: Iterable[str]) -> list[Run]:
     return [project.store.load(run_id).run for run_id in sorted(ids) if run_id not in report.damaged]
 
 
-def tell(project: Project, run: Run) -> None:
+def print_run(project: Project, run: Run) -> None:
     cost = f" ({spend(run.usage)})" if run.usage.tokens else ""
     state = "paused" if run.paused and not run.ended else run.status
     code = f" ({run.code})" if run.status == "blocked" else ""

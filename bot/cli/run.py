@@ -1,4 +1,4 @@
-"""`run` and `resume`."""
+"""The `run` and `resume` commands."""
 
 from pathlib import Path
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
+from bot.cli.next_steps import print_outcome
 from bot.cli.options import chosen, work_options
-from bot.cli.outlook import conclude
 from bot.cli.progress import Progress
 from bot.cli.terminal import here, say, who
 from bot.config.model import CONFIG_PATH
@@ -48,7 +48,7 @@ def resume(run: str, fake: Path | None, no_sandbox: bool) -> int:
 def follow(project: Project, options: Options, only: str | None) -> int:
     with Progress() as progress:
         report = run_locally(project, options, only, progress.watch)
-    return conclude(project, report, only)
+    return print_outcome(project, report, only)
 
 
 def graph_input(given: str | None) -> dict[str, Any]:

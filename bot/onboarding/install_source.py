@@ -1,4 +1,4 @@
-"""Where a job gets the bot from: one exact commit or one exact file, and never a name that a registry could resolve."""
+"""Where a job installs the bot from: an exact commit or file, never a name in a registry."""
 
 import io
 import json
@@ -16,10 +16,10 @@ from bot.forge.github.address import Address
 from bot.git.repository import Repository
 from bot.loop.project import Project
 from bot.onboarding import wheel
-from bot.onboarding.names import VENDORED
+from bot.onboarding.paths import VENDORED
 
 _SHIPPED = "onboarding/shipped"
-_BESIDE = ("action.yml", "constraints.txt", "schemas/config.json", "schemas/backlog.json", "schemas/graph.json")
+_SUPPORT_FILES = ("action.yml", "constraints.txt", "schemas/config.json", "schemas/backlog.json", "schemas/graph.json")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _GIT_URL = re.compile(r"(?P<url>(?:\w+://[^/]+/|[\w.-]+@[\w.-]+:)[\w./~%+-]+)(?:@(?P<ref>[\w./+-]+))?")
 _ACTION = re.compile(r"(?P<slug>[\w-]+/[\w.-]+)@(?P<ref>[\w./+-]+)")
@@ -29,7 +29,7 @@ _CHOICES = "Give --from a git URL (with @COMMIT or @TAG, if you like), a checkou
 
 @dataclass(frozen=True)
 class Source:
-    story: str  # for the person, after "Jobs install autodev from"
+    description: str  # for the person, after "Jobs install autodev from"
     uses: str = f"./{VENDORED}"
     package: str = ""  # what the action installs in place of its own source
     schemas: str = f"../{VENDORED}/schemas"  # as seen from a folder at the top of the repository
@@ -44,7 +44,7 @@ def find_source(project: Project, given: str | None) -> Source:
     if given and path.is_dir():
         return _checkout(project, path.resolve())
     if path.suffix == ".whl" and path.is_file():
-        return _carried(path.name, path.read_bytes())
+        return _vendored(path.name, path.read_bytes())
     if _WHEEL_URL.fullmatch(given):
         return _fetched(given)
     if ".whl" in given:
@@ -70,7 +70,7 @@ def _installed(project: Project) -> Source:
         return _remote(project, url, commit)
     if "dir_info" in origin and _is_autodev(folder := Path(url2pathname(urlsplit(url).path)).resolve()):
         return _checkout(project, folder)
-    return _carried(*wheel.of_installed(installed))
+    return _vendored(*wheel.of_installed(installed))
 
 
 def _checkout(project: Project, root: Path) -> Source:
@@ -81,18 +81,18 @@ def _checkout(project: Project, root: Path) -> Source:
     repo = Repository.find(root)
     url = repo.remote_url() if repo and repo.root == root else None
     if not (repo and url and _is_served(url)):
-        return _carried(*wheel.of_checkout(root), why=f"{root} has no remote that a job could reach")
+        return _vendored(*wheel.of_checkout(root), why=f"{root} has no remote that a job could reach")
     commit = repo.resolve("HEAD")
     pushed = commit and repo.git.text("for-each-ref", "--contains", commit, f"refs/remotes/{repo.remote_name()}/")
     if not (commit and pushed) or repo.git.text("status", "--porcelain", "--untracked-files=no"):
-        return _carried(*wheel.of_checkout(root), why=f"{root} has changes that are not pushed")
+        return _vendored(*wheel.of_checkout(root), why=f"{root} has changes that are not pushed")
     return _remote(project, url, commit)
 
 
 def _remote(project: Project, url: str, commit: str) -> Source:
     address = Address.of(url, project.environ)
     if not address:
-        return _fetched(f"git+{_anonymous(url)}@{commit}")
+        return _fetched(f"git+{_without_login(url)}@{commit}")
     if address.server != (project.address.server if project.address else "https://github.com"):
         return _fetched(f"git+{address.git_url}@{commit}")  # `uses` looks on the repository's own server
     raw = f"{address.url}/raw/{commit}/schemas"
@@ -110,23 +110,23 @@ def _resolve(project: Project, url: str, ref: str) -> str:
         return commit
     why = "cannot be reached" if answer.code else f'has no tag or branch "{ref}"'
     raise AutodevError(
-        f"{_anonymous(url)} {why}, so there is no commit to pin. End --from with @ and a full commit id."
+        f"{_without_login(url)} {why}, so there is no commit to pin. End --from with @ and a full commit id."
     )
 
 
 def _fetched(package: str) -> Source:
-    files = {f"{VENDORED}/{name}": (wheel.PACKAGE / _SHIPPED / name).read_bytes() for name in _BESIDE}
+    files = {f"{VENDORED}/{name}": (wheel.PACKAGE / _SHIPPED / name).read_bytes() for name in _SUPPORT_FILES}
     return Source(f"{package}, which they must be able to read with no login", package=package, files=files)
 
 
-def _carried(name: str, data: bytes, why: str = "") -> Source:
+def _vendored(name: str, data: bytes, why: str = "") -> Source:
     try:
         with ZipFile(io.BytesIO(data)) as archive:
-            files = {f"{VENDORED}/{inner}": archive.read(f"bot/{_SHIPPED}/{inner}") for inner in _BESIDE}
+            files = {f"{VENDORED}/{inner}": archive.read(f"bot/{_SHIPPED}/{inner}") for inner in _SUPPORT_FILES}
     except (BadZipFile, KeyError):
         raise AutodevError(f"{name} is not a wheel of autodev. {_CHOICES}") from None
-    story = f"the copy in {VENDORED}/" + (f", since {why}" if why else "")
-    return Source(story, package=f"./{VENDORED}/{name}", files={**files, f"{VENDORED}/{name}": data})
+    description = f"the copy in {VENDORED}/" + (f", since {why}" if why else "")
+    return Source(description, package=f"./{VENDORED}/{name}", files={**files, f"{VENDORED}/{name}": data})
 
 
 def _is_autodev(root: Path) -> bool:
@@ -137,7 +137,7 @@ def _is_served(url: str) -> bool:
     return bool(_GIT_URL.fullmatch(url)) and not url.startswith("file:")
 
 
-def _anonymous(url: str) -> str:
+def _without_login(url: str) -> str:
     """With no login in it. A job has no SSH key, so an SSH address becomes the HTTPS one."""
     parts = urlsplit(url if "://" in url else f"ssh://{url.replace(':', '/', 1)}")
     if parts.scheme == "ssh":
