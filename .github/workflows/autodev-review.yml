@@ -6,7 +6,7 @@ on:
   pull_request_review:
     types: [submitted, edited, dismissed]
   pull_request:
-    types: [closed, ready_for_review, dequeued]
+    types: [closed, edited, ready_for_review, dequeued]
 
 permissions: {}
 cache-mode: none
@@ -17,6 +17,7 @@ jobs:
     if: >-
       startsWith(github.event.pull_request.head.ref, 'autodev/')
       && github.event.pull_request.head.repo.full_name == github.repository
+      && (github.event.review || github.event.action != 'edited' || github.event.changes.base)
       && (github.event.review || github.event.sender.type != 'Bot'
         || github.event.sender.login == 'github-merge-queue[bot]')
     runs-on: ubuntu-24.04

@@ -30,6 +30,9 @@ on: # zizmor: ignore[dangerous-triggers] only the default branch is checked out,
       input:
         description: The graph's input, as JSON.
         type: string
+      watch:
+        description: A workflow run whose end should wake the loop. A tick fills this in.
+        type: string
 
 permissions: {}
 cache-mode: none
@@ -39,7 +42,7 @@ jobs:
     name: tick
     # An event that cannot matter starts no job. Who may do what is decided in the tick.
     if: >-
-      github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+      github.event_name == 'schedule' || (github.event_name == 'workflow_dispatch' && !inputs.watch)
       || (github.event_name == 'push'
         && !(github.event.sender.type == 'Bot' && contains(github.event.head_commit.message, 'chore: record the backlog''s progress')))
       || (github.event_name == 'issues' && github.event.sender.type != 'Bot'
@@ -51,6 +54,7 @@ jobs:
       || (github.event_name == 'issue_comment' && github.event.sender.type != 'Bot'
         && !startsWith(github.event.comment.body, '<!-- autodev:')
         && (contains(github.event.comment.body, '/autodev')
+          || (contains(github.event.comment.body, '?') && startsWith(github.event.issue.body, '<!-- autodev:pull'))
           || contains(github.event.issue.labels.*.name, 'autodev')
           || contains(github.event.issue.labels.*.name, 'autodev:swarm')))
       || (github.event_name == 'workflow_run' && github.event.workflow_run.conclusion != 'skipped'
@@ -94,3 +98,29 @@ jobs:
           GRAPH: ${{ inputs.graph }}
           INPUT: ${{ inputs.input }}
         run: autodev tick --graph="$GRAPH" --input="$INPUT" || [ $? = 2 ] # 2: a run is blocked, and says so itself
+
+  # A check that the default token reruns may end without an event, so this job waits for it.
+  watch:
+    name: watch
+    if: inputs.watch
+    runs-on: ubuntu-24.04
+    timeout-minutes: 185 # by then the schedule has woken a tick
+    permissions:
+      actions: write # read the run, dispatch the tick
+    steps:
+      - name: Wait for the rerun, and wake the loop
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          RUN: ${{ inputs.watch }}
+        run: |
+          api() {
+            curl --silent --show-error --fail --retry 3 --header "Authorization: Bearer $GITHUB_TOKEN" \
+              "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/$1" "${@:2}"
+          }
+          answer=
+          until [[ $answer =~ \"status\":\ ?\"completed\" ]]; do
+            sleep 20
+            answer=$(api "runs/$RUN") || break
+          done
+          api workflows/autodev.yml/dispatches --header "Content-Type: application/json" \
+            --data "{\"ref\": \"$GITHUB_REF_NAME\"}"

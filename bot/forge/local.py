@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -12,6 +13,8 @@ from bot.forge.protocol import BranchMoved, Forge, ForgeRefused, MergeAnswer
 from bot.forge.snapshot import Check, Pull, Review, View
 from bot.git.branches import Branches, InTheWay, Moved
 from bot.git.repository import Repository
+
+USUAL_DEFAULTS = ("main", "master", "trunk")
 
 
 @dataclass
@@ -39,7 +42,7 @@ class LocalForge(Forge):
     def default_branch(self) -> str:
         if self._repository and self._default is None:
             with self._locked():
-                self._default = self._remote_head() or self._first_branch()
+                self._default = self._remote_head() or self._local_default()
         return self._default or ""
 
     def tip(self, branch: str) -> str | None:
@@ -48,7 +51,7 @@ class LocalForge(Forge):
     def fetch(self, *commits: str) -> None:
         """Every commit is already here."""
 
-    def look(self, pulls: Collection[int], comments_since: float | None) -> View:
+    def look(self, pulls: Collection[int], comments_since: float | None, outside_reviews: Collection[str] = ()) -> View:
         with self._locked():
             return View({n: self._observe(self._load(n)) for n in pulls if self._path(n).exists()})
 
@@ -148,7 +151,7 @@ class LocalForge(Forge):
     def log(self, check: Check) -> str:
         return ""
 
-    def run_workflow(self, name: str, branch: str) -> None:
+    def run_workflow(self, name: str, branch: str, commit: str) -> None:
         """Workflows run on GitHub alone."""
 
     @property
@@ -170,17 +173,28 @@ class LocalForge(Forge):
             self._branches.move(name, self._repo.identify(prefix + name), None)
         return name or None
 
-    def _first_branch(self) -> str:
-        if name := self._read("default-branch", ""):
-            if not self.tip(name):
-                fix = f"Check out the branch to merge into, and delete {self._path('default-branch')}."
-                raise ForgeRefused(f"autodev merges into {name}, which no longer exists. {fix}")
-            return str(name)
+    def _local_default(self) -> str:
+        """Git does not record which branch is the default, so it is worked out once and remembered."""
+        remembered = str(self._read("default-branch", ""))
+        if remembered and self.tip(remembered):
+            return remembered
         self._repo.identify("HEAD")  # says so if there is no commit yet
-        if not (current := self._repo.git.text("branch", "--show-current")):
+        current = self._repo.git.text("branch", "--show-current")
+        configured = self._repo.git.text("config", "--default=", "init.defaultBranch")
+        usual = [name for name in (configured, *USUAL_DEFAULTS) if name and self.tip(name)]
+        if remembered and not usual:
+            fix = f"Check out the branch to merge into, and delete {self._path('default-branch')}."
+            raise ForgeRefused(f"autodev merges into {remembered}, which no longer exists. {fix}")
+        name = current if current in usual else usual[0] if usual else self._first_checked_out() or current
+        if not name:
             raise ForgeRefused("No branch is checked out. Check out the branch that autodev should merge into.")
-        self._write("default-branch", current)
-        return current
+        self._write("default-branch", name)
+        return name
+
+    def _first_checked_out(self) -> str | None:
+        """The oldest branch that the reflog knows and that still exists."""
+        moves = re.findall(r"(?m)^checkout: moving from (\S+)", self._repo.git.text("reflog", "--format=%gs"))
+        return next(filter(self.tip, reversed(moves)), None)
 
     def _observe(self, record: _Record) -> Pull:
         conflicts = False

@@ -38,8 +38,11 @@ class Forge(Protocol):
     def fetch(self, *commits: str) -> None:
         """Make commits available here, with enough history to merge them."""
 
-    def look(self, pulls: Collection[int], comments_since: float | None) -> View:
-        """These pull requests in whatever state, the labelled issues, and comments made since then."""
+    def look(self, pulls: Collection[int], comments_since: float | None, outside_reviews: Collection[str] = ()) -> View:
+        """These pull requests in whatever state, the labelled issues, and comments made since then.
+
+        `outside_reviews` are known to be by people without write access, which saves asking again.
+        """
 
     def pull(self, number: int) -> Pull:
         """One pull request, read afresh."""
@@ -54,7 +57,10 @@ class Forge(Protocol):
         """
 
     def delete_branch(self, branch: str, expected: str) -> None:
-        """Leaves a branch that somebody has moved."""
+        """Leaves a branch that somebody has moved, or that an open pull request still needs.
+
+        Pull requests that target a merged branch are first pointed at the branch that it was merged into.
+        """
 
     def open_pull(self, branch: str, target: str, title: str, body: str) -> Pull:
         """Opens a pull request, or returns the open one that we made from this branch."""
@@ -81,4 +87,5 @@ class Forge(Protocol):
     def log(self, check: Check) -> str:
         """The end of a check's log."""
 
-    def run_workflow(self, name: str, branch: str) -> None: ...
+    def run_workflow(self, name: str, branch: str, commit: str) -> None:
+        """Start a workflow on a branch, unless the bot has started it there since `commit` landed."""

@@ -165,9 +165,20 @@ def test_the_default_branch_is_the_remotes_head_and_otherwise_needs_a_commit_and
     assert (cloned.default_branch(), cloned.tip(TRUNK)) == (TRUNK, repo.head())
     with pytest.raises(AutodevError, match="no commits yet"):
         LocalForge(Repo.create(tmp_path / "empty").repository, tmp_path / "none").default_branch()
-    repo.git("switch", "-q", "--detach")
+    alone = Repo.create(tmp_path / "alone", {"a": "a"}, branch="work")
+    alone.git("switch", "-q", "--detach")
+    alone.git("branch", "-qD", "work")
     with pytest.raises(ForgeRefused, match="No branch is checked out"):
-        forge.default_branch()
+        LocalForge(alone.repository, tmp_path / "detached").default_branch()
+
+
+@pytest.mark.parametrize("name", ["main", "master", "production"])
+def test_a_first_run_on_a_side_branch_does_not_make_it_the_default(tmp_path, name):
+    repo = Repo.create(tmp_path / "repo", {"a": "a"}, branch=name)
+    repo.git("switch", "-qc", "my-experiment")
+    assert LocalForge(repo.repository, tmp_path / "pulls").default_branch() == name
+    repo.git("branch", "-m", name, "trunk")
+    assert LocalForge(repo.repository, tmp_path / "pulls").default_branch() == "trunk"
 
 
 def test_a_plain_folder_holds_questions(tmp_path):

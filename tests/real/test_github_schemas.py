@@ -165,6 +165,7 @@ def workflow_story(github, call):
     github.finish_run(github.dispatches()[-1])
     assert call(f"GET /actions/runs/{run}")["status"] == "completed"
     (artifact,) = call(f"GET /actions/runs/{run}/artifacts?name=parcel")["artifacts"]
+    assert call("GET /actions/artifacts?name=parcel")["artifacts"] == [artifact]
     assert zipfile.ZipFile(BytesIO(call(f"GET /actions/artifacts/{artifact['id']}/zip", 302))).read("events") == b"[]"
 
 

@@ -38,7 +38,7 @@ class Accounts:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._viewer: str | None = None
-        self._writers: dict[str, bool] = {}
+        self._writers: dict[str, bool | None] = {}
 
     @property
     def viewer(self) -> str:
@@ -56,13 +56,17 @@ class Accounts:
         self._writers.clear()
 
     def can_write(self, login: str | None) -> bool:
-        """An outage is raised, so that it neither grants a right nor is remembered as a denial."""
+        return bool(self.write_permission(login))
+
+    def write_permission(self, login: str | None) -> bool | None:
+        """None if the token may not ask. An outage is raised, so that it is taken neither for a yes nor for a no."""
         if not login or is_bot(login):
             return False
-        if (known := self._writers.get(login)) is None:
+        if login not in self._writers:
             reply = self._api.get(f"collaborators/{quote(login, safe='')}/permission", expect=(403, 404))
-            known = self._writers[login] = reply.ok and reply.data["permission"] in ("admin", "write")
-        return known
+            allowed = reply.ok and reply.data["permission"] in ("admin", "write")
+            self._writers[login] = None if reply.status == 403 else allowed
+        return self._writers[login]
 
     def wrote(self, author: str | None, body: str | None, key: str | None = None) -> bool:
         """Whether autodev wrote this, under any token: an App's, which only an admin can install, or a maintainer's."""

@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from bot.forge.github.api import Api, Json, fix_for
+from bot.forge.github.api import Api, Json, document, fix_for, nodes
 from bot.forge.protocol import BranchMoved, ForgeRefused, ForgeUnavailable
 from bot.git.remote import Rejected, Remote, Stale, Unreachable
 from bot.git.repository import Repository
@@ -33,11 +33,11 @@ class Branches:
     def landed(self, commit: str) -> bool:
         """Whether a commit is in the default branch's history."""
         tip = self.tip(self.default())
-        return tip is not None and self._leads_to(commit, tip)
+        return tip is not None and self.contains(tip, commit)
 
     def publish(self, branch: str, commit: str, expected: str | None, *, signed: bool) -> str:
         # A lease on a push would allow rewriting history, and with it dropping a person's commit.
-        if expected and not self._leads_to(expected, commit):
+        if expected and not self.contains(commit, expected):
             raise BranchMoved(f"{branch} has commits that {commit[:12]} lacks, so nothing was pushed.")
         head = self._signed(commit) if signed else commit
         try:
@@ -49,13 +49,30 @@ class Branches:
         return head
 
     def delete(self, branch: str, expected: str) -> None:
-        with suppress(BranchMoved):
-            self._push(branch, None, expected)
+        if self.tip(branch) == expected and self._free_dependents(branch):
+            with suppress(BranchMoved):
+                self._push(branch, None, expected)
 
-    def _leads_to(self, older: str, newer: str) -> bool:
-        if older != newer:
-            self.fetch(older, newer)
-        return self._repo.is_ancestor(older, newer)
+    def _free_dependents(self, branch: str) -> bool:
+        """Points the pull requests that target a merged branch at its own target. False if one still needs it.
+
+        GitHub closes every open pull request from or onto a branch that is deleted with git.
+        """
+        found = self._api.query(document("dependents"), branch=branch)["repository"]
+        own = [pull for pull in nodes(found["from"]) if not pull["isCrossRepository"]]
+        if any(pull["state"] == "OPEN" for pull in own) or found["onto"]["pageInfo"]["hasNextPage"]:
+            return False
+        target = next((pull["baseRefName"] for pull in own if pull["state"] == "MERGED"), None)
+        for pull in nodes(found["onto"]):
+            if not target or not self._api.write("PATCH", f"pulls/{pull['number']}", {"base": target}, (422,)).ok:
+                return False
+        return True
+
+    def contains(self, commit: str, older: str) -> bool:
+        """Whether `older` is the commit or one of its ancestors."""
+        if older != commit:
+            self.fetch(older, commit)
+        return self._repo.is_ancestor(older, commit)
 
     def _signed(self, commit: str) -> str:
         self.fetch(*self._repo.parents(commit))

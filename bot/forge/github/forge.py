@@ -1,22 +1,25 @@
 """The forge protocol, on GitHub."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import replace
 
 from bot.config.model import Config
 from bot.forge.github import merging
-from bot.forge.github.accounts import Accounts, is_bot, marked
+from bot.forge.github.accounts import ACTIONS, Accounts, is_bot, login_of, marked
 from bot.forge.github.address import Address
 from bot.forge.github.api import Api, Json, document, explain
 from bot.forge.github.branches import Branches
 from bot.forge.github.checks import PROOF_STATUS, log_of
 from bot.forge.github.conversation import Conversation
 from bot.forge.github.inspection import Inspection, inspect
-from bot.forge.github.jobs import Jobs, dispatch
+from bot.forge.github.jobs import TICK_WORKFLOW, Jobs, dispatch, recent_runs
 from bot.forge.github.pulls import CLOSED_MARK
 from bot.forge.github.reader import Reader
 from bot.forge.github.reviews import note_of
 from bot.forge.markup import BODY_LIMIT, TITLE_LIMIT, fit
 from bot.forge.protocol import Forge, ForgeRefused, ForgeUnavailable, MergeAnswer
+from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Check, Pull, Review, View
 from bot.git.remote import Remote
 from bot.git.repository import Repository
@@ -59,16 +62,17 @@ class GitHubForge(Forge):
     def delete_branch(self, branch: str, expected: str) -> None:
         self._branches.delete(branch, expected)
 
-    def look(self, pulls: Collection[int], comments_since: float | None) -> View:
+    def look(self, pulls: Collection[int], comments_since: float | None, outside_reviews: Collection[str] = ()) -> View:
         self._accounts.forget_rights()
         self._rerunning.clear()
         found, issues = self._reader.look(pulls, [self.config.issues.label, *self.config.issues.graphs])
         comments = [] if comments_since is None else self.conversation.since(comments_since)
-        return View(found, tuple(issues), tuple(comments))
+        checked = {number: self._with_rights(pull, skip=outside_reviews) for number, pull in found.items()}
+        return View(checked, tuple(issues), tuple(comments))
 
     def pull(self, number: int) -> Pull:
         if pull := self._reader.look([number])[0].get(number):
-            return pull
+            return self._with_rights(pull, approvals=True)
         raise ForgeRefused(f"{self.address.slug} has no pull request {number}.")
 
     def find_pull(self, branch: str) -> Pull | None:
@@ -142,16 +146,43 @@ class GitHubForge(Forge):
             if not self._api.write("POST", f"actions/runs/{check.run}/rerun-failed-jobs", expect=(403, 404, 409)).ok:
                 return False
             self._rerunning.add(check.run)
+            self._watch(check.run)
         return True
+
+    def _watch(self, run: int) -> None:
+        """Starts a job that wakes a tick when a rerun ends. Under the default token its end may send no event."""
+        if self._accounts.viewer == ACTIONS:
+            # An older workflow file has no such input. Then the schedule wakes the tick, as the status comment says.
+            with suppress(ForgeRefused, ForgeUnavailable):
+                dispatch(self._api, TICK_WORKFLOW, self.default_branch(), watch=str(run))
 
     def log(self, check: Check) -> str:
         return log_of(self._api, check)
 
-    def run_workflow(self, name: str, branch: str) -> None:
-        dispatch(self._api, name, branch)
+    def run_workflow(self, name: str, branch: str, commit: str) -> None:
+        ours = ("workflow_dispatch", branch, self._accounts.viewer)
+        runs = recent_runs(self._api, name)
+        last = next((run for run in runs if (run["event"], run["head_branch"], login_of(run["actor"])) == ours), None)
+        if not (last and self._branches.contains(last["head_sha"], commit)):
+            dispatch(self._api, name, branch)
 
     def inspect(self, state_branch: str = "autodev-state") -> Inspection:
         return inspect(self._api, self._accounts, self._reader, [state_branch])
+
+    def _with_rights(self, pull: Pull, skip: Collection[str] = (), *, approvals: bool = False) -> Pull:
+        """Asks for a reviewer's permission wherever a wrong `authorCanPushToRepository` would matter.
+
+        That is for a verdict that would not count and, just before a merge, for an approval that would.
+        """
+
+        def checked(review: Review) -> Review:
+            doubted = approvals if review.can_write else review.id not in skip
+            if not (doubted and pull.state == "open" and outcome_of(review)):
+                return review
+            allowed = self._accounts.write_permission(review.author)
+            return review if allowed is None else replace(review, can_write=allowed)
+
+        return replace(pull, reviews=tuple(map(checked, pull.reviews)))
 
     def _open_pull(self, branch: str) -> Pull | None:
         pull = self.find_pull(branch)

@@ -15,6 +15,7 @@ from bot.forge.github.branches import Branches
 from bot.forge.protocol import ForgeRefused, ForgeUnavailable
 
 WORKFLOW = "autodev-work.yml"
+TICK_WORKFLOW = "autodev.yml"
 PARCEL_BYTES = 512 << 20
 PARCEL_FILES = 1000
 _RUNS = 3 * PAGE  # how far back to look for a lease's run
@@ -25,8 +26,16 @@ class UnsoundParcel(ForgeRefused):
 
 
 def dispatch(api: Api, workflow: str, branch: str, **inputs: str) -> None:
-    file = quote(workflow.removeprefix(".github/workflows/"), safe="")
-    api.write("POST", f"actions/workflows/{file}/dispatches", {"ref": branch, "inputs": inputs})
+    api.write("POST", f"{_workflow_path(workflow)}/dispatches", {"ref": branch, "inputs": inputs})
+
+
+def recent_runs(api: Api, workflow: str, limit: int = PAGE) -> Iterator[Json]:
+    """A workflow's runs, newest first. No filter is sent: GitHub answers filtered lists from a stale index."""
+    return islice(api.pages(f"{_workflow_path(workflow)}/runs", "workflow_runs"), limit)
+
+
+def _workflow_path(workflow: str) -> str:
+    return f"actions/workflows/{quote(workflow.removeprefix('.github/workflows/'), safe='')}"
 
 
 class Jobs:
@@ -58,7 +67,7 @@ class Jobs:
     def parcel(self, nonce: str, dest: Path) -> bool:
         """Unpacks the lease's parcel into a folder. False when there is none yet, or none any more."""
         name = f"parcel-{nonce}"
-        for run in self._runs(nonce):
+        for run in self._runs(nonce) or self._uploaders(name):
             for artifact in self._api.pages(f"actions/runs/{run['id']}/artifacts", "artifacts", name=name):
                 # The commit is checked because a tag can bear the default branch's name.
                 if artifact["name"] == name and not artifact["expired"] and self._branches.landed(run["head_sha"]):
@@ -83,14 +92,17 @@ class Jobs:
 
         if not found():
             self._listed, self._answered = [], set()
-            runs = self._list()
+            runs = recent_runs(self._api, WORKFLOW, _RUNS)
             while not found() and (page := list(islice(runs, PAGE))):
                 self._listed += filter(self._is_our_work, page)
         return found()
 
-    def _list(self) -> Iterator[Json]:
-        path, branch = f"actions/workflows/{WORKFLOW}/runs", self._branches.default()
-        return islice(self._api.pages(path, "workflow_runs", event="workflow_dispatch", branch=branch), _RUNS)
+    def _uploaders(self, artifact: str) -> list[Json]:
+        """The work runs that have an artifact of this name, read by their ids, for when the list lacks them."""
+        uploaded = self._api.get("actions/artifacts", name=artifact).data["artifacts"]
+        ids = sorted({each["workflow_run"]["id"] for each in uploaded if each.get("workflow_run")})
+        replies = [self._api.get(f"actions/runs/{run}", expect=(404,)) for run in ids]
+        return [reply.data for reply in replies if reply.ok and self._is_our_work(reply.data)]
 
     def _is_our_work(self, run: Json) -> bool:
         source = (run["head_repository"] or {}).get("id")

@@ -15,7 +15,6 @@ _ALSO_NEEDED = {
     "REQUIRED_DEPLOYMENTS": "a successful deployment",
     "CODE_SCANNING": "code scanning results",
     "WORKFLOWS": "the required workflows",
-    "UPDATE": "an account that may update the branch",
 }
 
 

@@ -12,6 +12,12 @@ from bot.text import plural
 # Under a maintainer's token, the account that closed a pull request does not say whether the bot did.
 CLOSED_MARK = "\n<!-- closed by autodev -->"
 
+# Such an entry would hold up everybody behind it until the queue timed out.
+_QUEUE_BY_HAND = (
+    'a maintainer to click "Merge when ready". GitHub runs no workflow for a pull request that the default token adds '
+    "to the merge queue. If autodev runs as a GitHub App, it adds pull requests itself"
+)
+
 _RULES: dict[str, Rules] = {
     "CLEAN": "met",
     "HAS_HOOKS": "met",
@@ -39,7 +45,8 @@ def pull_of(node: Json, base: BranchRules, accounts: Accounts) -> Pull:
     lists = long_lists(node)
     reviews = _reviews(nodes(node["reviews"]))
     checks = checks_of(nodes(lists.get("contexts")), nodes(lists.get("suites")), base.checks, base.red)
-    rules, closer, remover = _rules(node), _closer(node), _last(node, "remover")
+    rules, missing = _rules_and_missing(node, base, reviews, checks, accounts.viewer)
+    closer, remover = _closer(node), _last(node, "remover")
     return Pull(
         number=node["number"],
         url=node["url"],
@@ -49,7 +56,7 @@ def pull_of(node: Json, base: BranchRules, accounts: Accounts) -> Pull:
         head=node["headRefOid"],
         target=node["baseRefName"],
         rules=rules,
-        missing=_missing(node, base, reviews, checks) if rules == "unmet" else "",
+        missing=missing,
         reviews=reviews,
         checks=checks,
         whole=not any(listed["pageInfo"]["hasNextPage"] or None in listed["nodes"] for listed in lists.values()),
@@ -86,7 +93,24 @@ def _review(node: Json) -> Review:
     )
 
 
-def _rules(node: Json) -> Rules:
+def _rules_and_missing(
+    node: Json, base: BranchRules, reviews: Sequence[Review], checks: Sequence[Check], viewer: str
+) -> tuple[Rules, str]:
+    rules = _merge_state(node)
+    if rules == "unmet":
+        # BLOCKED can be wrong, so with no unmet rule in sight the merge is tried, and GitHub may refuse it. Only the
+        # default token is sure to be refused, though: any other may be allowed to bypass the rules that we cannot read.
+        unread = "" if viewer == ACTIONS else " or ".join(other_needs(base))
+        if missing := _missing(node, base, reviews, checks) or unread:
+            return "unmet", missing
+        rules = "met"
+    joins_queue = rules == "met" and node["isMergeQueueEnabled"] and not node["isInMergeQueue"]
+    if joins_queue and viewer == ACTIONS and any(check.required and check.run for check in checks):
+        return "unmet", _QUEUE_BY_HAND
+    return rules, ""
+
+
+def _merge_state(node: Json) -> Rules:
     if node["isDraft"]:
         return "draft"
     if node["mergeable"] == "CONFLICTING":
@@ -106,7 +130,7 @@ def _missing(node: Json, base: BranchRules, reviews: Sequence[Review], checks: S
         needs.append(f"{plural(unresolved, 'review thread')} to be resolved")
     if names := [check.name for check in checks if check.required and check.state not in ("passed", "skipped")]:
         needs.append(f"a pass from {', '.join(names)}")
-    return " and ".join(needs) or " or ".join(other_needs(base)) or "what the pull request's merge box lists"
+    return " and ".join(needs)
 
 
 def _missing_reviews(node: Json, base: BranchRules, reviews: Sequence[Review]) -> Iterator[str]:

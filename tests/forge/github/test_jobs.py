@@ -3,7 +3,8 @@
 import pytest
 
 from bot.forge.github import jobs
-from bot.forge.protocol import ForgeRefused
+from bot.forge.protocol import ForgeRefused, ForgeUnavailable
+from tests.rigs.github.traffic import Response
 
 NONCE = "0123456789abcdef"
 PARCEL = f"parcel-{NONCE}"
@@ -70,9 +71,36 @@ def test_a_bad_parcel_is_refused_before_anything_is_unpacked(github, forge, run,
     assert not (tmp_path / "escaped").exists()
 
 
-def test_a_workflow_runs_after_a_merge_and_a_missing_one_says_so(github, forge):
-    github.add_workflow("deploy.yml")
-    forge.run_workflow("deploy.yml", "main")
+def test_a_workflow_runs_once_for_each_merge_and_a_missing_one_says_so(github, connect):
+    first = github.add_workflow("deploy.yml")
+    github.fail("dispatches", 502, after=True)
+    with pytest.raises(ForgeUnavailable):
+        connect().run_workflow("deploy.yml", "main", first)
+    second = github.commit({"a": "a"})
+    connect().run_workflow("deploy.yml", "main", first)
     assert len(github.dispatches("deploy.yml")) == 1
+    connect().run_workflow("deploy.yml", "main", second)
+    assert len(github.dispatches("deploy.yml")) == 2
     with pytest.raises(ForgeRefused, match="Commit that workflow"):
-        forge.run_workflow("absent.yml", "main")
+        connect().run_workflow("absent.yml", "main", second)
+
+
+def test_a_job_is_found_although_filtered_lists_of_runs_are_stale(github, forge, run):
+    github.settings.stale_run_lists = True
+    github.finish_run(run)
+    assert forge.jobs.state(NONCE) == "over"
+
+
+def test_a_parcel_is_found_although_no_list_has_its_run(github, forge, run, tmp_path):
+    github.upload_artifact(run, PARCEL, {"events.jsonl": "{}"})
+    github.before("GET /actions/workflows/.*/runs", lambda _: Response(200, {"workflow_runs": []}), times=None)
+    assert forge.jobs.parcel(NONCE, tmp_path / "parcel")
+
+
+@pytest.mark.parametrize(("token", "watchers"), [("token", 1), ("app_token", 0)])
+def test_a_rerun_by_the_default_token_starts_a_job_that_waits_for_its_end(github, connect, propose, token, watchers):
+    github.add_workflow(jobs.TICK_WORKFLOW, inputs=("watch",))
+    forge, number = connect(getattr(github, token)), propose()
+    failed = github.report_check(number, "build", "failure")
+    assert forge.rerun(*forge.pull(number).checks)
+    assert [run.inputs for run in github.dispatches()] == [{"watch": str(failed.run.id)}] * watchers

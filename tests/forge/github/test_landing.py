@@ -21,8 +21,10 @@ def test_branches_cost_no_api_request_and_each_push_is_announced(github, connect
     forge = connect(before_write=lambda: announced.append(len(github.writes())))
     first = change(repo, forge.tip(forge.default_branch()))
     assert forge.publish("autodev/a", first, None) == forge.publish("autodev/a", first, None) == github.tip("autodev/a")
+    assert github.api_requests() == []
     forge.delete_branch("autodev/a", first)
-    assert (github.branches(), github.api_requests(), announced) == (["main"], [], [0, 1, 1])
+    assert github.branches() == ["main"]
+    assert announced == [0, 1, 1]
 
 
 def test_a_persons_commit_is_never_overwritten_or_deleted(github, forge, repo):
@@ -137,3 +139,30 @@ def test_a_push_just_before_joining_the_queue_stops_it(github, forge, propose):
     number = propose()
     github.before("PUT .*/merge-async", lambda _: github.push(number, {"late.py": ""}))
     assert (merge(forge, number).state, forge.pull(number).queued) == ("later", False)
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_a_pull_request_that_is_based_on_ours_stays_open_on_the_new_base(github, forge, propose, fork):
+    number = propose()
+    stacked = github.open_pull("Use slugify", {"use.py": "x"}, base="autodev/slugify", fork=fork)
+    merge(forge, number)
+    forge.delete_branch("autodev/slugify", github.pull(number).head)
+    assert stacked.state == "open"
+    assert stacked.base == "main"
+    assert "autodev/slugify" not in github.branches()
+
+
+@pytest.mark.parametrize("why", ["ours was not merged", "it is a backport", "it cannot be retargeted"])
+def test_a_branch_stays_while_a_persons_pull_request_needs_it(github, forge, propose, why):
+    number = propose()
+    github.commit({"old": "x"}, branch="release")
+    if why == "it is a backport":
+        theirs = github.open_pull("Backport", None, branch="autodev/slugify", base="release")
+    else:
+        theirs = github.open_pull("Use slugify", {"use.py": "x"}, base="autodev/slugify")
+    if why == "it cannot be retargeted":
+        github.open_pull("The same, onto main", None, branch=theirs.branch)
+    forge.close_pull(number) if why == "ours was not merged" else merge(forge, number)
+    forge.delete_branch("autodev/slugify", github.pull(number).head)
+    assert theirs.state == "open"
+    assert "autodev/slugify" in github.branches()

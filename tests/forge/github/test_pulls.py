@@ -247,3 +247,36 @@ def test_a_note_keeps_every_remark_of_one_review_inside_the_budget(github, forge
     github.request_changes(number, "See below.", inline=remarks)
     note = forge.note(pull, forge.pull(number).reviews[-1])
     assert (note.count("+the line"), note.count("+xxx")) == (1, 5)
+
+
+@pytest.mark.parametrize(
+    ("token", "rule", "rules"),
+    [
+        ("token", {}, "met"),
+        ("app_token", {}, "met"),
+        ("token", {"reviews": 1}, "unmet"),
+        ("token", {"checks": ("build",)}, "unmet"),
+        ("token", {"signatures": True}, "met"),  # GitHub refuses the merge
+        ("app_token", {"signatures": True}, "unmet"),  # an App may be allowed to bypass the rule
+    ],
+)
+def test_blocked_is_believed_only_when_a_rule_explains_it(github, connect, propose, token, rule, rules):
+    github.settings.wrongly_blocked = True
+    github.protect(**rule)
+    assert connect(getattr(github, token)).pull(propose()).rules == rules
+
+
+@pytest.mark.parametrize("flag", [False, True])
+def test_a_reviewers_permission_overrules_a_wrong_push_flag(github, forge, propose, flag):
+    number, github.settings.push_flag = propose(), flag
+    github.approve(number, by="colleague")
+    github.approve(number, by="stranger")
+    assert [review.can_write for review in forge.pull(number).reviews] == [True, False]
+
+
+def test_an_outsiders_review_is_asked_about_once(github, forge, propose):
+    number = propose()
+    review = github.approve(number, by="stranger")
+    forge.look([number], None)
+    forge.look([number], None, outside_reviews=[str(review.id)])
+    assert len(github.requests("collaborators")) == 1

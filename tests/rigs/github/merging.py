@@ -2,7 +2,7 @@
 
 import uuid
 
-from tests.rigs.github import issues, pulls, refs
+from tests.rigs.github import actions, issues, pulls, refs
 from tests.rigs.github.model import MergeRequest, Refusal
 
 METHOD_NAMES = {"merge": "Merge commits", "squash": "Squash merges", "rebase": "Rebase merges"}
@@ -61,6 +61,9 @@ def _land(world, token, pull, method, title=None, message=None):
     refs.mark_merged(world, token, pull, commit)
     refs.move(world, token, f"refs/heads/{pull.base}", commit)
     if world.settings.delete_branch_on_merge and not pull.fork:
+        for stacked in world.pulls("open"):  # only this deletion, GitHub's own, retargets them
+            if stacked.base == pull.branch:
+                pulls.retarget(world, stacked, pull.base)
         refs.move(world, token, f"refs/heads/{pull.branch}", None)
     return commit
 
@@ -142,7 +145,10 @@ def queue(world):
 def run_queue(world, passes):
     for pull in queue(world):
         (token, _), pull.queued = pull.queued, None
-        if passes and pulls.merged_tree(world, pull):
+        # The default token's entry starts no `merge_group` workflow, so checks that Actions runs time out.
+        required = pulls.required_checks(world.rules_for(pull.base))
+        times_out = token.is_default and any(job.name in required for job in actions.jobs(world, pull.head))
+        if passes and not times_out and pulls.merged_tree(world, pull):
             _land(world, token, pull, allowed_methods(world, world.rules_for(pull.base))[0])
         else:
             dequeue(world, world.account("github-merge-queue[bot]"), pull)

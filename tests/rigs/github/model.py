@@ -29,6 +29,9 @@ class Settings:
     bot_merges_close_issues: bool = False  # GitHub does this only sometimes
     approvals_move: bool = False  # after update-branch, old approvals report the new head
     mergeable_delay: int = 0  # reads that answer "unknown" after a head or base moves
+    stale_run_lists: bool = False  # a filtered list of workflow runs comes from an index that has none of them yet
+    wrongly_blocked: bool = False  # a pull request that can be merged shows as BLOCKED
+    push_flag: bool | None = None  # what `authorCanPushToRepository` says of everybody, when it is wrong
     hold_merges: bool = False  # merge-async stays pending until `finish_merges`
     requests_per_hour: int | None = None  # by default 1,000 for Actions and 5,000 for others
     writes_per_minute: int | None = None  # the secondary limit; GitHub's is 80

@@ -267,10 +267,11 @@ class Nodes:
         }
 
     def _review(self, review):
+        wrong = self.world.settings.push_flag
         return {
             "fullDatabaseId": str(review.id),
             "author": actor(review.author),
-            "authorCanPushToRepository": review.author.can_write,
+            "authorCanPushToRepository": review.author.can_write if wrong is None else wrong,
             "state": review.state,
             "body": review.body,
             "submittedAt": stamp(review.submitted),

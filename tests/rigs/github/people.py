@@ -108,8 +108,7 @@ class People:
 
     @act
     def retarget(self, pull, base):
-        pull = self._issue(pull)
-        pull.base, pull.base_commit, pull.updated = base, self.world.tip(base), self.world.now()
+        pulls.retarget(self.world, self._issue(pull), base)
 
     @act
     def update_branch(self, pull, *, resolution=None, by="maintainer"):
@@ -132,6 +131,11 @@ class People:
     def run_queue(self, passes=True):
         """The merge queue's checks end: it merges its pull requests, or throws them out."""
         merging.run_queue(self.world, passes)
+
+    @act
+    def enqueue(self, pull, *, by="maintainer"):
+        """The click on "Merge when ready"."""
+        merging.enqueue(self.world, self._as(by), self._issue(pull), None)
 
     @act
     def dequeue(self, pull, *, by="maintainer"):

@@ -46,6 +46,15 @@ def follow(world, token, pull, head):
         actions.start_ci(world, token, "pull_request", head, pull.branch, hold=outsider)
 
 
+def retarget(world, pull, base):
+    if pull.state == "closed":
+        raise invalid("PullRequest", "Cannot change the base branch of a closed pull request.", "base")
+    if not world.tip(base):
+        raise invalid("PullRequest", f"Proposed base branch '{base}' was not found", "base")
+    _refuse_duplicate(world, pull.branch, base, pull.fork)
+    pull.base, pull.base_commit, pull.updated = base, world.tip(base), world.now()
+
+
 def set_state(world, token, issue, state, reason=None):
     """Close or reopen an issue or a pull request."""
     issues.require_say(token.account, issue)
@@ -168,6 +177,6 @@ def read_merge_state(world, pull):
         return "draft"
     if must_update(world, pull, all_rules):
         return "behind"
-    if unmet_rules(world, pull, all_rules):
+    if unmet_rules(world, pull, all_rules) or world.settings.wrongly_blocked:
         return "blocked"
     return "clean" if set(actions.results(world, pull.head).values()) <= {"passed"} else "unstable"

@@ -41,6 +41,8 @@ def list_workflow_runs(call, file):
     runs = [run for run in reversed(call.world.runs.values()) if run.workflow == file]
     if not runs and file not in actions.workflow_files(call.world):
         raise not_found()
+    if call.world.settings.stale_run_lists and call.query.keys() - {"page", "per_page"}:
+        runs = []
     for key, field in (("event", "event"), ("branch", "branch"), ("head_sha", "commit")):
         runs = [run for run in runs if call.query.get(key) in (None, getattr(run, field))]
     runs = [run for run in runs if call.query.get("status", run.status) in (run.status, run.conclusion)]
@@ -73,6 +75,12 @@ def download_log(call, id):
 def list_artifacts(call, id):
     shown = [each for each in found(call.world.runs, id).artifacts if call.query.get("name") in (None, each.name)]
     return call.counted_page("artifacts", shown, shapes.artifact)
+
+
+@route("GET /actions/artifacts", "actions")
+def list_all_artifacts(call):
+    shown = [each for each in call.world.artifacts.values() if call.query.get("name") in (None, each.name)]
+    return call.counted_page("artifacts", shown[::-1], shapes.artifact)
 
 
 @route("GET /actions/artifacts/{artifact_id}/{archive_format}", "actions")

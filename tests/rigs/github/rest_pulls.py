@@ -38,6 +38,8 @@ def get_pull(call, number):
 @route("PATCH /pulls/{pull_number}", "pull_requests")
 def update_pull(call, number):
     pull = call.world.pull(number)
+    if "base" in call.body:
+        pulls.retarget(call.world, pull, call.body["base"])
     rest_issues.update(call, pull)
     return shapes.pull(call.world, pull)
 

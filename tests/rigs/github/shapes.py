@@ -311,6 +311,7 @@ def artifact(world, artifact):
         "digest": f"sha256:{hashlib.sha256(artifact.archive).hexdigest()}",
         "archive_download_url": f"{url}/zip",
         "expired": artifact.expired,
+        "workflow_run": {"id": artifact.run.id, "head_sha": artifact.run.commit},
         "expires_at": stamp(artifact.created + 90 * 86_400),
     }
 

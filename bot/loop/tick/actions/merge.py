@@ -232,7 +232,7 @@ def check_may_join(tick: Tick, journal: Journal, pull: Pull) -> None:
 def complete(tick: Tick, journal: Journal, step: Step) -> Ending:
     """A merge made with the default token starts no workflow, so the config names the ones to start."""
     run = journal.run
-    if facts_of(run).landed and run.checkpoint:
+    if (landed := facts_of(run).landed) and run.checkpoint:
         for workflow in tick.config.after_merge:
-            tick.forge.run_workflow(workflow, run.checkpoint.target)
+            tick.forge.run_workflow(workflow, run.checkpoint.target, landed)
     return StepFinished(step=step.id, result=Result(summary="The requirement is done."))
