@@ -15,7 +15,7 @@ from bot.graph.model import Graph
 from bot.loop import run_commands
 from bot.loop.project import Project
 from bot.loop.run_locally import run_locally
-from bot.loop.run_state import facts_of
+from bot.loop.run_state import facts_of, is_ask
 from bot.loop.work.context import Options
 
 
@@ -60,9 +60,7 @@ class Commands:
             run = run_commands.journal_of(project, command.run).run
             # Here the board is the loop, so a merge makes room for the next requirement. On GitHub, Actions is.
             whole = facts_of(run).origin and not project.address and command.verb != "cancel"
-            answers = command.verb == "note" and any(
-                getattr(step.node, "uses", "") == "ask" for step in run.open.values()
-            )
+            answers = command.verb == "note" and any(is_ask(step) for step in run.open.values())
         self._refresh(command.run)
         if answers or command.verb in ("decide", "resume", "cancel"):
             self.start_work(None if whole else command.run)

@@ -12,7 +12,7 @@ from bot.loop.loop_state import read_control
 from bot.loop.metrics import metrics
 from bot.loop.project import Project
 from bot.loop.run_commands import questions
-from bot.loop.run_state import outputs
+from bot.loop.run_state import is_ask, is_planning
 
 MAX_LISTED = 200  # entries of the queue, and seeds
 
@@ -27,8 +27,8 @@ def card(summary: Summary, run: Run | None) -> dict[str, Any]:
 
 
 def waits_on_a_person(run: Run) -> bool:
-    waiting = (step.node for step in run.open.values() if step.status == "waiting")
-    return any(node.type == "human" or getattr(node, "uses", "") == "ask" for node in waiting)
+    waiting = (step for step in run.open.values() if step.status == "waiting")
+    return any(step.node.type == "human" or is_ask(step) for step in waiting)
 
 
 def loop_values(project: Project, tip: DefaultBranch | None, runs: Mapping[str, Summary]) -> dict[str, Any]:
@@ -51,11 +51,12 @@ def loop_values(project: Project, tip: DefaultBranch | None, runs: Mapping[str, 
 
 def _progress(run: Run) -> dict[str, Any]:
     asks = waits_on_a_person(run)
-    branches = any(getattr(node, "uses", "") == "branch" for node in run.graph.nodes)
     if asks or questions(run):
         stage = "review"
+    elif is_planning(run):
+        stage = "planning"
     else:
-        stage = "planning" if branches and not outputs(run, "branch") else "building"
+        stage = "building"
     return {"stage": stage, "asks": asks, "doing": run.current and run.current.node.title}
 
 

@@ -19,7 +19,7 @@ from bot.journal.ledger.timeline import sentences
 from bot.loop import run_commands
 from bot.loop.gate import Candidate, current_reviews
 from bot.loop.project import Project
-from bot.loop.run_state import facts_of, outputs, requirement_of
+from bot.loop.run_state import all_proofs, facts_of, requirement_input
 from bot.loop.tick.actions.review import unspent
 from bot.proof.model import Proof
 
@@ -30,7 +30,7 @@ MAX_DIFF_CHARS = 500_000
 
 def run_details(project: Project, journal: Journal) -> dict[str, Any]:
     run, ledger, facts = journal.run, Ledger(journal.run), facts_of(journal.run)
-    proofs = [output for output in outputs(run, "prove", "prove-merge") if output]
+    proofs = [proof.model_dump(mode="json", exclude_defaults=True) for proof in reversed(all_proofs(run))]
     taken = {(step.cause.path, step.path) for step in run.steps.values() if step.cause}
     taken |= {(needed, step.path) for step in run.steps.values() for needed in step.node.needs}
     told = sentences(run, journal.events)
@@ -47,7 +47,7 @@ def run_details(project: Project, journal: Journal) -> dict[str, Any]:
         "drawing": drawing(list(run.graph.by_id), links_of(run.graph), run.graph.entry),
         "taken": sorted(taken),
         "questions": [_question(project, run, step, number) for step, number in run_commands.questions(run)],
-        "requirement": requirement_of(run) or None,
+        "requirement": requirement_input(run) or None,
         "spec": _spec(run),
         "description": run.graph.description,
         "input": _text(run.input or None),

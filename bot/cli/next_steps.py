@@ -9,7 +9,7 @@ from bot.forge.wording.parts import spend
 from bot.forge.wording.status import setbacks
 from bot.loop import run_commands
 from bot.loop.project import Project, ledger_url
-from bot.loop.run_state import facts_of, uses
+from bot.loop.run_state import facts_of, is_ask
 from bot.loop.tick.context import Report
 
 
@@ -70,7 +70,7 @@ def _next_moves(project: Project, run: Run) -> list[str]:
     if run.lease:
         return ["Another process or job is working on it."]
     waiting = [step for step in run.open.values() if step.status == "waiting"]
-    if any(uses(step, "ask") for step in waiting):
+    if any(is_ask(step) for step in waiting):
         return [f"Answer: {command('note', run.id, 'TEXT')}", then]
     if any(step.node.type == "gate" for step in waiting):
         return ["Go on:  autodev loop on", then]

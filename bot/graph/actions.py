@@ -62,3 +62,7 @@ def outcomes_of(node: Node) -> tuple[str, ...]:
     if isinstance(node, ActionNode):
         return ACTIONS[node.uses].outcomes
     return ("complete", "fail") if node.type in ("command", "http") else ("complete",)
+
+
+def opens_pull(node: Node) -> bool:
+    return isinstance(node, ActionNode) and node.uses == "open-pr"

@@ -48,11 +48,13 @@ class Summary:
 
 
 def summarize(run: Run, checksum: int | None = None) -> Summary:
+    from bot.graph.actions import opens_pull
+
     outcomes: dict[str, list[str]] = {}
     delivered = [step for step in run.steps.values() if step.outcome and not step.request]
     for step in delivered:
         outcomes.setdefault(step.path, []).append(str(step.outcome))
-    proposals = (step for step in delivered if getattr(step.node, "uses", "") == "open-pr")
+    proposals = (step for step in delivered if opens_pull(step.node))
     changes = [(step.frame.id, step.path) for step in delivered if step.node.may_write]
     return Summary(
         id=run.id,

@@ -13,7 +13,7 @@ from bot.engine.transitions import SETBACKS
 from bot.errors import StepError
 from bot.forge.markup import code, inline, legible
 from bot.journal.markdown import fenced
-from bot.loop.run_state import requirement_of, title_of, uses
+from bot.loop.run_state import is_ask, is_merge, requirement_of, texts_in, title_of
 
 KINDS = ("plan", "review")  # a graph cannot write where maintainers' notes are kept
 _MAX_FILES = 30
@@ -43,9 +43,9 @@ def note_in(step: Step) -> list[tuple[str, Any]]:
     if not isinstance(said, dict):
         return []
     who = said.get("by") or "A maintainer"
-    if uses(step, "ask"):
+    if is_ask(step):
         return [("An agent asked", said.get("question")), (f"{who} answered", said.get("answer"))]
-    if not (isinstance(step.ended, Decided) or uses(step, "merge")):
+    if not (isinstance(step.ended, Decided) or is_merge(step)):
         return []
     words = len(str(said.get("note") or "").split())
     worth_keeping = words >= (_MIN_WORDS if step.outcome == "approve" else 1)
@@ -76,10 +76,6 @@ def planned_files(run: Run) -> list[str]:
     return next((files for output in said if isinstance(output, dict) and (files := texts_in(output.get("files")))), [])
 
 
-def texts_in(value: object) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
 def _label(run: Run, step: Step) -> str:
     """Each step has its own page, so one that a person has corrected or deleted is never written again."""
     return f"{safe_name(run.id)}.{safe_name(step.path)}.{step.turn + 1}"
@@ -87,7 +83,7 @@ def _label(run: Run, step: Step) -> str:
 
 def _page(run: Run, folder: str, label: str, files: Sequence[str], sections: Iterable[tuple[str, Any]]) -> Page:
     title = title_of(run)[:200]
-    lists = {"Files": files[:_MAX_FILES], "Tags": texts_in(requirement_of(run).get("tags"))}
+    lists = {"Files": files[:_MAX_FILES], "Tags": requirement_of(run).tags}
     parts = [f"# {inline(title)}"]
     parts += [f"{name}: {', '.join(map(code, items))}" for name, items in lists.items() if items]
     parts += [f"## {inline(heading[:200])}\n\n{_quoted(value)}" for heading, value in sections if value]

@@ -11,7 +11,7 @@ from bot.graph.model import Graph, HumanNode
 from bot.journal.journal import Journal
 from bot.loop.loop_state import read_control, write_control
 from bot.loop.project import Project
-from bot.loop.run_state import facts_of, uses
+from bot.loop.run_state import facts_of, is_merge
 
 MAX_NOTE_LENGTH = 60_000
 _REVIEW_STATES = {"approve": "approved", "reject": "changes_requested"}
@@ -71,7 +71,7 @@ def start_graph(project: Project, graph: Graph, given: dict[str, Any]) -> str:
 def questions(run: Run) -> list[tuple[Step, int]]:
     """The steps that a review can answer, each with its pull request."""
     facts = facts_of(run)
-    asking = [step for step in run.open.values() if step.node.type == "human" or uses(step, "merge")]
+    asking = [step for step in run.open.values() if step.node.type == "human" or is_merge(step)]
     pulls = [facts.questions[step.id].pull if step.id in facts.questions else facts.pull for step in asking]
     return [(step, pull) for step, pull in zip(asking, pulls, strict=True) if pull and step.status == "waiting"]
 

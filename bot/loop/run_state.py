@@ -1,15 +1,18 @@
 """Reads the loop's view of a run from its journal: its facts, its requirement and what its actions gave."""
 
-from typing import Any, Literal
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bot.engine.events import Recorded
 from bot.engine.names import safe_name
 from bot.engine.result import Checkpoint
 from bot.engine.state import Run, Step
 from bot.errors import StepError
-from bot.graph.model import ActionNode
+from bot.graph.model import ActionNode, Graph, Node
+from bot.proof.model import Proof
 
 TRAILER = "Autodev-Requirement"
 
@@ -58,6 +61,22 @@ class Facts(BaseModel):
         return [*filter(None, [self.issue]), *self.pulls]
 
 
+@dataclass(frozen=True)
+class Requirement:
+    """What a run is to build. A graph's input may hold anything, so a value of the wrong type counts as missing."""
+
+    title: str = ""
+    body: str = ""
+    acceptance: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, value: object) -> Self:
+        given = as_mapping(value)
+        title, body = str(given.get("title") or ""), str(given.get("body") or "")
+        return cls(title, body, tuple(texts_in(given.get("acceptance"))), tuple(texts_in(given.get("tags"))))
+
+
 def facts_of(run: Run) -> Facts:
     return Facts.model_validate(run.facts)
 
@@ -76,26 +95,115 @@ def trailer(run_id: str) -> str:
     return f"{TRAILER}: {safe_name(run_id)}"
 
 
-def uses(step: Step | None, *actions: str) -> bool:
-    return step is not None and isinstance(step.node, ActionNode) and step.node.uses in actions
-
-
-def outputs(run: Run, *actions: str) -> list[Any]:
-    """What these actions have given so far, oldest first."""
-    return [step.result.output for step in run.steps.values() if uses(step, *actions) and step.result]
-
-
-def requirement_of(run: Run) -> dict[str, Any]:
-    """The requirement as it now stands: the person's latest text, or what was mined and recorded."""
-    found = run.input.get("requirement") or next(reversed(outputs(run, "record")), None)
-    return found if isinstance(found, dict) else {}
-
-
-def title_of(run: Run) -> str:
-    return str(requirement_of(run).get("title") or run.title)
-
-
 def checkpoint_of(run: Run) -> Checkpoint:
     if run.checkpoint is None:
         raise StepError("no_change", "No step has worked on a repository yet, so there is nothing to publish.")
     return run.checkpoint
+
+
+def requirement_input(run: Run) -> dict[str, Any]:
+    """The requirement as agents get it: the person's latest text, or what was mined and recorded."""
+    return as_mapping(run.input.get("requirement") or mined_entry(run))
+
+
+def requirement_of(run: Run) -> Requirement:
+    return Requirement.read(requirement_input(run))
+
+
+def title_of(run: Run) -> str:
+    return requirement_of(run).title or run.title
+
+
+def mined_entry(run: Run) -> dict[str, Any] | None:
+    """The backlog entry that was made from the analyst's proposal."""
+    return _latest_output(run, "record") or None
+
+
+def published_summary(run: Run) -> str:
+    return str(_latest_output(run, "open-pr").get("summary", ""))
+
+
+def conversation_of(run: Run) -> list[Any]:
+    """The agents' questions so far, each with its answer."""
+    return list(_latest_output(run, "ask").get("conversation", []))
+
+
+def is_planning(run: Run) -> bool:
+    """Whether its graph has a `branch` action that it has not reached yet."""
+    branching = any(_uses(node, "branch") for node in run.graph.nodes)
+    return branching and not _finished(run, "branch")
+
+
+def needs_tests(graph: Graph) -> bool:
+    return any(_uses(node, "prove") for node in graph.nodes)
+
+
+def is_ask(step: Step) -> bool:
+    return _uses(step.node, "ask")
+
+
+def is_remember(step: Step) -> bool:
+    return _uses(step.node, "remember")
+
+
+def is_merge(step: Step) -> bool:
+    return _uses(step.node, "merge")
+
+
+def is_merge_proof(step: Step) -> bool:
+    return _uses(step.node, "prove-merge")
+
+
+def full_proofs(run: Run) -> list[Proof]:
+    """The proofs of the change itself, newest first."""
+    return _proofs(run, "prove")
+
+
+def all_proofs(run: Run) -> list[Proof]:
+    """The proofs of the change and of its merges, newest first."""
+    return _proofs(run, "prove", "prove-merge")
+
+
+def check_proved_between(step: Step, run: Run, outcome: str) -> None:
+    """Stops a graph that was sent for a proof with this outcome and came back without one. It would loop for ever."""
+    assert isinstance(step.node, ActionNode)
+    action = step.node.uses
+    ended = _finished(run, action, "prove", "prove-merge")
+    if ended and ended[-1].outcome == outcome:
+        prover = "prove-merge" if is_merge(step) else "prove"
+        raise StepError("unproved", f"The graph leads from `{outcome}` back to `{action}` with no `{prover}` between.")
+
+
+def as_mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def texts_in(value: object) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def _uses(node: Node, *actions: str) -> bool:
+    return isinstance(node, ActionNode) and node.uses in actions
+
+
+def _finished(run: Run, *actions: str) -> list[Step]:
+    """Oldest first."""
+    return [step for step in list(run.steps.values()) if step.result and _uses(step.node, *actions)]
+
+
+def _outputs(run: Run, *actions: str) -> list[dict[str, Any]]:
+    """Newest first."""
+    outputs = [step.result.output for step in reversed(_finished(run, *actions)) if step.result]
+    return [output for output in outputs if isinstance(output, dict)]
+
+
+def _latest_output(run: Run, action: str) -> dict[str, Any]:
+    return next(iter(_outputs(run, action)), {})
+
+
+def _proofs(run: Run, *actions: str) -> list[Proof]:
+    proofs = []
+    for output in _outputs(run, *actions):
+        with suppress(ValidationError):  # it came in a parcel, and proves nothing
+            proofs.append(Proof.model_validate(output))
+    return proofs

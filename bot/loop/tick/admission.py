@@ -16,7 +16,7 @@ from bot.graph.model import Graph
 from bot.journal.journal import Journal
 from bot.loop.default_branch import DEFAULT_GRAPH
 from bot.loop.mining import rejections
-from bot.loop.run_state import TRAILER, Facts, facts_event, facts_of, work_branch
+from bot.loop.run_state import TRAILER, Facts, facts_event, facts_of, needs_tests, work_branch
 from bot.loop.tick.backlog_sync import ending_of, requirement_in
 from bot.loop.tick.checkpoints import checkpoint_at
 from bot.loop.tick.context import Tick
@@ -175,7 +175,7 @@ def _graph_for(tick: Tick, queued: QueuedRequirement) -> Graph | None:
 
 
 def _lacking(tick: Tick, graph: Graph) -> Problem | None:
-    if not any(getattr(node, "uses", "") == "prove" for node in graph.nodes):
+    if not needs_tests(graph):
         return None
     if not tick.project.repo:
         return Problem(REQUIREMENTS_PATH, "This folder is not a git repository.", "Run `git init`, and commit.")

@@ -11,7 +11,7 @@ from bot.forge.protocol import BranchMoved, ForgeRefused
 from bot.forge.wording import question as wording
 from bot.journal.journal import Journal
 from bot.loop.loop_state import Record, digest
-from bot.loop.run_state import Facts, facts_event, facts_of, outputs, requirement_of
+from bot.loop.run_state import Facts, facts_event, facts_of, mined_entry, requirement_input
 from bot.loop.tick.context import Tick
 
 _WORDING = ("title", "body", "acceptance", "tags")
@@ -36,7 +36,7 @@ def follow_backlog(tick: Tick, journal: Journal) -> None:
 
 def revise(tick: Tick, journal: Journal, changes: dict[str, Any]) -> None:
     run = journal.run
-    before = requirement_of(run)
+    before = requirement_input(run)
     if any((changes[key] or None) != (before.get(key) or None) for key in _WORDING if key in changes):
         facts = facts_event(Facts(edited=run.seq + 1)).facts
         tick.append(journal, Recorded(facts=facts, input={**run.input, "requirement": before | changes}))
@@ -94,7 +94,7 @@ def ending_of(tick: Tick, run_id: str) -> str | None:
 def _track(tick: Tick, run: Run) -> None:
     facts, known = facts_of(run), tick.control.records.get(run.id)
     if facts.origin in ("seed", "mining"):
-        entry = next(reversed(outputs(run, "record")), None)
+        entry = mined_entry(run)
         filed = bool(known and known.filed)
         status = run.ending or "in_progress"
         tick.control.records[run.id] = Record(status=status, seed=facts.seed, entry=entry, filed=filed)

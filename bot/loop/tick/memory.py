@@ -4,7 +4,7 @@ from bot.engine.briefing import inputs
 from bot.engine.state import Run, Step
 from bot.journal.journal import Journal
 from bot.loop.memory_pages import Page, kept_page, lesson_page, note_in, note_page, planned_files
-from bot.loop.run_state import Facts, facts_of, uses
+from bot.loop.run_state import Facts, facts_of, is_remember
 from bot.loop.tick.context import Tick
 
 
@@ -27,7 +27,7 @@ def learn_from_merge(tick: Tick, run: Run) -> None:
 
 
 def _page_of(tick: Tick, run: Run, step: Step) -> Page | None:
-    if uses(step, "remember"):
+    if is_remember(step):
         return kept_page(run, step, inputs(run, step))
     return note_page(run, step, _files(tick, run)) if note_in(step) else None
 

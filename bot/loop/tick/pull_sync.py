@@ -11,7 +11,7 @@ from bot.forge.wording import pull as wording
 from bot.graph.model import AgentNode
 from bot.journal.journal import Journal
 from bot.loop.gate import Candidate, counted_checks
-from bot.loop.run_state import Facts, checkpoint_of, facts_event, facts_of, uses
+from bot.loop.run_state import Facts, checkpoint_of, facts_event, facts_of, is_merge
 from bot.loop.tick.checkpoints import checkpoint_at, merged_checkpoint, move_workspace, target_tip
 from bot.loop.tick.context import Tick, finished
 
@@ -45,7 +45,7 @@ def _has_ci(pull: Pull) -> bool:
 def _was_merging(run: Run) -> bool:
     """Then the merge is the run's own, made by a tick that died or by the queue, and its step has to check it."""
     facts, moving = facts_of(run), run.status != "blocked" and not run.paused
-    return moving and bool(facts.landing or facts.enqueued) and any(uses(step, "merge") for step in run.open.values())
+    return moving and bool(facts.landing or facts.enqueued) and any(is_merge(step) for step in run.open.values())
 
 
 def code_pull(tick: Tick, run: Run) -> Pull:

@@ -10,9 +10,9 @@ from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run
 from bot.engine.transitions import SETBACKS
 from bot.errors import StepError
-from bot.loop.memory_pages import kept_page, texts_in
+from bot.loop.memory_pages import kept_page
 from bot.loop.mining import RISKS
-from bot.loop.run_state import facts_of, outputs, uses, work_branch
+from bot.loop.run_state import as_mapping, facts_of, full_proofs, is_ask, texts_in, work_branch
 from bot.loop.work.context import Attempt
 from bot.proof.model import Proof
 
@@ -38,13 +38,13 @@ def intake(attempt: Attempt) -> Callable[[], Result]:
 def risk_gate(attempt: Attempt) -> Callable[[], Result]:
     from bot.proof.risk import signals
 
-    proposal = _mapping(attempt.inputs.get("requirement"))
+    proposal = as_mapping(attempt.inputs.get("requirement"))
     verdict = attempt.inputs.get("verdict")
     reasons = [
         (verdict if verdict in RISKS else "high", f"The risk agent: {attempt.inputs.get('reasoning') or verdict}")
     ]
     reasons += [(signal.risk, signal.text) for signal in signals(texts_in(proposal.get("files")))]
-    if (declared := _mapping(attempt.run.input.get("seed")).get("risk")) in RISKS:
+    if (declared := as_mapping(attempt.run.input.get("seed")).get("risk")) in RISKS:
         reasons.append((declared, "The seed says so."))
     if any(step.node.type == "human" and step.result for step in attempt.run.steps.values()):
         reasons.append(("mid", "A person rejected an earlier proposal."))
@@ -57,7 +57,7 @@ def record(attempt: Attempt) -> Callable[[], Result]:
     """The journal is the record. The backlog files catch up with it at the next tick."""
     if "requirement" in attempt.run.input:
         return lambda: Result(summary="The requirement is on record already.")
-    proposal = _mapping(attempt.inputs.get("requirement"))
+    proposal = as_mapping(attempt.inputs.get("requirement"))
     entry = {key: proposal[key] for key in ("title", "body", "acceptance", "tags") if proposal.get(key)}
     entry = {"id": attempt.run.id, **entry, "source": "mined", "risk": attempt.inputs.get("risk")}
     return lambda: Result(summary=f"Recorded: {entry.get('title')}", output=entry)
@@ -104,7 +104,7 @@ def prove(attempt: Attempt) -> Callable[[], Result]:
 def prove_merge(attempt: Attempt) -> Callable[[], Result]:
     # What has landed cannot go back to the implementer: the merge step reports on it instead.
     landed = facts_of(attempt.run).landed is not None
-    mended = set(texts_in(_mapping(next(reversed(outputs(attempt.run, "prove")), None)).get("mended")))
+    mended = {name for proof in full_proofs(attempt.run)[:1] for name in proof.mended}
 
     def perform() -> Result:
         checkpoint = _checkpoint(attempt)
@@ -135,10 +135,6 @@ def _refuse(code: str, reason: str) -> Callable[[], Result]:
         raise StepError(code, reason)
 
     return perform
-
-
-def _mapping(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def plan_gate(attempt: Attempt) -> Callable[[], Result]:
@@ -192,7 +188,7 @@ def _course(run: Run) -> str:
     """Who decided what, and how often the work was sent back."""
     steps = [step for step in run.steps.values() if step.outcome]
     said = []
-    if asked := sum(uses(step, "ask") and step.outcome == "answered" for step in steps):
+    if asked := sum(is_ask(step) and step.outcome == "answered" for step in steps):
         said.append(f"Questions answered: {asked}.")
     decisions = [(step.path, step.ended) for step in steps if isinstance(step.ended, Decided)]
     said += [f"`{path}`: {each.outcome}, by {each.actor.partition(':')[2]}." for path, each in decisions]

@@ -15,9 +15,9 @@ from bot.engine.state import Run
 from bot.errors import StepError
 from bot.graph.model import AgentNode, CommandNode, HttpNode
 from bot.graph.references import resolve
-from bot.loop.memory_pages import planned_files, texts_in
+from bot.loop.memory_pages import planned_files
 from bot.loop.mining import repeats_rejected
-from bot.loop.run_state import requirement_of, title_of
+from bot.loop.run_state import Requirement, requirement_input, title_of
 from bot.loop.work.context import Attempt, Performer
 
 if TYPE_CHECKING:
@@ -52,10 +52,9 @@ def agent(attempt: Attempt) -> Callable[[], Result]:
 def _topic(run: Run) -> "Topic":
     from bot.agents.memory import Topic, file_words
 
-    wanted = requirement_of(run) or run.input.get("seed")
-    about = wanted if isinstance(wanted, dict) else {}
-    subject = [title_of(run), *texts_in(about.get("tags")), file_words(planned_files(run))]
-    return Topic(" ".join(subject), " ".join([str(about.get("body") or ""), *texts_in(about.get("acceptance"))]))
+    about = Requirement.read(requirement_input(run) or run.input.get("seed"))
+    subject = [title_of(run), *about.tags, file_words(planned_files(run))]
+    return Topic(" ".join(subject), " ".join([about.body, *about.acceptance]))
 
 
 def _objection(attempt: Attempt, result: Result) -> str | None:

@@ -11,7 +11,7 @@ from bot.engine.state import Run, Step
 from bot.forge.protocol import ForgeRefused
 from bot.forge.wording import asking as wording
 from bot.journal.journal import Journal
-from bot.loop.run_state import facts_of, outputs, title_of
+from bot.loop.run_state import conversation_of, facts_of, title_of
 from bot.loop.tick.context import Ending, Tick, finished, waits
 
 
@@ -35,10 +35,9 @@ def _notes_since(journal: Journal, step: Step) -> list[Noted]:
 
 def _answered(run: Run, step: Step, question: str, notes: list[Noted]) -> StepFinished:
     exchange = {"question": question, "answer": "\n\n".join(note.text for note in notes)}
-    earlier: list[Any] = next((output["conversation"] for output in reversed(outputs(run, "ask")) if output), [])
     # The system's notes are replies that a maintainer has vouched for.
     by = ", ".join(dict.fromkeys(note.actor.partition(":")[2] or "The issue's author" for note in notes))
-    output: Any = {**exchange, "by": by, "conversation": [*earlier, exchange]}
+    output: Any = {**exchange, "by": by, "conversation": [*conversation_of(run), exchange]}
     return StepFinished(step=step.id, result=Result(outcome="answered", summary=f"{by} answered.", output=output))
 
 

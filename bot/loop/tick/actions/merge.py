@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
 from bot.engine.events import StepFinished
 from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
@@ -23,13 +24,21 @@ from bot.loop.gate import (
     needs_update,
     only_checks_are_running,
 )
-from bot.loop.run_state import Facts, checkpoint_of, facts_of, uses
+from bot.loop.run_state import (
+    Facts,
+    all_proofs,
+    check_proved_between,
+    checkpoint_of,
+    facts_of,
+    is_merge,
+    is_merge_proof,
+)
 from bot.loop.tick.actions.pull_text import merge_message
 from bot.loop.tick.actions.review import new_objection, send_back
 from bot.loop.tick.checkpoints import merged_checkpoint, move_workspace, target_tip
 from bot.loop.tick.context import Ending, Tick, finished, waits
-from bot.loop.tick.proofs import check_proved_between, proof_of
 from bot.loop.tick.pull_sync import candidate_of, code_pull, conflict, setback
+from bot.proof.model import Proof
 
 LOST_RACES = 3
 LEASE_PATIENCE = 2 * 3600  # seconds for which checks that do not report may keep other runs from landing
@@ -129,7 +138,7 @@ def _ask_to_merge(tick: Tick, journal: Journal, step: Step, pull: Pull, base: st
 
 
 def _prove_first(tick: Tick, journal: Journal, step: Step, trial: Checkpoint) -> Ending:
-    check_proved_between(journal.run, "merge", "moved")
+    check_proved_between(step, journal.run, "moved")
     trials = facts_of(journal.run).trials
     report = wording.lost_races(trials, trial.target) if trials >= LOST_RACES else None
     move_workspace(tick, journal, trial, Facts(trials=trials + 1, report=report))
@@ -200,7 +209,7 @@ def _landing_first(tick: Tick, run: Run) -> str | None:
     """The other run that holds this target's landing lease. Runs are looked at oldest first, so the oldest gets it."""
     target = checkpoint_of(run).target
     for other in tick.unfinished:
-        at_it = facts_of(other).landing and any(uses(step, "merge", "prove-merge") for step in other.open.values())
+        at_it = facts_of(other).landing and any(is_merge(step) or is_merge_proof(step) for step in other.open.values())
         stuck = other.status == "waiting" and tick.time - other.updated_at > LEASE_PATIENCE
         moving = other.status != "blocked" and not other.paused and not stuck
         if other is not run and at_it and moving and checkpoint_of(other).target == target:
@@ -213,7 +222,7 @@ def follow_queue(tick: Tick, journal: Journal) -> None:
     run, facts = journal.run, facts_of(journal.run)
     if not (facts.pull and (facts.enqueued or facts.landing)) or not (pull := tick.pull(facts.pull)).queued:
         return
-    merging = run.status != "blocked" and not run.paused and any(uses(step, "merge") for step in run.open.values())
+    merging = run.status != "blocked" and not run.paused and any(is_merge(step) for step in run.open.values())
     if not (merging and has_consent(candidate_of(tick, run, pull))):
         tick.forge.dequeue(pull)
         tick.saw(replace(pull, queued=False))
@@ -236,3 +245,16 @@ def complete(tick: Tick, journal: Journal, step: Step) -> Ending:
         for workflow in tick.config.after_merge:
             tick.forge.run_workflow(workflow, run.checkpoint.target, landed)
     return StepFinished(step=step.id, result=Result(summary="The requirement is done."))
+
+
+def proof_of(tick: Tick, run: Run, commit: str) -> Proof | None:
+    """The latest proof of this commit's tree, backlog files aside."""
+    repo, aside = tick.repo, (REQUIREMENTS_PATH, SEEDS_PATH)
+    # A proof names only a tree, and the ones that are still to be had are those of these two commits.
+    proved = [each for each in (facts_of(run).published, checkpoint_of(run).commit) if each]
+    tick.forge.fetch(commit, *proved)
+    tree, known = repo.tree(commit), {repo.tree(each): each for each in proved}
+    for proof in all_proofs(run):
+        if proof.tree == tree or (proof.tree in known and repo.overlay(known[proof.tree], commit, aside) == tree):
+            return proof
+    return None

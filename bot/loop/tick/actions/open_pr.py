@@ -14,12 +14,19 @@ from bot.forge.snapshot import Pull
 from bot.forge.wording import pull as wording
 from bot.journal.journal import Journal
 from bot.loop.parcel import refusal
-from bot.loop.run_state import TRAILER, Facts, checkpoint_of, facts_of, outputs, work_branch
+from bot.loop.run_state import (
+    TRAILER,
+    Facts,
+    check_proved_between,
+    checkpoint_of,
+    facts_of,
+    full_proofs,
+    work_branch,
+)
 from bot.loop.tick.actions.pull_text import commit_message, describe
 from bot.loop.tick.checkpoints import checkpoint_at, move_workspace, protect_checkpoint
 from bot.loop.tick.context import Ending, Tick, finished, waits
 from bot.loop.tick.issues import covered
-from bot.loop.tick.proofs import check_proved_between, full_proof
 from bot.loop.tick.pull_sync import outdated
 
 _MARKER_ADDED = re.compile(r"^\+>{7} [0-9a-f]{40}", re.MULTILINE)  # as git labels the sides of our merges
@@ -31,7 +38,9 @@ def open_pr(tick: Tick, journal: Journal, step: Step) -> Ending:
     tick.forge.fetch(*checkpoint.commits)
     if back := outdated(run, step) or _unfit(tick, step, checkpoint):
         return back
-    if not (proof := full_proof(run, tick.repo.tree(checkpoint.commit))):
+    tree = tick.repo.tree(checkpoint.commit)
+    proof = next((proof for proof in full_proofs(run) if proof.tree == tree), None)
+    if not (proof and proof.passed):
         return _unproved(run, step)
     if overtaken := covered(tick, run, step):
         return overtaken
@@ -66,9 +75,9 @@ def _unfit(tick: Tick, step: Step, checkpoint: Checkpoint) -> Ending | None:
 
 
 def _unproved(run: Run, step: Step) -> Ending:
-    if not outputs(run, "prove"):
+    if not full_proofs(run):
         raise StepError("unproved", "Nothing was proved. Put a `prove` action before `open-pr` in the graph.")
-    check_proved_between(run, "open-pr", "changed")
+    check_proved_between(step, run, "changed")
     return finished(step, "changed", "The files as they are now have no passing proof.")
 
 

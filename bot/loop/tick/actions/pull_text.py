@@ -8,7 +8,16 @@ from bot.forge.markup import TITLE_LIMIT, fit, plain
 from bot.forge.snapshot import Pull
 from bot.forge.wording.pull import Description
 from bot.git.isolated import EMAIL, NAME
-from bot.loop.run_state import TRAILER, checkpoint_of, facts_of, outputs, requirement_of, title_of, trailer
+from bot.loop.run_state import (
+    TRAILER,
+    Requirement,
+    checkpoint_of,
+    facts_of,
+    published_summary,
+    requirement_input,
+    title_of,
+    trailer,
+)
 from bot.loop.tick.context import Tick
 from bot.proof.model import Proof
 
@@ -17,14 +26,15 @@ SUMMARY_IN_COMMIT = 4_000  # characters
 
 def describe(tick: Tick, run: Run, proof: Proof, inputs: Mapping[str, Any]) -> Description:
     # Redacted before they are escaped, which would hide a secret from the redactor and not from a reader.
-    requirement, inputs = tick.redactor.value([requirement_of(run), dict(inputs)])
+    given, inputs = tick.redactor.value([requirement_input(run), dict(inputs)])
+    requirement = Requirement.read(given)
     summary, checkpoint = str(inputs.get("summary") or ""), checkpoint_of(run)
     changes = tick.repo.changes(checkpoint.base, checkpoint.commit)
     return Description(
         title=fit(" ".join(_fill(tick, tick.config.pull_requests.title, run, summary).split()), TITLE_LIMIT),
         summary=summary,
-        why=str(requirement.get("body") or ""),
-        acceptance=tuple(map(str, requirement.get("acceptance") or ())),
+        why=requirement.body,
+        acceptance=requirement.acceptance,
         review=str(inputs.get("review") or ""),
         proof=Proof.model_validate(tick.redactor.value(proof.model_dump())),
         issue=facts_of(run).issue,
@@ -41,7 +51,7 @@ def commit_message(tick: Tick, run: Run, summary: str) -> str:
 
 def merge_message(tick: Tick, run: Run, pull: Pull, base: str) -> tuple[str, str]:
     """The subject and the body of the commit that lands. After a squash, nothing else credits people's commits."""
-    summary = next((output["summary"] for output in reversed(outputs(run, "open-pr")) if output), "")
+    summary = published_summary(run)
     subject, _, body = commit_message(tick, run, summary).partition("\n")
     trailers = [f"Co-authored-by: {person}" for person in _people(tick, base, pull.head)]
     if tick.config.pull_requests.sign_off:

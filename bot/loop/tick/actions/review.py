@@ -11,10 +11,11 @@ from bot.forge.snapshot import Review
 from bot.forge.wording import pull as wording
 from bot.forge.wording import question as question_wording
 from bot.forge.wording.pull import awaiting_review
+from bot.graph.actions import opens_pull
 from bot.graph.model import HumanNode
 from bot.journal.journal import Journal
 from bot.loop.gate import Candidate, counted_checks, current_reviews, objections, uncounted
-from bot.loop.run_state import Facts, Question, facts_of, title_of, uses, work_branch
+from bot.loop.run_state import Facts, Question, facts_of, title_of, work_branch
 from bot.loop.tick.context import Ending, Tick, waits
 from bot.loop.tick.pull_sync import build_on_head, candidate_of, code_pull, routes, setback, voters
 
@@ -28,10 +29,10 @@ def ask_person(tick: Tick, journal: Journal, step: Step) -> Ending:
 
 def is_code_review(run: Run, step: Step) -> bool:
     """It follows `open-pr`, directly or through other people's reviews."""
-    if any(getattr(step.graph.by_id[name], "uses", None) == "open-pr" for name in step.node.needs):
+    if any(opens_pull(step.graph.by_id[name]) for name in step.node.needs):
         return True
     cause = step.cause
-    return uses(cause, "open-pr") or bool(cause and cause.node.type == "human" and is_code_review(run, cause))
+    return bool(cause and (opens_pull(cause.node) or (cause.node.type == "human" and is_code_review(run, cause))))
 
 
 def review_code(tick: Tick, journal: Journal, step: Step) -> Ending:
