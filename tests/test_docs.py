@@ -11,7 +11,7 @@ import pytest
 
 from bot.backlog.entry import Entry
 from bot.cli.main import COMMANDS, autodev
-from bot.forge.wording.answers import COMMANDS as SLASH_COMMANDS
+from bot.forge.wording.comments import COMMANDS as SLASH_COMMANDS
 from tests.rigs.bot import Bot, environment
 from tests.rigs.checkout import ROOT
 from tests.rigs.repo import MAINTAINER, Repo, write

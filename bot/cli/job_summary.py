@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from bot.engine.state import Run
-from bot.forge.markup import code, fit, inline
-from bot.forge.wording.parts import PART, spend
-from bot.forge.wording.status import headline
+from bot.forge.markup import code, escape_line, fit
+from bot.forge.wording.comments import PART_LIMIT, headline, spend
 from bot.journal.ledger.mermaid import diagram
 from bot.journal.markdown import bullets, fenced
 from bot.loop.project import Project, ledger_url
@@ -18,7 +17,10 @@ LIMIT = 1 << 20  # bytes; GitHub drops a longer summary whole
 def write_summary(project: Project, runs: Iterable[Run], remarks: Sequence[str] = ()) -> None:
     if not (path := project.environ.get("GITHUB_STEP_SUMMARY")):
         return
-    parts = [bullets(fit(inline(remark), PART) for remark in remarks[:50]), *(_section(project, run) for run in runs)]
+    parts = [
+        bullets(fit(escape_line(remark), PART_LIMIT) for remark in remarks[:50]),
+        *(_section(project, run) for run in runs),
+    ]
     sections = [f"{part}\n\n".encode(errors="replace") for part in parts if part] or [b"Nothing was due.\n"]
     room = LIMIT
     with Path(path).open("ab") as file:
@@ -29,7 +31,7 @@ def _section(project: Project, run: Run) -> str:
     assert project.address
     return "\n\n".join(
         [
-            f"## {code(run.id[:200])} {inline(title_of(run)[:200])}",
+            f"## {code(run.id[:200])} {escape_line(title_of(run)[:200])}",
             headline(run),
             f"{spend(run.usage)} · [ledger]({ledger_url(project.address, run.id)})",
             fenced(diagram(run.graph, run), "mermaid"),

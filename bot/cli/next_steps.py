@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from bot.cli.options import same_flags
 from bot.cli.terminal import COLOURS, command, complain, one_line, say
 from bot.engine.state import Run
-from bot.forge.wording.parts import spend
-from bot.forge.wording.status import setbacks
+from bot.forge.wording.comments import recent_failures, spend
 from bot.loop import run_commands
 from bot.loop.project import Project, ledger_url
 from bot.loop.run_state import facts_of, is_ask
@@ -46,7 +45,7 @@ def print_run(project: Project, run: Run) -> None:
     say(f"{run.id} is {state}{code}{cost}. {run.reason or ''}".rstrip(), COLOURS[run.status])
     if report := facts_of(run).report:
         say(f"  {report}", "yellow")
-    if run.status == "blocked" and (trail := setbacks(run)):
+    if run.status == "blocked" and (trail := recent_failures(run)):
         say("  What led here:")
         for path, result in trail:
             say(f"    {one_line(f'{path} {result.outcome}: {result.summary}', 200)}")

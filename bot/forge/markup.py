@@ -38,21 +38,21 @@ _JOINED = re.compile(
 )
 
 
-def legible(text: str) -> str:
+def strip_invisible(text: str) -> str:
     """Without control codes and characters that take no room, and with one kind of line end."""
     text = _UNSEEN.sub("", re.sub(r"\r\n?|[\u2028\u2029]", "\n", text))
     return _JOINED.sub(r"\1", text)
 
 
-def inert(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Paragraphs that show as they were written. Simple `code` stays code; no other markup comes alive."""
-    lines = _defused(_ACTS_IN_PROSE, _defused(_ACTS_RAW, legible(text))).strip().split("\n")
+    lines = _defused(_ACTS_IN_PROSE, _defused(_ACTS_RAW, strip_invisible(text))).strip().split("\n")
     return "\n".join(_SYNTAX.sub(_escape, line.strip()) for line in lines)
 
 
-def inline(text: str) -> str:
+def escape_line(text: str) -> str:
     """The same on one line, for a table cell, a heading or the middle of a sentence."""
-    return inert(_one_line(text))
+    return escape_markdown(_one_line(text))
 
 
 def code(text: str) -> str:
@@ -65,14 +65,14 @@ def code(text: str) -> str:
     return f"{mark}{pad}{text}{pad}{mark}" if text else ""
 
 
-def block(text: str, language: str = "text") -> str:
+def code_block(text: str, language: str = "text") -> str:
     """A code block that nothing in the text can close. It must start a line."""
-    return fenced(_defused(_ACTS_RAW, legible(text)).strip("\n"), language)
+    return fenced(_defused(_ACTS_RAW, strip_invisible(text)).strip("\n"), language)
 
 
-def plain(text: str) -> str:
+def escape_commit_text(text: str) -> str:
     """For titles and commit messages: closes nothing, calls nobody, skips no CI and carries no trailer."""
-    text = re.sub(r"(?i)\[(?=(?:skip[ -]\w+|\w+[ -]skip|no ci)\])([^\]]+)\]", r"(\1)", legible(text))
+    text = re.sub(r"(?i)\[(?=(?:skip[ -]\w+|\w+[ -]skip|no ci)\])([^\]]+)\]", r"(\1)", strip_invisible(text))
     text = re.sub(rf"(?i)({_CLOSING})({_ISSUE})", r"\1(see \2)", text)
     text = re.sub(r"(?m)^([^\S\n]*+\w++(?:-\w++)++)[^\S\n]*+:", r"\1 -", text)
     return _defused(_MENTION, _defused(_ACTS_RAW, text)).strip()
@@ -96,11 +96,11 @@ def fit(text: str, limit: int = BODY_LIMIT) -> str:
     return text[:end] + ending
 
 
-def visible(text: str) -> str:
+def visible_text(text: str) -> str:
     """What a reader of the rendered page could see, as Markdown."""
     from bot.forge.rendered import rendered_text  # the parser is slow to import, and an idle tick needs none
 
-    return legible(rendered_text(text)).strip()
+    return strip_invisible(rendered_text(text)).strip()
 
 
 def _defused(pattern: re.Pattern[str], text: str) -> str:
@@ -115,7 +115,7 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(legible(text).split())
+    return " ".join(strip_invisible(text).split())
 
 
 def _fence_after(line: str, fence: str) -> str:

@@ -25,7 +25,7 @@ def objects(review: Review) -> bool:
     return review.state == "changes_requested" or outcome_of(review) == "reject"
 
 
-def has_a_say(review: Review, voters: Voters) -> bool:
+def may_review(review: Review, voters: Voters) -> bool:
     return review.author is not None and (review.author.lower() in voters or (review.can_write and not review.is_bot))
 
 
@@ -39,7 +39,7 @@ def standing(reviews: Iterable[Review], voters: Voters) -> list[Review]:
     last: dict[str, Review] = {}
     for review in reviews:
         author = (review.author or "").lower()
-        if has_a_say(review, voters) and (outcome_of(review) or review.state == "dismissed"):
+        if may_review(review, voters) and (outcome_of(review) or review.state == "dismissed"):
             last.pop(author, None)
             last[author] = review
     return [review for review in last.values() if review.state != "dismissed"]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from bot.forge.reviews import Voters, has_a_say, objects, outcome_of, standing
+from bot.forge.reviews import Voters, may_review, objects, outcome_of, standing
 from bot.forge.snapshot import Check, Pull, Review
 
 
@@ -106,7 +106,7 @@ def uncounted(candidate: Candidate, outcomes: Collection[str] = ("approve", "rej
     meant = [review for review in candidate.pull.reviews if review.state == "dismissed" or outcome_of(review)]
     if not meant or objects(review := meant[-1]):
         return ""
-    if not has_a_say(review, candidate.voters):
+    if not may_review(review, candidate.voters):
         return "a review counts only from a person with write access, or an account in `reviewers`"
     if review.state == "dismissed":
         return f"the review by {review.author} was dismissed"

@@ -11,7 +11,7 @@ from bot.engine.names import safe_name
 from bot.engine.state import Run, Step
 from bot.engine.transitions import SETBACKS
 from bot.errors import StepError
-from bot.forge.markup import code, inline, legible
+from bot.forge.markup import code, escape_line, strip_invisible
 from bot.journal.markdown import fenced
 from bot.loop.run_state import is_ask, is_merge, requirement_of, texts_in, title_of
 
@@ -84,13 +84,13 @@ def _label(run: Run, step: Step) -> str:
 def _page(run: Run, folder: str, label: str, files: Sequence[str], sections: Iterable[tuple[str, Any]]) -> Page:
     title = title_of(run)[:200]
     lists = {"Files": files[:_MAX_FILES], "Tags": requirement_of(run).tags}
-    parts = [f"# {inline(title)}"]
+    parts = [f"# {escape_line(title)}"]
     parts += [f"{name}: {', '.join(map(code, items))}" for name, items in lists.items() if items]
-    parts += [f"## {inline(heading[:200])}\n\n{_quoted(value)}" for heading, value in sections if value]
+    parts += [f"## {escape_line(heading[:200])}\n\n{_quoted(value)}" for heading, value in sections if value]
     month = f"{datetime.fromtimestamp(run.started_at, UTC):%Y-%m}"  # GitHub lists only 1,000 files of a folder
     return Page(f"{folder}/{month}/{label}.md", title, "\n\n".join(parts) + "\n")
 
 
 def _quoted(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, indent=1, ensure_ascii=False)
-    return fenced(legible(text).strip(), "text")
+    return fenced(strip_invisible(text).strip(), "text")

@@ -9,7 +9,16 @@ from cmarkgfm.cmark import Options
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.forge.markup import block, code, fit, inert, inline, legible, plain, visible
+from bot.forge.markup import (
+    code,
+    code_block,
+    escape_commit_text,
+    escape_line,
+    escape_markdown,
+    fit,
+    strip_invisible,
+    visible_text,
+)
 
 PIECES = [
     *"\\`*_[]()<>&|~$#@!:-+=/.\n\r\t a7é\u200b\u200d",
@@ -58,14 +67,14 @@ def assert_lifeless(markdown):
 @seeded
 @given(hostile)
 def test_prose_shows_as_it_was_written_and_does_nothing(text):
-    page = Page(inert(text) + "\n\n# Ours")
+    page = Page(escape_markdown(text) + "\n\n# Ours")
     assert [tag for tag in page.tags if tag not in ("p", "code")] == ["h1"]
-    assert letters(page.text) == letters(legible(text)) + "Ours"
-    assert_lifeless(inert(text))
+    assert letters(page.text) == letters(strip_invisible(text)) + "Ours"
+    assert_lifeless(escape_markdown(text))
 
 
 @seeded
-@given(hostile, st.sampled_from([inline, code]))
+@given(hostile, st.sampled_from([escape_line, code]))
 def test_text_stays_in_its_table_cell(text, wrap):
     page = Page(f"| a | b |\n| - | - |\n| {wrap(text)} | end |")
     assert [tag for tag in page.tags if tag != "code"] == [
@@ -79,22 +88,22 @@ def test_text_stays_in_its_table_cell(text, wrap):
         "td",
         "td",
     ]
-    assert letters(page.text) == f"ab{letters(legible(text))}end"
+    assert letters(page.text) == f"ab{letters(strip_invisible(text))}end"
     assert_lifeless(wrap(text))
 
 
 @seeded
 @given(hostile)
 def test_nothing_breaks_out_of_a_code_block(text):
-    page = Page(block(text) + "\n# Ours")
+    page = Page(code_block(text) + "\n# Ours")
     assert (page.tags, page.prose.strip()) == (["pre", "code", "h1"], "Ours")
-    assert_lifeless(block(text))
+    assert_lifeless(code_block(text))
 
 
 @seeded
 @given(hostile, hostile, hostile, st.integers(0, 120))
 def test_cutting_wakes_nothing(prose, span, log, limit):
-    whole = f"{inert(prose)}\n\nSee {code(span)}\n\n{block(log)}\nEnd"
+    whole = f"{escape_markdown(prose)}\n\nSee {code(span)}\n\n{code_block(log)}\nEnd"
     cut = fit(whole, limit)
     assert len(cut) <= limit
     assert cut == whole or len(whole) > limit
@@ -105,7 +114,7 @@ def test_cutting_wakes_nothing(prose, span, log, limit):
 @seeded
 @given(hostile)
 def test_a_commit_message_closes_calls_skips_and_claims_nothing(text):
-    assert not re.search(rf"{CLOSES}|@\w|\[skip ci\]|(?m:^\s*Autodev-Requirement\s*:)", plain(text))
+    assert not re.search(rf"{CLOSES}|@\w|\[skip ci\]|(?m:^\s*Autodev-Requirement\s*:)", escape_commit_text(text))
 
 
 @pytest.mark.parametrize(
@@ -121,16 +130,16 @@ def test_a_commit_message_closes_calls_skips_and_claims_nothing(text):
     ],
 )
 def test_a_commit_message_stays_readable(text, expected):
-    assert plain(text) == expected
+    assert escape_commit_text(text) == expected
 
 
 def test_ordinary_prose_is_left_alone():
     text = "Adds `slugify(text)` to slug_tools.py (2 files).\n\nIt's lower-case: a, b and c!"
-    assert inert(text) == text
+    assert escape_markdown(text) == text
 
 
 def test_an_escape_is_not_cut_into_an_issue_reference():
-    assert fit(inert("a|b"), 5) == "a…"
+    assert fit(escape_markdown("a|b"), 5) == "a…"
 
 
 def test_a_mail_address_in_code_is_no_link():
@@ -138,7 +147,7 @@ def test_a_mail_address_in_code_is_no_link():
 
 
 def test_a_long_log_is_cut_inside_its_block():
-    assert fit(block("x" * 100), 20) == "```text\nxxxxxxx…\n```"
+    assert fit(code_block("x" * 100), 20) == "```text\nxxxxxxx…\n```"
 
 
 @pytest.mark.parametrize(
@@ -167,7 +176,7 @@ def test_a_long_log_is_cut_inside_its_block():
     ],
 )
 def test_an_agent_reads_only_what_the_maintainer_could_see(hiding):
-    seen = visible(f"Add slugify.\n\n{hiding}")
+    seen = visible_text(f"Add slugify.\n\n{hiding}")
     assert seen.startswith("Add slugify.")
     assert "SECRET" not in seen
     assert seen.isascii()
@@ -184,9 +193,9 @@ def test_an_agent_reads_only_what_the_maintainer_could_see(hiding):
     ],
 )
 def test_what_is_on_the_page_comes_through_unchanged(text):
-    assert visible(text) == text
+    assert visible_text(text) == text
 
 
 def test_links_and_tables_stay_useful():
-    assert visible("[the docs](https://example.invalid/d)") == "the docs (https://example.invalid/d)"
-    assert visible("| a | b |\n| - | - |\n| 1 | 2 |").split() == [*"|a|b||1|2|"]
+    assert visible_text("[the docs](https://example.invalid/d)") == "the docs (https://example.invalid/d)"
+    assert visible_text("| a | b |\n| - | - |\n| 1 | 2 |").split() == [*"|a|b||1|2|"]

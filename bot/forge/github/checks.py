@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal
 
 from bot.forge.github.api import Api, Json
-from bot.forge.markup import legible
+from bot.forge.markup import strip_invisible
 from bot.forge.snapshot import Check
 
 PROOF_STATUS = "autodev/proof"
@@ -138,7 +138,7 @@ _LOG_WINDOW = 1 << 20  # bytes at the end of a job's log in which to look for it
 def log_of(api: Api, check: Check) -> str:
     kind, _, number = check.id.partition(" ")
     text = _job_log(api, number) if kind == "job" else _check_output(api, number) if kind == "check" else check.detail
-    return legible(text).strip()[-LOG_LIMIT:] or f"GitHub has no log for this check. {check.url}".strip()
+    return strip_invisible(text).strip()[-LOG_LIMIT:] or f"GitHub has no log for this check. {check.url}".strip()
 
 
 def _job_log(api: Api, job: str) -> str:

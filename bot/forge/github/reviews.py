@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.forge.github.api import Json
-from bot.forge.markup import code, fit, legible, visible
+from bot.forge.markup import code, fit, strip_invisible, visible_text
 from bot.journal.markdown import fenced
 from bot.text import fair_share
 
@@ -14,7 +14,7 @@ _LEAST = 200  # characters that a comment keeps when there are too many
 
 def note_of(body: str, comments: Sequence[Json]) -> str:
     """People's words come first. Code is quoted only in the room that they leave, since the agent can read it."""
-    texts = [visible(body), *(f"{_place(comment)}:\n{visible(comment['body'])}" for comment in comments)]
+    texts = [visible_text(body), *(f"{_place(comment)}:\n{visible_text(comment['body'])}" for comment in comments)]
     share = max(fair_share([len(text) + 2 for text in texts], BUDGET) - 2, _LEAST)
     opening, *remarks = (fit(text, share) for text in texts)
     room = BUDGET - sum(len(text) + 2 for text in (opening, *remarks))
@@ -36,7 +36,7 @@ def _hunks(comments: Sequence[Json], room: int) -> Iterator[str]:
     for comment in comments:
         # A hunk ends at the line that the comment is about.
         lines = [line[:_HUNK_WIDTH] for line in (comment["diff_hunk"] or "").split("\n")[-_HUNK_LINES:]]
-        quoted = fenced(legible("\n".join(lines)), "diff")
+        quoted = fenced(strip_invisible("\n".join(lines)), "diff")
         if any(lines) and (comment["path"], quoted) not in seen and len(quoted) + 2 <= room:
             seen.add((comment["path"], quoted))
             room -= len(quoted) + 2

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from bot.engine.budget import UNITS
 from bot.engine.result import Budget, Usage
 from bot.engine.state import Run
-from bot.forge.markup import code, fit, inline
+from bot.forge.markup import code, escape_line, fit
 from bot.forge.snapshot import Issue
-from bot.forge.wording.answers import COMMANDS
-from bot.forge.wording.issue import why_held
-from bot.forge.wording.parts import slash, spend
-from bot.forge.wording.status import NO_JOB_YET, evidence, recovery
+from bot.forge.wording.comments import COMMANDS, NO_JOB_YET, evidence, recovery, slash, spend, why_held
 
 ROOM = 5_000  # characters for a list; those of runs get three times as many
-MOST_ITEMS = 60
+MAX_ITEMS = 60
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Dashboard:
     on: bool
     day: str  # the last on which anything was spent
     spent: Usage
@@ -42,12 +39,12 @@ class Outlook:
     state: str  # the state branch's page
 
 
-def dashboard(outlook: Outlook) -> str:
+def dashboard(outlook: Dashboard) -> str:
     runs = {
         status: [row for row in outlook.runs if row.run.status == status]
         for status in ("blocked", "waiting", "running")
     }
-    queue = [_queued(*each) for each in outlook.queue[:MOST_ITEMS]]
+    queue = [_queued(*each) for each in outlook.queue[:MAX_ITEMS]]
     lists = [
         _list("Problems", [f"- {_short(problem, 800)}" for problem in outlook.problems]),
         _list("Blocked", [_blocked(row) for row in runs["blocked"]], room=3 * ROOM),
@@ -56,14 +53,14 @@ def dashboard(outlook: Outlook) -> str:
         _list("Queue", queue, len(outlook.queue), outlook.closed if outlook.on else None),
         _list(
             "Waiting for other requirements",
-            [_needing(*each) for each in outlook.needing[:MOST_ITEMS]],
+            [_needing(*each) for each in outlook.needing[:MAX_ITEMS]],
             len(outlook.needing),
         ),
         _list(
             "Issues that need a maintainer",
             [f"- #{issue.number}: {why_held(issue, hold)}" for issue, hold in outlook.held],
         ),
-        _list("Ready seeds", [_queued(*each) for each in outlook.seeds[:MOST_ITEMS]], len(outlook.seeds)),
+        _list("Ready seeds", [_queued(*each) for each in outlook.seeds[:MAX_ITEMS]], len(outlook.seeds)),
     ]
     return "\n\n".join(
         [
@@ -83,7 +80,7 @@ _SWITCH = {
 }
 
 
-def _spending(outlook: Outlook) -> str:
+def _spending(outlook: Dashboard) -> str:
     limits = " · ".join(UNITS[name].format(limit) for name, limit in outlook.budget if limit is not None)
     spent = f"Spent on {outlook.day} (UTC): {spend(outlook.spent)}." if outlook.day else "Nothing has been spent."
     return f"{spent} A day's budget: {limits or 'no limit'}."
@@ -95,7 +92,7 @@ def _list(heading: str, items: Sequence[str], total: int = 0, note: str | None =
     kept = [item for item in items if (room := room - len(item) - 1) >= 0]
     total = total or len(items)
     more = f"…and {total - len(kept):,} more." if total > len(kept) else ""
-    return "\n\n".join(filter(None, [f"## {heading} ({total:,})", note and inline(note), "\n".join(kept), more]))
+    return "\n\n".join(filter(None, [f"## {heading} ({total:,})", note and escape_line(note), "\n".join(kept), more]))
 
 
 def _name(row: Row) -> str:
@@ -131,4 +128,4 @@ def _needing(run_id: str, title: str, needs: Sequence[str]) -> str:
 
 
 def _short(text: str, limit: int = 150) -> str:
-    return fit(inline(text[: 2 * limit]), limit)
+    return fit(escape_line(text[: 2 * limit]), limit)

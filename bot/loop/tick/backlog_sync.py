@@ -8,7 +8,7 @@ from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH, Entry
 from bot.engine.events import Cancelled, Recorded
 from bot.engine.state import Run
 from bot.forge.protocol import BranchMoved, ForgeRefused
-from bot.forge.wording import question as wording
+from bot.forge.wording import pull_request as wording
 from bot.journal.journal import Journal
 from bot.loop.loop_state import Record, digest
 from bot.loop.run_state import Facts, facts_event, facts_of, mined_entry, requirement_input

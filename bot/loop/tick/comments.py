@@ -9,14 +9,14 @@ from bot.errors import AutodevError
 from bot.forge.commands import Command, commands
 from bot.forge.protocol import ForgeRefused, ForgeUnavailable
 from bot.forge.snapshot import Comment
-from bot.forge.wording import answers as wording
-from bot.forge.wording.issue import included
+from bot.forge.wording import comments as wording
+from bot.forge.wording.comments import included
 from bot.git.remote import Unreachable
 from bot.loop import run_commands
 from bot.loop.loop_state import Reply, read_control, unedited_since
 from bot.loop.run_state import facts_of
 from bot.loop.tick.context import Tick
-from bot.loop.tick.issues import visible_text
+from bot.loop.tick.issues import comment_text
 
 REREAD_SECONDS = 1800  # seconds that are read again, since GitHub's lists can lag and its clock is not ours
 MAX_STALE_COMMENTS = 50  # so many comments that concern nobody are worth a write, to keep the next list to one page
@@ -35,7 +35,7 @@ def read_comments(tick: Tick) -> None:
         if found := commands(comment.body):
             if tick.conversation.can_write(comment.author):
                 _queue_reply(
-                    tick, comment, [run_command(tick, comment, command) for command in found[: wording.MOST_COMMANDS]]
+                    tick, comment, [run_command(tick, comment, command) for command in found[: wording.MAX_COMMANDS]]
                 )
             elif (refusals := refusals + 1) <= MAX_REFUSALS:
                 _queue_reply(tick, comment, [wording.NOT_A_MAINTAINER])
@@ -72,7 +72,7 @@ def _queue_reply(tick: Tick, comment: Comment, answers: list[str]) -> None:
 def _forward_to_run(tick: Tick, comment: Comment) -> bool:
     """False when it is not on a run's issue."""
     run = next((run for run in tick.unfinished if facts_of(run).issue == comment.on), None)
-    if run and tick.conversation.can_write(comment.author) and (text := visible_text(tick, comment)):
+    if run and tick.conversation.can_write(comment.author) and (text := comment_text(tick, comment)):
         run_commands.note(tick.project, run.id, str(comment.author), text)
         tick.report.touched.add(run.id)
     return run is not None
@@ -153,7 +153,7 @@ def _include(tick: Tick, comment: Comment, command: Command) -> str:
     reply = next((each for each in tick.conversation.comments(comment.on) if link and str(each.id) == link[1]), None)
     if not reply or not unedited_since(reply, comment.created):
         raise AutodevError(wording.EDITED_SINCE if reply else wording.WHICH_COMMENT)
-    run_commands.note(tick.project, run.id, str(comment.author), included(reply.author, visible_text(tick, reply)))
+    run_commands.note(tick.project, run.id, str(comment.author), included(reply.author, comment_text(tick, reply)))
     tick.report.touched.add(run.id)
     return wording.done("note", run.id)
 

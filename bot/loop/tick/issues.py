@@ -8,9 +8,9 @@ from bot.backlog.issue_form import read_form
 from bot.engine.events import Cancelled, Noted, StepWaiting
 from bot.engine.state import Run, Step
 from bot.forge.commands import commands
-from bot.forge.markup import fit, legible, visible
+from bot.forge.markup import fit, strip_invisible, visible_text
 from bot.forge.snapshot import Comment, Issue
-from bot.forge.wording import issue as wording
+from bot.forge.wording import comments as wording
 from bot.journal.journal import Journal
 from bot.loop.loop_state import IssueApproval, digest, unedited_since
 from bot.loop.run_state import Facts, facts_event, facts_of
@@ -102,13 +102,13 @@ def text_digest(issue: Issue) -> str:
     return digest(issue.title, issue.body)
 
 
-def visible_text(tick: Tick, comment: Comment) -> str:
-    return tick.redactor.text(fit(visible(comment.body), MAX_COMMENT_LENGTH))
+def comment_text(tick: Tick, comment: Comment) -> str:
+    return tick.redactor.text(fit(visible_text(comment.body), MAX_COMMENT_LENGTH))
 
 
 def _requirement(tick: Tick, issue: Issue) -> dict[str, Any]:
-    body, acceptance = read_form(tick.redactor.text(visible(issue.body)))
-    title = tick.redactor.text(legible(issue.title)).strip() or f"Issue {issue.number}"
+    body, acceptance = read_form(tick.redactor.text(visible_text(issue.body)))
+    title = tick.redactor.text(strip_invisible(issue.title)).strip() or f"Issue {issue.number}"
     return {"title": title, "body": body, "acceptance": acceptance}
 
 
@@ -122,13 +122,13 @@ def _told(tick: Tick, comment: Comment) -> str:
     if found := commands(comment.body):
         notes = "\n\n".join(command.text.strip() for command in found if command.verb == "note")
         return tick.redactor.text(fit(notes, MAX_COMMENT_LENGTH))
-    return visible_text(tick, comment)
+    return comment_text(tick, comment)
 
 
 def _replies(tick: Tick, issue: Issue, after: float, until: float) -> list[Noted]:
     theirs = [each for each in tick.conversation.comments(issue.number) if each.author and each.author == issue.author]
     texts = [
-        visible_text(tick, each) for each in theirs if unedited_since(each, until) and not unedited_since(each, after)
+        comment_text(tick, each) for each in theirs if unedited_since(each, until) and not unedited_since(each, after)
     ]
     return [Noted(text=wording.included(issue.author, text)) for text in texts if text]
 

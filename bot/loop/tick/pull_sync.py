@@ -7,7 +7,7 @@ from bot.engine.state import Run, Step
 from bot.errors import StepError
 from bot.forge.reviews import Voters
 from bot.forge.snapshot import Check, Pull
-from bot.forge.wording import pull as wording
+from bot.forge.wording import pull_request as wording
 from bot.graph.model import AgentNode
 from bot.journal.journal import Journal
 from bot.loop.gate import Candidate, counted_checks

@@ -7,9 +7,8 @@ from itertools import islice
 from bot.engine.state import Run
 from bot.forge.github.address import Address
 from bot.forge.protocol import ForgeRefused
+from bot.forge.wording import comments as wording
 from bot.forge.wording import dashboard as dashboard_wording
-from bot.forge.wording import issue as issue_wording
-from bot.forge.wording import status as wording
 from bot.journal.journal import Journal
 from bot.loop.loop_state import PostedComment, digest
 from bot.loop.project import ledger_url, state_url
@@ -28,7 +27,7 @@ def update_status_comments(tick: Tick, journal: Journal) -> None:
     facts, said = facts_of(run), tick.control.active.setdefault(run.id, {})
     warnings = [
         *filter(None, [facts.report]),
-        *([issue_wording.UNHEEDED_EDIT] if has_unapproved_edit(tick, run) else []),
+        *([wording.EDIT_NOT_TAKEN] if has_unapproved_edit(tick, run) else []),
     ]
     asking = [] if run.ended else [question.url for question in facts.questions.values()]
     for number in said.keys() - facts.numbers:
@@ -45,7 +44,7 @@ def update_issue_comments(tick: Tick) -> None:
     told, texts = tick.control.told, {}
     for issue, approval in without_runs(tick):
         if (hold := approval.hold(issue)) != "over" or issue.number in told:
-            texts[issue.number] = issue_wording.held(issue, hold) if hold else issue_wording.QUEUED
+            texts[issue.number] = wording.held(issue, hold) if hold else wording.QUEUED
     news = (number for number, text in texts.items() if number not in told or told[number].digest != digest(text))
     for number in islice(news, MAX_ISSUE_COMMENTS):
         told[number] = _comment(tick, number, texts[number], told.get(number))
@@ -75,10 +74,10 @@ def update_dashboard(tick: Tick) -> None:
         tick.control.dashboard = post_if_changed(tick, text, tick.control.dashboard, tick.conversation.dashboard)
 
 
-def _overview(tick: Tick, address: Address) -> dashboard_wording.Outlook:
+def _overview(tick: Tick, address: Address) -> dashboard_wording.Dashboard:
     control = tick.control
     holds = [(issue, approval.hold(issue)) for issue, approval in without_runs(tick)]
-    return dashboard_wording.Outlook(
+    return dashboard_wording.Dashboard(
         on=control.on,
         day=control.day,
         spent=control.spent,

@@ -9,7 +9,7 @@ from bot.engine.names import safe_name
 from bot.engine.result import Result
 from bot.engine.state import Run, Step
 from bot.forge.protocol import ForgeRefused
-from bot.forge.wording import asking as wording
+from bot.forge.wording import comments as wording
 from bot.journal.journal import Journal
 from bot.loop.run_state import conversation_of, facts_of, title_of
 from bot.loop.tick.context import Ending, Tick, finished, waits
@@ -46,6 +46,8 @@ def _post(tick: Tick, run: Run, step: Step, question: str) -> None:
     number = issue or tick.control.dashboard_number
     if not (number and tick.project.github):
         return
-    text = wording.on_its_issue(question) if issue else wording.on_the_dashboard(question, run.id, title_of(run))
+    text = (
+        wording.question_on_issue(question) if issue else wording.question_on_dashboard(question, run.id, title_of(run))
+    )
     with suppress(ForgeRefused):  # the issue is locked or gone; the run's status shows the question too
         tick.project.github.conversation.say(number, f"ask:{safe_name(run.id)}:{step.id}", text)

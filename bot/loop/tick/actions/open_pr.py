@@ -11,7 +11,7 @@ from bot.engine.state import Run, Step
 from bot.errors import StepError
 from bot.forge.protocol import BranchMoved
 from bot.forge.snapshot import Pull
-from bot.forge.wording import pull as wording
+from bot.forge.wording import pull_request as wording
 from bot.journal.journal import Journal
 from bot.loop.parcel import refusal
 from bot.loop.run_state import (

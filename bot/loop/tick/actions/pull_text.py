@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from bot.engine.state import Run
-from bot.forge.markup import TITLE_LIMIT, fit, plain
+from bot.forge.markup import TITLE_LIMIT, escape_commit_text, fit
 from bot.forge.snapshot import Pull
-from bot.forge.wording.pull import Description
+from bot.forge.wording.pull_request import Description
 from bot.git.isolated import EMAIL, NAME
 from bot.loop.run_state import (
     TRAILER,
@@ -70,7 +70,9 @@ def _people(tick: Tick, base: str, head: str) -> list[str]:
 
 def _fill(tick: Tick, template: str, run: Run, summary: str) -> str:
     issue = facts_of(run).issue
-    title = " ".join(plain(tick.redactor.text(title_of(run))).split())
-    summary = plain(summary[:SUMMARY_IN_COMMIT])
-    filled = template.format(title=title, summary=summary, id=plain(run.id), issue=f"#{issue}" if issue else "")
+    title = " ".join(escape_commit_text(tick.redactor.text(title_of(run))).split())
+    summary = escape_commit_text(summary[:SUMMARY_IN_COMMIT])
+    filled = template.format(
+        title=title, summary=summary, id=escape_commit_text(run.id), issue=f"#{issue}" if issue else ""
+    )
     return filled.strip() or title

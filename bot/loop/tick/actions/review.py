@@ -8,9 +8,8 @@ from bot.errors import StepError
 from bot.forge.markup import fit
 from bot.forge.reviews import outcome_of, without_command
 from bot.forge.snapshot import Review
-from bot.forge.wording import pull as wording
-from bot.forge.wording import question as question_wording
-from bot.forge.wording.pull import awaiting_review
+from bot.forge.wording import pull_request as wording
+from bot.forge.wording.pull_request import awaiting_review
 from bot.graph.actions import opens_pull
 from bot.graph.model import HumanNode
 from bot.journal.journal import Journal
@@ -136,9 +135,9 @@ def _open_question(tick: Tick, journal: Journal, step: Step) -> Question:
     run, node = journal.run, step.node
     assert isinstance(node, HumanNode)
     branch = f"{work_branch(run.id)}+{safe_name(step.id)}"
-    title = question_wording.question_title(node, title_of(run))
+    title = wording.question_title(node, title_of(run))
     cause = step.cause.result if step.cause else None
-    page = question_wording.question(node, title_of(run), briefing(run, step).inputs, cause, _diff(tick, run))
+    page = wording.question(node, title_of(run), briefing(run, step).inputs, cause, _diff(tick, run))
     head = _push_question(tick, branch, title, page) if tick.project.repo else ""
     pull = tick.saw(tick.forge.open_pull(branch, tick.default_branch.name, title, page))
     question = Question(pull=pull.number, url=pull.url, branch=branch, head=head)

@@ -1,13 +1,17 @@
-"""What a code pull request says, and what is said of its review and merge."""
+"""What pull requests say: those with code, those that ask a question, and what is said of review and merge."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from bot.forge.markup import code, fit, inert, inline
-from bot.forge.wording.parts import PART, section
+from bot.engine.result import Result
+from bot.forge.markup import code, code_block, escape_commit_text, escape_line, escape_markdown, fit
+from bot.forge.wording.comments import PART_LIMIT
 from bot.graph.model import Node
 from bot.journal.markdown import bullets, table
 from bot.proof.model import Declaration, Proof
+from bot.text import plural, section
 
 _MARKS = {"passed": "✅", "weaker": "⚠️", "declared": "📣", "skipped": "➖", "undeclared": "❌", "failed": "❌"}
 _GLANCE = 400  # characters of the summary, and of the requirement, that come before the proof
@@ -42,17 +46,17 @@ def pull_body(change: Description) -> str:
     notices = [text for text in proof.notices if not (change.unplanned and text.startswith("Outside the plan"))]
     what, why = _glance(change.summary), _glance(change.why)
     # Not a closing keyword: the system closes the issue itself, once the merge is real.
-    reason = f"Asked for in #{change.issue}." if change.issue else inline(why)
+    reason = f"Asked for in #{change.issue}." if change.issue else escape_line(why)
     parts = [
-        section("Declared by the agent, for you to judge", bullets(map(_declaration, proof.declares))),
-        section("Changed outside the plan", _unplanned(change.unplanned)),
-        f"**What:** {inline(what or change.title)}",
+        _section("Declared by the agent, for you to judge", bullets(map(_declaration, proof.declares))),
+        _section("Changed outside the plan", _unplanned(change.unplanned)),
+        f"**What:** {escape_line(what or change.title)}",
         reason and f"**Why:** {reason}",
-        f"**Size:** {files} file{'s' * (files != 1)}, +{added:,} −{removed:,}",
-        section("Proof", proof_table(proof)),
-        section("Noticed by the system", bullets(map(inline, [*notices, *people]))),
-        section("Acceptance criteria", bullets(map(inline, change.acceptance))),
-        section("How it got here", inert(change.course)),
+        f"**Size:** {plural(files, 'file')}, +{added:,} −{removed:,}",
+        _section("Proof", proof_table(proof)),
+        _section("Noticed by the system", bullets(map(escape_line, [*notices, *people]))),
+        _section("Acceptance criteria", bullets(map(escape_line, change.acceptance))),
+        _section("How it got here", escape_markdown(change.course)),
         _folded("The whole summary", change.summary if what != change.summary.strip() else ""),
         _folded("The whole requirement", change.why if why != change.why.strip() and not change.issue else ""),
         _folded("The agent reviewer's opinion", change.review),
@@ -62,7 +66,9 @@ def pull_body(change: Description) -> str:
 
 
 def proof_table(proof: Proof) -> str:
-    rows = [(inline(row.name), f"{_MARKS[row.verdict]} {row.verdict}", inline(row.detail)) for row in proof.rows]
+    rows = [
+        (escape_line(row.name), f"{_MARKS[row.verdict]} {row.verdict}", escape_line(row.detail)) for row in proof.rows
+    ]
     observed = f"autodev ran these itself, in a clean checkout of tree `{proof.tree[:10]}`."
     return f"{table(('Check', 'Result', 'Observed'), rows)}\n\n{observed}"
 
@@ -127,7 +133,7 @@ def _declaration(declared: Declaration) -> str:
         "No test fails without this change" if declared.kind == "no-failing-test" else f"Changes {code(declared.test)}"
     )
     covers = f" (covers {declared.covered}: {', '.join(map(code, declared.covers))})" if declared.covered > 1 else ""
-    return f"{what}{covers}: {inline(declared.reason)}"
+    return f"{what}{covers}: {escape_line(declared.reason)}"
 
 
 def _unplanned(paths: Sequence[str]) -> str:
@@ -143,4 +149,62 @@ def _glance(text: str) -> str:
 
 
 def _folded(heading: str, text: str) -> str:
-    return f"<details><summary>{heading}</summary>\n\n{fit(inert(text), PART)}\n\n</details>" if text.strip() else ""
+    return (
+        f"<details><summary>{heading}</summary>\n\n{fit(escape_markdown(text), PART_LIMIT)}\n\n</details>"
+        if text.strip()
+        else ""
+    )
+
+
+def _section(heading: str, text: str) -> str:
+    return section(f"### {heading}", fit(text, PART_LIMIT))
+
+
+RECORDS = (
+    "This brings the backlog files up to date with what has happened. The repository's rules forbid a direct push.\n\n"
+    "Nothing waits on it, and it gathers later records too. Merge it whenever you like."
+)
+
+
+def question_title(node: Node, run_title: str) -> str:
+    return " ".join(escape_commit_text(f"{node.title or node.id}: {run_title}".replace("?: ", "? ", 1)).split())[:250]
+
+
+def question(node: Node, run_title: str, inputs: Mapping[str, Any], cause: Result | None, diff: str) -> str:
+    """The one file of a question's pull request, and its description too."""
+    shown = {name: value for name, value in inputs.items() if value is not None}
+    if not shown and cause:
+        shown = {"summary": cause.summary, "output": cause.output}
+    parts = [
+        f"# {escape_line(node.title or node.id)}",
+        f"A question from {code(run_title[:200])}. {_how_to_answer(node)} Nothing here is merged.",
+        *(f"## {_heading(name)}\n\n{_value(value, 3)}" for name, value in shown.items() if value),
+        diff and f"## What the run has changed so far\n\n{code_block(diff[:60_000], 'diff')}",
+    ]
+    return fit("\n\n".join(filter(None, parts)), 60_000) + "\n"
+
+
+def _how_to_answer(node: Node) -> str:
+    outcomes = getattr(node, "outcomes", ())
+    ways = {"approve": "**Approve** says yes", "reject": "**Request changes** says no, with your note"}
+    said = [ways[outcome] for outcome in outcomes if outcome in ways]
+    if others := [code(outcome) for outcome in outcomes if outcome not in ways]:
+        said.append(f"a review that starts with `/autodev decide OUTCOME` gives {' or '.join(others)}")
+    return f"Answer with a review: {'; '.join(said)}."
+
+
+def _value(value: Any, depth: int) -> str:
+    if isinstance(value, dict) and depth <= 4:
+        fields = ((name, part) for name, part in value.items() if part not in (None, "", [], {}))
+        return "\n\n".join(f"{'#' * depth} {_heading(name)}\n\n{_value(part, depth + 1)}" for name, part in fields)
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return bullets(map(escape_line, value))
+    return (
+        escape_markdown(value)
+        if isinstance(value, str)
+        else code_block(json.dumps(value, indent=2, ensure_ascii=False), "json")
+    )
+
+
+def _heading(name: str) -> str:
+    return escape_line(name.replace("_", " ").capitalize())
