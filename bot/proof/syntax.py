@@ -1,0 +1,75 @@
+"""Parses source files with tree-sitter."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import import_module
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+MAX_SOURCE_CHARACTERS = 2_000_000  # a larger file was generated
+
+_SUFFIXES = {
+    "python": ".py",
+    "javascript": ".js .cjs .mjs .jsx",
+    "typescript": ".ts .cts .mts",
+    "tsx": ".tsx",
+    "go": ".go",
+    "rust": ".rs",
+    "java": ".java",
+}
+_LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+
+
+def language_of(path: str) -> str | None:
+    """One of python, javascript, typescript, tsx, go, rust and java, or None for any other file."""
+    return _LANGUAGES.get(PurePosixPath(path).suffix)
+
+
+def parse(path: str, source: str) -> "Node | None":
+    """The root of the file's syntax tree, or None if its language is unknown or it is too large.
+
+    A syntax error does not raise: see `has_error`. Offsets count the bytes of `source` in UTF-8.
+    """
+    language = language_of(path)
+    return parse_as(language, source) if language and len(source) <= MAX_SOURCE_CHARACTERS else None
+
+
+def parse_as(language: str, source: str) -> "Node":
+    """Also takes `bash`."""
+    from tree_sitter import Parser
+
+    return Parser(_grammar(language)).parse(source.encode(errors="replace")).root_node
+
+
+@cache
+def _grammar(language: str) -> "Language":
+    from tree_sitter import Language
+
+    if language in ("typescript", "tsx"):
+        return Language(getattr(import_module("tree_sitter_typescript"), f"language_{language}")())
+    return Language(import_module(f"tree_sitter_{language}").language())
+
+
+def walk(node: "Node", enter: Callable[["Node"], bool] = lambda _: True) -> Iterator["Node"]:
+    """The node and all below it, in source order. Where `enter` is false, the node's children are left out."""
+    stack = [node]
+    while stack:
+        current = stack.pop()
+        yield current
+        if enter(current):
+            stack.extend(reversed(current.children))
+
+
+def text_of(node: "Node | None") -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def field_text(node: "Node", field: str) -> str:
+    return text_of(node.child_by_field_name(field))
+
+
+def is_comment(node: "Node") -> bool:
+    return node.type.endswith("comment")
