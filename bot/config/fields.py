@@ -4,9 +4,10 @@ import re
 from string import Formatter
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from bot.document.shape import Filled, Text, must
+from bot.document.lists import each, patterns, split, words
+from bot.document.shape import Filled, Text, Texts, must
 
 TEMPLATE_FIELDS = ("title", "summary", "id", "issue")
 
@@ -30,6 +31,51 @@ def _is_template(text: str) -> bool:
     return all(name in (None, *TEMPLATE_FIELDS) and not spec and not conversion for _, name, spec, conversion in parts)
 
 
+def _commands(text: str) -> list[str]:
+    """An entry is a prefix already, so the `*` that other tools want at its end is dropped."""
+    entries = split(text, r",(?:\s+(?!-)|$)") if " " in text.strip() else split(text)
+    entries = [re.sub(r"[ :]\*$", "", re.sub(r"^Bash\((.*)\)$", r"\1", entry)) for entry in entries]
+    if any("*" in entry.split(" ")[0] for entry in entries):
+        raise ValueError("has `*` in a program's name.", "Name each program. For any program, use `mode: full`.")
+    return entries
+
+
+def _check_names(text: str) -> list[str]:
+    """The whole text is kept too, since a check's name may hold a comma."""
+    return [text.strip(), *split(text)]
+
+
+def _mounts(text: str) -> list[str]:
+    paths = [re.sub(r"^\$(HOME\b|\{HOME\})", "~", path) for path in split(text, r",\s|[,\s](?=[/~$])")]
+    if not all(path.startswith(("/", "~")) and ":/" not in path and "*" not in path for path in paths):
+        raise ValueError("must list whole paths.", "Start each with `/` or `~/`. It is shown at the same path.")
+    return paths
+
+
+def _accounts(text: str) -> list[str]:
+    names = [re.sub(r"^@|^https://[^/]+/", "", name) for name in words(text)]
+    if any("/" in name or "@" in name for name in names):
+        raise ValueError("takes accounts, not teams or addresses.", "List each person's login.")
+    return names
+
+
+def _workflow_files(text: str) -> list[str]:
+    paths = (path.replace("\\", "/") for path in split(text, r",|(?<=ml)\s"))
+    names = [re.sub(r"^(\.?/)?(\.github/)?(workflows/)?", "", path) for path in paths]
+    if not all(re.fullmatch(r"[^/*]+\.ya?ml|[0-9]+", name) for name in names):
+        raise ValueError("takes the names of workflow files.", "Name each file in .github/workflows, as in deploy.yml.")
+    return names
+
+
+PathPatterns = Annotated[Texts, each(patterns)]
+Commands = Annotated[Texts, each(_commands)]
+Hosts = Annotated[Texts, each(lambda text: [re.sub(r"^\.", "*.", host) for host in words(text)])]
+CheckNames = Annotated[Texts, each(_check_names)]
+Mounts = Annotated[Texts, each(_mounts)]
+Accounts = Annotated[Texts, each(_accounts)]
+WorkflowFiles = Annotated[Texts, each(_workflow_files)]
+Names = Annotated[Texts, each(split)]
+Label = Annotated[Filled, AfterValidator(str.strip)]
 Duration = Annotated[float, Field(gt=0, le=7 * 86_400), BeforeValidator(_seconds, json_schema_input_type=float | str)]
 Dollars = Annotated[float, Field(ge=0)]
 Port = Annotated[int, Field(ge=1, le=65_535)]

@@ -7,7 +7,7 @@ from bot.config.model import CONFIG_PATH, Config, Lane
 from bot.document.parse import parse_with_flaws
 from bot.document.report import Report, Spot
 
-_HOST = re.compile(r"((\*\.)?[\w.-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?")
+_HOST = re.compile(r"((\*\.)?(?:[\w-]+\.)*[\w-]+\.?|\[[0-9A-Fa-f:.]+\])(?::(?P<port>[0-9]{1,5}))?")
 
 
 def load_config(data: bytes | None, name: str = CONFIG_PATH) -> Config:
@@ -49,7 +49,7 @@ def _check_lane(name: str, lane: Lane, names: Collection[str], spot: Spot) -> No
 
 def _check_hosts(config: Config, top: Spot) -> None:
     for index, host in enumerate(config.grants.http.allow):
-        if not _HOST.fullmatch(host):
+        if not (match := _HOST.fullmatch(host)) or int(match["port"] or 0) > 65_535:
             fix = "Write `host`, `host:port` or `*.suffix`, with no scheme or path. For any host, use `mode: full`."
             top.at("grants", "http", "allow", index).error(f"`grants.http.allow[{index}]` is not a host.", fix)
 

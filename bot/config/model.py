@@ -4,8 +4,26 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from bot.config.fields import Dollars, Duration, Header, Port, Template, Url, Value, Variable
-from bot.document.shape import Count, Filled, Shape, Text, Texts
+from bot.config.fields import (
+    Accounts,
+    CheckNames,
+    Commands,
+    Dollars,
+    Duration,
+    Header,
+    Hosts,
+    Label,
+    Mounts,
+    Names,
+    PathPatterns,
+    Port,
+    Template,
+    Url,
+    Value,
+    Variable,
+    WorkflowFiles,
+)
+from bot.document.shape import Count, Filled, Shape, Text
 from bot.engine.result import Budget
 
 CONFIG_PATH = ".github/autodev.yml"
@@ -31,12 +49,11 @@ class Lane(Shape):
     context_tokens: Count | None = Field(default=None, description="The size of the model's context.")
     price: Price | None = Field(default=None, description="US dollars for a million tokens.")
     command: Filled | None = Field(default=None, description="The shell line that starts the agent.")
-    fallbacks: Texts = Field(default=(), description="Other lanes, tried in order when the provider fails.")
+    fallbacks: Names = Field(default=(), description="Other lanes, tried in order when the provider fails.")
 
 
 class Grant(Shape):
     mode: Literal["deny", "allowlist", "full"] = Field(default="deny", description="How much is allowed.")
-    allow: Texts = Field(default=(), description="What an allowlist allows.")
 
     @model_validator(mode="before")
     @classmethod
@@ -48,9 +65,17 @@ class Grant(Shape):
         return given
 
 
+class CommandGrant(Grant):
+    allow: Commands = Field(default=(), description="Programs, or prefixes of words such as `npm test`.")
+
+
+class HttpGrant(Grant):
+    allow: Hosts = Field(default=(), description="Hosts, as `host`, `host:port` or `*.suffix`.")
+
+
 class Grants(Shape):
-    command: Grant = Field(default_factory=Grant, description="Programs, or prefixes of words such as `npm test`.")
-    http: Grant = Field(default_factory=Grant, description="Hosts, as `host`, `host:port` or `*.suffix`.")
+    command: CommandGrant = Field(default_factory=CommandGrant, description="What agents may run.")
+    http: HttpGrant = Field(default_factory=HttpGrant, description="What agents may reach.")
 
 
 class Credential(Shape):
@@ -61,11 +86,11 @@ class Credential(Shape):
 
 class Checks(Shape):
     run: dict[str, Filled] = Field(default={}, description="Further commands that a change must pass, by name.")
-    ignore: Texts = Field(default=(), description="GitHub checks that the merge gate does not wait for.")
+    ignore: CheckNames = Field(default=(), description="GitHub checks that the merge gate does not wait for.")
 
 
 class SandboxSettings(Shape):
-    mounts: Texts = Field(default=(), description="More folders of this machine to show, read-only.")
+    mounts: Mounts = Field(default=(), description="More folders of this machine to show, read-only.")
 
 
 class Budgets(Shape):
@@ -90,8 +115,8 @@ class Budgets(Shape):
 
 
 class Issues(Shape):
-    label: Filled = Field(default="autodev", description="The label that makes an issue a requirement.")
-    graphs: dict[str, Filled] = Field(
+    label: Label = Field(default="autodev", description="The label that makes an issue a requirement.")
+    graphs: dict[Label, Filled] = Field(
         default={"autodev:swarm": "swarm"}, description="More labels, each with the graph that it runs."
     )
     dashboard: bool = Field(default=True, description="Whether to keep a dashboard issue.")
@@ -111,7 +136,7 @@ class Config(Shape):
     test: Filled | None = Field(default=None, description="One shell line that runs the tests.")
     setup: Filled | None = Field(default=None, description="One shell line that installs what the tests need.")
     test_timeout: Duration = Field(default=1800, description="A time such as 30m or 90s, or a number of seconds.")
-    test_paths: Texts = Field(default=(), description="Patterns of test files and fixtures, as in .gitignore.")
+    test_paths: PathPatterns = Field(default=(), description="Patterns of test files and fixtures, as in .gitignore.")
     test_reports: Filled | None = Field(default=None, description="A pattern of the JUnit files that `test` writes.")
     checks: Checks = Field(default_factory=Checks, description="Checks besides the tests, under `run` and `ignore`.")
     env: dict[Variable, Value] = Field(default={}, description="Variables for every command, as NAME: value.")
@@ -123,14 +148,14 @@ class Config(Shape):
     credentials: dict[str, Credential] = Field(
         default={}, description="Secrets that `http` nodes send, as granted host: { env: NAME, scheme: Bearer }."
     )
-    protected: Texts = Field(default=(), description="More paths that no agent may change, as in .gitignore.")
+    protected: PathPatterns = Field(default=(), description="More paths that no agent may change, as in .gitignore.")
     lanes: dict[str, Lane] = Field(default={}, description="Routes to models, as name: { adapter: ..., model: ... }.")
     roles: dict[str, Filled] = Field(default={}, description="The lane of each role, as role: lane.")
     budgets: Budgets = Field(default_factory=Budgets, description="Limits on spending, by `step`, `run` and `day`.")
     max_open_prs: Count = Field(default=5, description="The most unfinished runs of the backlog at once.")
     parallel: Count = Field(default=4, description="The most runs that are worked on at once.")
     mine_without_seeds: bool = Field(default=False, description="Whether to propose work when no seed is ready.")
-    reviewers: Texts = Field(default=(), description="Accounts whose reviews count even without write access.")
+    reviewers: Accounts = Field(default=(), description="Accounts whose reviews count even without write access.")
     issues: Issues = Field(default_factory=Issues, description="How issues become requirements.")
     pull_requests: PullRequests = Field(default_factory=PullRequests, description="How changes are worded and merged.")
-    after_merge: Texts = Field(default=(), description="Workflow files to dispatch after a merge.")
+    after_merge: WorkflowFiles = Field(default=(), description="Workflow files to dispatch after a merge.")

@@ -3,9 +3,10 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_camel
 
+from bot.document.lists import each, folder, folders, split
 from bot.document.shape import Count, Filled, Shape, Text, Texts, must
 from bot.graph.references import is_reference
 
@@ -16,10 +17,6 @@ MAX_NESTING = 8
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
-def _is_inside(path: str) -> bool:
-    return not path.startswith(("/", "~")) and ".." not in path.split("/") and "\0" not in path
-
-
 def _is_url(url: str) -> bool:
     return is_reference(url) or bool(re.fullmatch(r"https?://[^\s/?#]+\S*", url, re.IGNORECASE))
 
@@ -28,13 +25,14 @@ def _is_items(items: JsonValue) -> bool:
     return isinstance(items, list) or (isinstance(items, str) and items.startswith("$"))
 
 
-_INSIDE = "Give a path from the workspace's root, without `..`."
 Id = Annotated[
     Text, must(re.compile(r"\w[\w-]{0,99}").fullmatch, "is malformed.", "Use up to 100 letters, digits, `_` and `-`.")
 ]
-Folder = Annotated[Filled, must(_is_inside, "leaves the workspace.", _INSIDE)]
-Folders = Annotated[Texts, must(lambda paths: all(map(_is_inside, paths)), "leaves the workspace.", _INSIDE)]
-Outcomes = Annotated[Texts, must(len, "is empty.", "List at least one outcome, or leave the key out.")]
+Folder = Annotated[Filled, AfterValidator(folder)]
+Folders = Annotated[Texts, each(folders)]
+Names = Annotated[Texts, each(split)]
+InputKeys = Annotated[Texts, each(lambda text: [key.removeprefix("$input.") for key in split(text)])]
+Outcomes = Annotated[Names, must(len, "is empty.", "List at least one outcome, or leave the key out.")]
 Url = Annotated[Text, must(_is_url, "is not a URL.", "Start it with https:// or http://, or give a $reference.")]
 Method = Annotated[
     str,
@@ -70,7 +68,7 @@ class NodeKeys(Keys):
     title: Text = Field("", description="The name that people see.")
     description: Text = Field("", description="Another word for `title`.")
     inputs: dict[str, JsonValue] = Field({}, description="Values for the step. Each may be a $reference.")
-    needs: Texts = Field((), description="The nodes that must all have ended first.")
+    needs: Names = Field((), description="The nodes that must all have ended first.")
     attempts: Count = Field(1, description="How often a step is tried when it cannot give a result.")
     max_failures: Count = Field(3, description="This many `fail` or `needs_revision` in a row block the run.")
 
@@ -123,7 +121,7 @@ class JoinKeys(NodeKeys):
 
 class GateKeys(NodeKeys):
     new_cycle: bool = Field(False, description="Passing the gate again starts a new cycle.")
-    consume_input: Texts = Field((), description="Keys of the run's input that only the first cycle sees.")
+    consume_input: InputKeys = Field((), description="Keys of the run's input that only the first cycle sees.")
 
 
 class SubworkflowKeys(NodeKeys):

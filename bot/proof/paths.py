@@ -109,7 +109,12 @@ def protected(config: Config, paths: Iterable[str | None], graph_names: Collecti
     ours = {*_FILES, *graphs}
     # Kept apart from ours, so that a `!` in the config cannot lift a built-in rule.
     configured = Patterns(*config.protected)
-    return sorted({path for path in paths if path and (_is_ours(path.casefold(), ours) or path in configured)})
+
+    def is_protected(path: str) -> bool:
+        # To git a submodule or a link is a file, and people write either as a folder.
+        return _is_ours(path.casefold(), ours) or path in configured or f"{path}/" in configured
+
+    return sorted({path for path in paths if path and is_protected(path)})
 
 
 def _is_ours(path: str, files: set[str]) -> bool:

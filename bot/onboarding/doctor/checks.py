@@ -25,7 +25,7 @@ def run_checks(project: Project, use_sandbox: bool) -> Iterator[Section]:
         yield "The rest", [Finding("unknown", "It all depends on the config.", "Correct that, and check again.")]
         return
     workflows = read_workflows(project.root) if project.address else {}
-    yield "Default branch", [_published(project, workflows)]
+    yield "Default branch", [_published(project, workflows), *machine.unmatched_patterns(project, config)]
     if project.address:
         yield "Workflows", check_workflows(workflows, config)
         yield from _github(project, config, workflows)

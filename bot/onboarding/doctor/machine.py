@@ -1,12 +1,14 @@
 """Checks that need only this machine: the files as they are on disk, the sandbox, the tests and the models."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from bot.agents.endpoint import Endpoint
 from bot.agents.lanes import Lanes
 from bot.config.model import CONFIG_PATH, Config
 from bot.errors import StepError
+from bot.git.patterns import Patterns
 from bot.loop.authoring.validate import check_file, own_files
 from bot.loop.default_branch import DefaultBranch
 from bot.loop.project import Project
@@ -25,6 +27,20 @@ def files(project: Project) -> Iterator[Finding]:
         yield from (Finding("warning" if problem.warning else "fault", str(problem)) for problem in problems)
         if all(problem.warning for problem in problems):
             yield Finding("ok", f"{name} is {verdict}.")
+
+
+def unmatched_patterns(project: Project, config: Config) -> Iterator[Finding]:
+    """A misspelt path is a valid pattern, and would protect nothing."""
+    if not (project.repo and (commit := project.repo.resolve("HEAD"))):
+        return
+    paths = project.repo.files(commit)
+    for key, patterns in (("protected", config.protected), ("test_paths", config.test_paths)):
+        for pattern in patterns:
+            if re.search(r"^!|[,;\s[]", pattern):  # it may be the second reading of an item that matches
+                continue
+            matching = Patterns(pattern)
+            if not any(path in matching or f"{path}/" in matching for path in paths):
+                yield Finding("warning", f"`{pattern}` in `{key}` matches no file.", "Check its spelling.")
 
 
 def sandbox(project: Project, config: Config, in_actions: bool) -> Finding:
