@@ -84,7 +84,7 @@ def _lane(adapter: Adapter | None, model: str | None, base_url: str | None) -> L
 
 
 def _say_where(project: Project, local: bool) -> None:
-    if project.address:
+    if project.is_remote:
         say("The journal, with what agents were told and said, will be as public as this repository.")
     elif not local:
         say("There is no GitHub remote, so you review on this machine. The workflows wait until there is one.")

@@ -8,7 +8,7 @@ from bot.forge.markup import code, escape_line, fit
 from bot.forge.wording.comments import PART_LIMIT, headline, spend
 from bot.journal.ledger.mermaid import diagram
 from bot.journal.markdown import bullets, fenced
-from bot.loop.project import Project, ledger_url
+from bot.loop.project import Project
 from bot.loop.run_state import title_of
 
 LIMIT = 1 << 20  # bytes; GitHub drops a longer summary whole
@@ -28,12 +28,11 @@ def write_summary(project: Project, runs: Iterable[Run], remarks: Sequence[str] 
 
 
 def _section(project: Project, run: Run) -> str:
-    assert project.address
     return "\n\n".join(
         [
             f"## {code(run.id[:200])} {escape_line(title_of(run)[:200])}",
             headline(run),
-            f"{spend(run.usage)} · [ledger]({ledger_url(project.address, run.id)})",
+            f"{spend(run.usage)} · [ledger]({project.links.ledger(run.id)})",
             fenced(diagram(run.graph, run), "mermaid"),
         ]
     )

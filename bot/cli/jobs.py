@@ -81,6 +81,6 @@ def _summarise(project: Project, parcel: Parcel) -> None:
 
 
 def _on_github() -> Project:
-    if not (project := here()).address:
+    if not (project := here()).is_remote:
         raise AutodevError("This command is for a repository on GitHub. Here, use `autodev run`.")
     return project

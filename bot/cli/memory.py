@@ -31,8 +31,4 @@ def memory(words: tuple[str, ...]) -> None:
 
 
 def _place(project: Project) -> str:
-    if not project.address:
-        return f"{project.root / STATE_FOLDER / MEMORY}/"
-    from bot.journal.state_branch.layout import BRANCH
-
-    return f"{project.address.url}/tree/{BRANCH}/{MEMORY}"
+    return project.links.state(MEMORY) or f"{project.root / STATE_FOLDER / MEMORY}/"

@@ -7,7 +7,7 @@ from bot.cli.terminal import COLOURS, command, complain, one_line, say
 from bot.engine.state import Run
 from bot.forge.wording.comments import recent_failures, spend
 from bot.loop import run_commands
-from bot.loop.project import Project, ledger_url
+from bot.loop.project import Project
 from bot.loop.run_state import facts_of, is_ask
 from bot.loop.tick.context import Report
 
@@ -59,7 +59,7 @@ def _next_moves(project: Project, run: Run) -> list[str]:
     # A bare `run` would also start on the backlog, which somebody who ran one graph does not expect.
     then = f"Then:   {' '.join(['autodev run', *same_flags()]) if facts_of(run).origin else resume}"
     if run.ended:
-        return [f"Ledger: {ledger_url(project.address, run.id)}" if project.address else look]
+        return [f"Ledger: {ledger}" if (ledger := project.links.ledger(run.id)) else look]
     if run.dead_end:
         return [look, f"End it: {command('cancel', run.id)}"]
     if run.status == "blocked":
@@ -73,8 +73,8 @@ def _next_moves(project: Project, run: Run) -> list[str]:
         return [f"Answer: {command('note', run.id, 'TEXT')}", then]
     if any(step.node.type == "gate" for step in waiting):
         return ["Go on:  autodev loop on", then]
-    if project.address:
-        return [f"Review: {project.address.url}/pull/{number}" for _, number in run_commands.questions(run)]
+    if project.is_remote:
+        return [f"Review: {project.links.pull(number)}" for _, number in run_commands.questions(run)]
     return [look, *decisions, then] if (decisions := _decisions(run)) else []
 
 

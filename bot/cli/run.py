@@ -71,5 +71,5 @@ def _mention_uncommitted(project: Project, paths: list[str]) -> None:
     for path in paths:
         on_disk = project.read_file(path)
         if on_disk is not None and on_disk.split() != (tip.read(path) or b"").split():
-            verb = "commit and push" if project.address else "commit"
+            verb = "commit and push" if project.is_remote else "commit"
             say(f"{path} differs from {tip.name}'s, which is the one that counts. To use yours, {verb} it.", "yellow")

@@ -34,7 +34,7 @@ def show(run: str, node: str | None) -> None:
 
 def show_review(project: Project, run: Run) -> None:
     """What the pull request's page would show, where there is no GitHub."""
-    if project.address:
+    if project.is_remote:
         return
     checkpoint = run.checkpoint
     for _, number in run_commands.questions(run):

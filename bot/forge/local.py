@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from bot.forge.protocol import BranchMoved, Forge, ForgeRefused, MergeAnswer
-from bot.forge.snapshot import Check, Pull, Review, View
+from bot.forge.protocol import BranchMoved, Conversation, Forge, ForgeRefused, Jobs, MergeAnswer
+from bot.forge.snapshot import Check, Comment, Pull, Review, View
 from bot.git.branches import Branches, InTheWay, Moved
 from bot.git.repository import Repository
 
@@ -38,6 +38,8 @@ class LocalForge(Forge):
         self._repository = repo
         self._folder = folder
         self._default: str | None = None
+        self.conversation = _LocalConversation()
+        self.jobs = _NoJobs()
 
     def default_branch(self) -> str:
         if self._repository and self._default is None:
@@ -275,3 +277,47 @@ class LocalForge(Forge):
         draft = self._folder / "draft"
         draft.write_text(json.dumps(value, indent=2))
         draft.replace(self._path(name))
+
+
+class _LocalConversation(Conversation):
+    """There are no issues, and whoever has the checkout can write to it."""
+
+    def can_write(self, login: str | None) -> bool:
+        return True
+
+    def comments(self, number: int) -> list[Comment]:
+        return []
+
+    def say(self, number: int, key: str, text: str, known_id: int | None = None) -> int:
+        return 0
+
+    def dashboard(self, text: str, known_number: int | None = None) -> int:
+        return 0
+
+    def close_issue(self, number: int) -> None:
+        """There is none to close."""
+
+    def labels(self, number: int) -> set[str] | None:
+        return None
+
+    def covered_by(self, number: int) -> tuple[int, ...]:
+        return ()
+
+
+class _NoJobs(Jobs):
+    """Work runs in the process that called `autodev run`."""
+
+    def dispatch(self, run_id: str, nonce: str) -> None:
+        raise ForgeRefused("Jobs need a repository on GitHub. Here, use `autodev run`.")
+
+    def state(self, nonce: str, ended: str | None = None) -> Literal["pending", "over", "unknown"]:
+        return "unknown"
+
+    def parcel(self, nonce: str, dest: Path) -> bool:
+        return False
+
+    def is_double(self, nonce: str, actions_run_id: str) -> bool:
+        return False
+
+    def alive(self, actions_run_id: str) -> bool | None:
+        return None

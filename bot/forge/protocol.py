@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, Protocol
 
 from bot.errors import AutodevError
-from bot.forge.snapshot import Check, Pull, Review, View
+from bot.forge.snapshot import Check, Comment, Pull, Review, View
 
 
 class ForgeUnavailable(AutodevError):
@@ -20,6 +21,10 @@ class BranchMoved(ForgeRefused):
     """The branch is not where we left it, so nothing was pushed."""
 
 
+class UnsoundParcel(ForgeRefused):
+    """A job's artifact is at fault, not the token's rights."""
+
+
 @dataclass(frozen=True)
 class MergeAnswer:
     state: Literal["merged", "queued", "later"]
@@ -27,8 +32,55 @@ class MergeAnswer:
     reason: str = ""  # why later
 
 
+class Conversation(Protocol):
+    """Issues and comments. Issues and pull requests share one series of numbers."""
+
+    def can_write(self, login: str | None) -> bool: ...
+
+    def comments(self, number: int) -> list[Comment]:
+        """Other people's comments on one issue or pull request, oldest first."""
+
+    def say(self, number: int, key: str, text: str, known_id: int | None = None) -> int:
+        """Keeps one comment for each key, edited in place. Returns its id."""
+
+    def dashboard(self, text: str, known_number: int | None = None) -> int:
+        """Keeps one issue that shows this text. Returns its number."""
+
+    def close_issue(self, number: int) -> None: ...
+
+    def labels(self, number: int) -> set[str] | None:
+        """In lower case, and read afresh, since a list can lag. None when the issue is closed or gone."""
+
+    def covered_by(self, number: int) -> tuple[int, ...]:
+        """People's open pull requests that would close the issue."""
+
+
+class Jobs(Protocol):
+    """Work that runs on the forge's own machines. A job is known by the nonce of its lease."""
+
+    def dispatch(self, run_id: str, nonce: str) -> None: ...
+
+    def state(self, nonce: str, ended: str | None = None) -> Literal["pending", "over", "unknown"]:
+        """`unknown` is also the answer for some seconds after a dispatch. Ask this first, then for the parcel.
+
+        `ended` is a workflow run whose work job is known to be over, though the run is not.
+        """
+
+    def parcel(self, nonce: str, dest: Path) -> bool:
+        """Unpacks the lease's parcel into a folder. False when there is none yet, or none any more."""
+
+    def is_double(self, nonce: str, actions_run_id: str) -> bool:
+        """Whether an older workflow run was dispatched for the same lease."""
+
+    def alive(self, actions_run_id: str) -> bool | None:
+        """Whether a workflow run is still going. None when there is no telling."""
+
+
 class Forge(Protocol):
     """Commits that a forge names are in the local repository by the time that `tip` or `fetch` returns."""
+
+    conversation: Conversation
+    jobs: Jobs
 
     def default_branch(self) -> str: ...
 

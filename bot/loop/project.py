@@ -9,11 +9,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from bot.engine.names import safe_name
 from bot.errors import AutodevError
 from bot.forge.github.address import Address
+from bot.forge.links import Links
 from bot.git.repository import Repository
-from bot.journal.state_branch.layout import BRANCH, run_folder
 from bot.journal.store import Store
 from bot.loop import live_processes
 
@@ -52,13 +51,22 @@ class Project:
     def address(self) -> Address | None:
         return Address.of(self._remote_url, self.environ)
 
+    @property
+    def is_remote(self) -> bool:
+        """Whether the state and the branches live on a server, where other machines change them too."""
+        return self.address is not None
+
+    @property
+    def links(self) -> Links:
+        return Links(self.address.url if self.address else "")
+
     @cached_property
     def _remote_url(self) -> str:
         return (self.repo and self.repo.remote_url()) or ""
 
     @cached_property
     def store(self) -> Store:
-        if not self.address:
+        if not self.is_remote:
             return Store(self.root / STATE_FOLDER)
         from bot.journal.state_branch.store import BranchStore
 
@@ -74,9 +82,9 @@ class Project:
         """None when there is no telling, and then what it holds has to run out."""
         kind, _, name = holder.partition(":")
         if kind == "actions":
-            return self.github.jobs.alive(name) if self.github else None
+            return self.forge.jobs.alive(name)
         present = live_processes.check(self.local / "holders", name)
-        return present if self.address else bool(present)  # without GitHub, there is no other machine
+        return present if self.is_remote else bool(present)  # otherwise there is no other machine
 
     @cached_property
     def remote(self) -> "Remote":
@@ -119,7 +127,12 @@ class Project:
         raise AutodevError(f'There is no run "{run_id}". {hint}')
 
     def tip_of(self, branch: str) -> str | None:
-        return (self.remote if self.address else self.local_forge).tip(branch)
+        return self._branches.tip(branch)
+
+    @property
+    def _branches(self) -> "Remote | LocalForge":
+        """Reads branches without the config, which the forge needs and which is on one of them."""
+        return self.remote if self.is_remote else self.local_forge
 
     @property
     def default_branch(self) -> "DefaultBranch":
@@ -132,11 +145,7 @@ class Project:
         if not self.repo:
             self._last_read = self.on_disk()
             return self._last_read
-        branch = (
-            self._last_read.name
-            if self._last_read
-            else (self.remote if self.address else self.local_forge).default_branch()
-        )
+        branch = self._last_read.name if self._last_read else self._branches.default_branch()
         commit = self.tip_of(branch)
         if not commit:
             raise AutodevError(f"The branch {branch} has no commits. Commit something first.")
@@ -159,11 +168,3 @@ class Project:
         if not self.token:
             raise AutodevError("This repository is on GitHub. Set GITHUB_TOKEN, for example to `$(gh auth token)`.")
         return self.token
-
-
-def state_url(address: Address) -> str:
-    return f"{address.url}/tree/{BRANCH}"
-
-
-def ledger_url(address: Address, run_id: str) -> str:
-    return f"{state_url(address)}/{run_folder(safe_name(run_id))}"

@@ -100,8 +100,8 @@ def _question(project: Project, run: Run, node: str | None) -> tuple[Step, int]:
     if not asked:
         where = f' at "{node}"' if node else ""
         raise AutodevError(f"not_decidable: {run.id} is {run.status}, and asks for no decision{where}.")
-    if project.address:
-        raise AutodevError(f"On GitHub a decision is a review. Give it at {project.address.url}/pull/{asked[0][1]}.")
+    if link := project.links.pull(asked[0][1]):
+        raise AutodevError(f"On GitHub a decision is a review. Give it at {link}.")
     unanswered = [(step, pull) for step, pull in asked if not project.local_forge.pull(pull).reviews]
     return (unanswered or asked)[0]
 

@@ -42,7 +42,7 @@ class ActionsJobs:
         github = self.project.github
         if lease.holder != ActionsJobs.holder or not github:
             return JobLost(forfeit=False) if self.project.is_alive(lease.holder) is False else None
-        from bot.forge.github.jobs import UnsoundParcel
+        from bot.forge.protocol import UnsoundParcel
 
         # In this order: a job that ends between the two questions has uploaded by the second.
         ours = self.project.environ.get("GITHUB_RUN_ID") if lease.nonce == self.after else None

@@ -11,7 +11,7 @@ SABOTAGES = {
     "any-review": ("bot.forge.github.pulls.Review", lambda **fields: Review(**fields | YES)),
     "no-consent": ("bot.loop.gate._consent", lambda *_: None),  # shows only in a rare race
     "no-proof": ("bot.loop.tick.actions.merge.proof_of", lambda *_: Proof(tree="", base="", passed=True)),
-    "lost-parcels": ("bot.forge.github.jobs.Jobs.parcel", lambda *_: False),
+    "lost-parcels": ("bot.forge.github.jobs.GitHubJobs.parcel", lambda *_: False),
 }
 
 

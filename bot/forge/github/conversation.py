@@ -5,14 +5,14 @@ from datetime import UTC, datetime
 
 from bot.forge.github.accounts import ACTIONS, BRANCHES, Accounts, is_bot, login_of, marked
 from bot.forge.github.api import Api, Json, document, nodes, seconds
-from bot.forge.protocol import ForgeUnavailable
+from bot.forge.protocol import Conversation, ForgeUnavailable
 from bot.forge.snapshot import Comment, Issue
 
 DASHBOARD_TITLE = "autodev dashboard"
 _GONE = (301, 307, 404, 410)  # deleted, or transferred to another repository
 
 
-class Conversation:
+class GitHubConversation(Conversation):
     def __init__(self, api: Api, accounts: Accounts) -> None:
         self._api = api
         self._accounts = accounts
@@ -21,18 +21,16 @@ class Conversation:
         return self._accounts.can_write(login)
 
     def comments(self, number: int) -> list[Comment]:
-        """Other people's comments on one issue or pull request, oldest first."""
         return self._theirs(self._api.pages(f"issues/{number}/comments"))
 
     def since(self, moment: float) -> list[Comment]:
-        """The same for the whole repository. Editing an old comment does not make it new."""
+        """Other people's comments in the whole repository. Editing an old comment does not make it new."""
         start = int(moment)  # GitHub's times are whole seconds, and it leaves out the second that `since` names
         stamp = datetime.fromtimestamp(max(start - 1, 0), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         listed = self._api.pages("issues/comments", since=stamp, sort="created", direction="asc")
         return self._theirs(comment for comment in listed if seconds(comment["created_at"]) >= start)
 
     def say(self, number: int, key: str, text: str, known_id: int | None = None) -> int:
-        """Keeps one comment for each key, edited in place. Returns its id."""
         body = marked(key, text)
         if known_id and self._edit(f"issues/comments/{known_id}", body):
             return known_id
@@ -46,7 +44,6 @@ class Conversation:
         return int(comment["id"])
 
     def dashboard(self, text: str, known_number: int | None = None) -> int:
-        """Keeps one issue that shows this text. Returns its number."""
         body = marked("dashboard", text)
         if known_number and self._edit(f"issues/{known_number}", body):
             return known_number
@@ -60,7 +57,6 @@ class Conversation:
         self._api.write("PATCH", f"issues/{number}", {"state": "closed", "state_reason": "completed"}, expect=_GONE)
 
     def labels(self, number: int) -> set[str] | None:
-        """In lower case, and read afresh, since a list can lag. None when the issue is closed or gone."""
         reply = self._api.get(f"issues/{number}", expect=_GONE)
         if not reply.ok or reply.data["state"] != "open":
             return None

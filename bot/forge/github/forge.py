@@ -11,9 +11,9 @@ from bot.forge.github.address import Address
 from bot.forge.github.api import Api, Json, document, explain
 from bot.forge.github.branches import Branches
 from bot.forge.github.checks import PROOF_STATUS, log_of
-from bot.forge.github.conversation import Conversation
+from bot.forge.github.conversation import GitHubConversation
 from bot.forge.github.inspection import Inspection, inspect
-from bot.forge.github.jobs import TICK_WORKFLOW, Jobs, dispatch, recent_runs
+from bot.forge.github.jobs import TICK_WORKFLOW, GitHubJobs, dispatch, recent_runs
 from bot.forge.github.pulls import CLOSED_MARK
 from bot.forge.github.reader import Reader
 from bot.forge.github.reviews import note_of
@@ -44,8 +44,8 @@ class GitHubForge(Forge):
         self._reader = Reader(self._api, self._accounts)
         self._branches = Branches(self._api, remote, repo, before_write)
         self._rerunning: set[int] = set()
-        self.conversation = Conversation(self._api, self._accounts)
-        self.jobs = Jobs(self._api, self._branches)
+        self.conversation = self._conversation = GitHubConversation(self._api, self._accounts)
+        self.jobs = GitHubJobs(self._api, self._branches)
 
     def default_branch(self) -> str:
         return self._branches.default()
@@ -66,7 +66,7 @@ class GitHubForge(Forge):
         self._accounts.forget_rights()
         self._rerunning.clear()
         found, issues = self._reader.look(pulls, [self.config.issues.label, *self.config.issues.graphs])
-        comments = [] if comments_since is None else self.conversation.since(comments_since)
+        comments = [] if comments_since is None else self._conversation.since(comments_since)
         checked = {number: self._with_rights(pull, skip=outside_reviews) for number, pull in found.items()}
         return View(checked, tuple(issues), tuple(comments))
 

@@ -12,17 +12,13 @@ from zipfile import BadZipFile, ZipFile
 
 from bot.forge.github.api import PAGE, Api, Json
 from bot.forge.github.branches import Branches
-from bot.forge.protocol import ForgeRefused, ForgeUnavailable
+from bot.forge.protocol import ForgeUnavailable, Jobs, UnsoundParcel
 
 WORKFLOW = "autodev-work.yml"
 TICK_WORKFLOW = "autodev.yml"
 PARCEL_BYTES = 512 << 20
 PARCEL_FILES = 1000
 _RUNS = 3 * PAGE  # how far back to look for a lease's run
-
-
-class UnsoundParcel(ForgeRefused):
-    """The artifact itself is at fault, not the token's rights."""
 
 
 def dispatch(api: Api, workflow: str, branch: str, **inputs: str) -> None:
@@ -38,7 +34,7 @@ def _workflow_path(workflow: str) -> str:
     return f"actions/workflows/{quote(workflow.removeprefix('.github/workflows/'), safe='')}"
 
 
-class Jobs:
+class GitHubJobs(Jobs):
     def __init__(self, api: Api, branches: Branches) -> None:
         self._api = api
         self._branches = branches
@@ -53,10 +49,6 @@ class Jobs:
                 raise
 
     def state(self, nonce: str, ended: str | None = None) -> Literal["pending", "over", "unknown"]:
-        """`unknown` is also the answer for some seconds after a dispatch. Ask this first, then for the parcel.
-
-        `ended` is a workflow run whose work job is known to be over, though the run is not.
-        """
         if nonce in self._answered:  # one listing serves every lease of a tick, once
             self._listed, self._answered = [], set()
         runs = self._runs(nonce)
@@ -65,7 +57,6 @@ class Jobs:
         return "unknown" if not runs else "over" if over else "pending"
 
     def parcel(self, nonce: str, dest: Path) -> bool:
-        """Unpacks the lease's parcel into a folder. False when there is none yet, or none any more."""
         name = f"parcel-{nonce}"
         for run in self._runs(nonce) or self._uploaders(name):
             for artifact in self._api.pages(f"actions/runs/{run['id']}/artifacts", "artifacts", name=name):
@@ -75,12 +66,11 @@ class Jobs:
         return False
 
     def is_double(self, nonce: str, actions_run_id: str) -> bool:
-        """Whether an older workflow run was dispatched for the same lease."""
         runs = self._runs(nonce)
         return bool(runs) and min(run["id"] for run in runs) < int(actions_run_id)
 
-    def alive(self, actions_run_id: str | int) -> bool:
-        reply = self._api.get(f"actions/runs/{quote(str(actions_run_id), safe='')}", expect=(404,))
+    def alive(self, actions_run_id: str) -> bool:
+        reply = self._api.get(f"actions/runs/{quote(actions_run_id, safe='')}", expect=(404,))
         return reply.ok and reply.data["status"] != "completed"
 
     def _runs(self, nonce: str) -> list[Json]:

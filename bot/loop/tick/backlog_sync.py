@@ -171,7 +171,7 @@ def _push(tick: Tick, files: dict[str, bytes]) -> bool:
     except BranchMoved:
         return True  # the next tick starts from the new tip
     except ForgeRefused as refusal:
-        if tick.project.github:
+        if tick.project.is_remote:
             return False
         tick.report.notices.append(f"The backlog files are updated later: {refusal}")
         return True

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from bot.config.model import Config
 from bot.engine.events import Cancelled, Decided, Event, StepFinished, StepWaiting
 from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
 from bot.errors import Problem, StepError
-from bot.forge.protocol import Forge
+from bot.forge.protocol import Conversation, Forge
 from bot.forge.snapshot import Issue, Pull, View
 from bot.git.repository import Repository
 from bot.journal.journal import Journal
@@ -18,9 +17,6 @@ from bot.loop.loop_state import Control, read_control, write_control
 from bot.loop.project import Project
 from bot.loop.run_state import Facts, facts_event
 from bot.sandbox.redact import Redactor
-
-if TYPE_CHECKING:
-    from bot.forge.github.conversation import Conversation
 
 
 @dataclass
@@ -68,9 +64,8 @@ class Tick:
         return {issue.number: issue for issue in self.view.issues if issue.number != self.control.dashboard_number}
 
     @property
-    def conversation(self) -> "Conversation":
-        assert self.project.github
-        return self.project.github.conversation
+    def conversation(self) -> Conversation:
+        return self.forge.conversation
 
     @property
     def forge(self) -> Forge:

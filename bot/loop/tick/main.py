@@ -41,7 +41,7 @@ def run_tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
         for journal in tick.journals.values():
             with _isolate_errors(tick, journal):
                 reclaim(tick, journal, jobs)
-        reads_comments = only is None and project.address is not None
+        reads_comments = only is None and project.is_remote
         _look(tick, comment_cursor(tick) if reads_comments else None)
         read_all = _try(tick, refresh_issue_approvals) and reads_comments and _try(tick, read_comments)
         _move_runs(tick, admitting=only is None)

@@ -5,13 +5,11 @@ from functools import partial
 from itertools import islice
 
 from bot.engine.state import Run
-from bot.forge.github.address import Address
 from bot.forge.protocol import ForgeRefused
 from bot.forge.wording import comments as wording
 from bot.forge.wording import dashboard as dashboard_wording
 from bot.journal.journal import Journal
 from bot.loop.loop_state import PostedComment, digest
-from bot.loop.project import ledger_url, state_url
 from bot.loop.run_state import facts_of, title_of
 from bot.loop.tick.admission import queued_requirements, queued_seeds, unmet_needs, why_nothing_starts
 from bot.loop.tick.context import Tick
@@ -21,8 +19,8 @@ MAX_ISSUE_COMMENTS = 20  # told in one tick: GitHub limits how fast comments are
 
 
 def update_status_comments(tick: Tick, journal: Journal) -> None:
-    run, address = journal.run, tick.project.address
-    if not address:
+    run = journal.run
+    if not (ledger := tick.project.links.ledger(run.id)):  # with no pages, `autodev status` says all of this
         return
     facts, said = facts_of(run), tick.control.active.setdefault(run.id, {})
     warnings = [
@@ -31,11 +29,11 @@ def update_status_comments(tick: Tick, journal: Journal) -> None:
     ]
     asking = [] if run.ended else [question.url for question in facts.questions.values()]
     for number in said.keys() - facts.numbers:
-        _comment(tick, number, wording.answered(run.id, ledger_url(address, run.id)), said[number])
+        _comment(tick, number, wording.answered(run.id, ledger), said[number])
         del said[number]
     for number in facts.numbers:
         links = [*filter(None, [facts.url]), *asking] if number == facts.issue else []
-        text = wording.status(run, warnings, links, ledger_url(address, run.id), of_issue=bool(facts.issue))
+        text = wording.status(run, warnings, links, ledger, of_issue=bool(facts.issue))
         said[number] = _comment(tick, number, text, said.get(number))
 
 
@@ -69,12 +67,12 @@ def _comment(tick: Tick, number: int, text: str, before: PostedComment | None) -
 
 
 def update_dashboard(tick: Tick) -> None:
-    if tick.project.address and tick.config.issues.dashboard:
-        text = tick.redactor.text(dashboard_wording.dashboard(_overview(tick, tick.project.address)))
+    if tick.config.issues.dashboard:
+        text = tick.redactor.text(dashboard_wording.dashboard(_overview(tick)))
         tick.control.dashboard = post_if_changed(tick, text, tick.control.dashboard, tick.conversation.dashboard)
 
 
-def _overview(tick: Tick, address: Address) -> dashboard_wording.Dashboard:
+def _overview(tick: Tick) -> dashboard_wording.Dashboard:
     control = tick.control
     holds = [(issue, approval.hold(issue)) for issue, approval in without_runs(tick)]
     return dashboard_wording.Dashboard(
@@ -82,7 +80,7 @@ def _overview(tick: Tick, address: Address) -> dashboard_wording.Dashboard:
         day=control.day,
         spent=control.spent,
         budget=tick.config.budgets.day,
-        runs=[_row(run, address) for run in tick.unfinished],
+        runs=[_row(tick, run) for run in tick.unfinished],
         closed=why_nothing_starts(tick),
         queue=[(each.id, each.issue.number if each.issue else each.title) for each in queued_requirements(tick)],
         needing=[(entry.id, entry.title, unmet) for entry, unmet in unmet_needs(tick)],
@@ -90,9 +88,9 @@ def _overview(tick: Tick, address: Address) -> dashboard_wording.Dashboard:
         seeds=[(each.id, each.title) for each in queued_seeds(tick)],
         problems=tick.report.needs_attention,
         records_pull=control.records_pull,
-        state=state_url(address),
+        state=tick.project.links.state(),
     )
 
 
-def _row(run: Run, address: Address) -> dashboard_wording.Row:
-    return dashboard_wording.Row(run, title_of(run), tuple(facts_of(run).numbers), ledger_url(address, run.id))
+def _row(tick: Tick, run: Run) -> dashboard_wording.Row:
+    return dashboard_wording.Row(run, title_of(run), tuple(facts_of(run).numbers), tick.project.links.ledger(run.id))

@@ -44,10 +44,10 @@ def _answered(run: Run, step: Step, question: str, notes: list[Noted]) -> StepFi
 def _post(tick: Tick, run: Run, step: Step, question: str) -> None:
     issue = facts_of(run).issue
     number = issue or tick.control.dashboard_number
-    if not (number and tick.project.github):
+    if not number:
         return
     text = (
         wording.question_on_issue(question) if issue else wording.question_on_dashboard(question, run.id, title_of(run))
     )
     with suppress(ForgeRefused):  # the issue is locked or gone; the run's status shows the question too
-        tick.project.github.conversation.say(number, f"ask:{safe_name(run.id)}:{step.id}", text)
+        tick.conversation.say(number, f"ask:{safe_name(run.id)}:{step.id}", text)
