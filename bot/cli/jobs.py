@@ -47,7 +47,7 @@ def work(run: str, nonce: str, parcel: Path, fake: Path | None, no_sandbox: bool
     """Walk RUN under the lease NONCE, and leave a parcel for the next tick."""
     stop = threading.Event()
     if threading.current_thread() is threading.main_thread():
-        for number in (signal.SIGINT, signal.SIGTERM):  # how a runner says that the job is cancelled
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # how a runner says that the job is cancelled
             signal.signal(number, lambda *_: stop.set())
     project = _on_github()
     left = work_job(project, run, nonce, parcel.absolute(), chosen(fake, no_sandbox), stop)

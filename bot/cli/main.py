@@ -1,6 +1,7 @@
 """The `autodev` command. Each subcommand's module is imported only when it is called, so starting is quick."""
 
 import gc
+import signal
 import sys
 from importlib import import_module
 
@@ -53,6 +54,9 @@ def autodev() -> None:
 
 def main() -> None:
     gc.set_threshold(50_000)  # imports and replays make many objects and little garbage
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup sets SIGHUP to be ignored
+            signal.signal(number, signal.default_int_handler)  # stop in good order, as after Ctrl-C
     code = invoke(sys.argv[1:])
     gc.freeze()  # or leaving would walk them all once more
     sys.exit(code)

@@ -36,6 +36,11 @@ def as_usage(budget: Budget) -> Usage:
     )
 
 
+def beyond(usage: Usage, counted: Usage) -> Usage:
+    """The part of a usage that `counted` does not cover."""
+    return Usage(**{name: max(round(value - getattr(counted, name), 9), 0) for name, value in usage})
+
+
 def _limits(budget: Budget) -> dict[str, float]:
     return {name: limit for name, limit in vars(budget).items() if limit is not None}
 

@@ -93,13 +93,20 @@ class Released(BaseEvent):
     type: Literal["released"] = "released"
     nonce: str
     dead: bool = False
-    forfeit: Usage | None = None
+    forfeit: Usage | None = None  # spent on steps that never ended
 
 
 class Blocked(BaseEvent):
     type: Literal["blocked"] = "blocked"
     code: str
     reason: str
+
+
+class Unblocked(BaseEvent):
+    """What caused this block has changed. Unlike `Resumed`, it renews no budget and resets no count of failures."""
+
+    type: Literal["unblocked"] = "unblocked"
+    code: str
 
 
 class Paused(BaseEvent):
@@ -112,6 +119,13 @@ class Resumed(BaseEvent):
 
 class Cancelled(BaseEvent):
     type: Literal["cancelled"] = "cancelled"
+    reason: str = ""
+
+
+class Reopened(BaseEvent):
+    """Takes back the run's cancellation."""
+
+    type: Literal["reopened"] = "reopened"
     reason: str = ""
 
 
@@ -149,9 +163,11 @@ Event = Annotated[
     | Leased
     | Released
     | Blocked
+    | Unblocked
     | Paused
     | Resumed
     | Cancelled
+    | Reopened
     | Settled
     | Noted
     | Renamed

@@ -113,18 +113,24 @@ def _leased(run: Run, event: events.Leased) -> None:
 
 
 def _released(run: Run, event: events.Released) -> None:
-    run.lease = None
+    run.lease = run.void_lease = None
     _spend(run, event.forfeit)
+    if run.ending:
+        return
+    _interrupt_work(run, results_lost=event.dead)
+    run.dead_leases = run.dead_leases + 1 if event.dead else 0
+    if run.dead_leases >= MAX_DEAD_LEASES:
+        run.block("dead_leases", f"Its job stopped {run.dead_leases} times in a row without uploading results.")
+
+
+def _interrupt_work(run: Run, *, results_lost: bool) -> None:
     interrupted = list(run.taken["work"].values())
     for step in interrupted:
         steps.interrupt(run, step)
-    # Work that died may have started a step without its journal hearing of it.
-    for step in filter(unsafe_to_repeat, run.queued["work"] if event.dead else interrupted):
+    # A job whose results were lost may have started any ready step.
+    for step in filter(unsafe_to_repeat, run.queued["work"] if results_lost else interrupted):
         reason = f'"{step.path}" was interrupted, and its request may have been sent. Resuming sends it again.'
         run.block("interrupted", reason, step)
-    run.dead_leases = run.dead_leases + 1 if event.dead else 0
-    if run.dead_leases >= MAX_DEAD_LEASES and not run.ending:
-        run.block("dead_leases", f"Its job stopped {run.dead_leases} times in a row without uploading results.")
 
 
 def unsafe_to_repeat(step: Step) -> bool:
@@ -133,6 +139,16 @@ def unsafe_to_repeat(step: Step) -> bool:
 
 def _blocked(run: Run, event: events.Blocked) -> None:
     run.block(event.code, event.reason, run.current)
+
+
+def _unblocked(run: Run, event: events.Unblocked) -> None:
+    del run.blocks[event.code]
+    if run.blocks:
+        return
+    run.culprit = None
+    for step in run.stalled:
+        steps.refund(run, step)
+    transitions.recover(run)
 
 
 def _paused(run: Run, event: events.Paused) -> None:
@@ -147,9 +163,23 @@ def _resumed(run: Run, event: events.Resumed) -> None:
     transitions.recover(run)
 
 
-def _ended(run: Run, event: events.Cancelled | events.Settled) -> None:
-    run.lease = None
-    transitions.end(run, "done" if isinstance(event, events.Settled) else "cancelled", event.reason)
+def _cancelled(run: Run, event: events.Cancelled) -> None:
+    transitions.cancel(run, event.reason)
+    run.lease, run.void_lease = None, run.lease
+
+
+def _settled(run: Run, event: events.Settled) -> None:
+    transitions.end(run, "done", event.reason)
+    run.lease, run.void_lease = None, run.lease
+
+
+def _reopened(run: Run, event: events.Reopened) -> None:
+    before = run.before_cancel
+    assert before
+    transitions.reopen(run, before)
+    run.lease, run.void_lease = run.void_lease, None
+    if before.leased and not run.lease:
+        _interrupt_work(run, results_lost=True)
 
 
 def _noted(run: Run, event: events.Noted) -> None:
@@ -174,10 +204,12 @@ EFFECTS: dict[type[BaseEvent], Callable[[Run, Any], None]] = {
     events.Leased: _leased,
     events.Released: _released,
     events.Blocked: _blocked,
+    events.Unblocked: _unblocked,
     events.Paused: _paused,
     events.Resumed: _resumed,
-    events.Cancelled: _ended,
-    events.Settled: _ended,
+    events.Cancelled: _cancelled,
+    events.Reopened: _reopened,
+    events.Settled: _settled,
     events.Noted: _noted,
     events.Renamed: _renamed,
     events.Archived: _archived,

@@ -21,9 +21,11 @@ MAY_EMIT: dict[type[BaseEvent], tuple[str, ...]] = {
     events.Leased: (SYSTEM,),
     events.Released: (SYSTEM,),
     events.Blocked: (SYSTEM,),
+    events.Unblocked: (SYSTEM,),
     events.Paused: (PERSON,),
     events.Resumed: (PERSON,),
     events.Cancelled: (SYSTEM, PERSON),
+    events.Reopened: (SYSTEM, PERSON),
     events.Settled: (SYSTEM,),
     events.Noted: (SYSTEM, PERSON),
     events.Renamed: (PERSON,),
@@ -31,7 +33,15 @@ MAY_EMIT: dict[type[BaseEvent], tuple[str, ...]] = {
 }
 
 # Steps that a join cancelled may still be running, and costs and facts may still need recording.
-AFTER_THE_END = (StepStarted, StepEnded, events.Released, events.Recorded, events.Renamed, events.Archived)
+AFTER_THE_END = (
+    StepStarted,
+    StepEnded,
+    events.Released,
+    events.Recorded,
+    events.Renamed,
+    events.Archived,
+    events.Reopened,
+)
 
 
 class IllegalEvent(AutodevError):
@@ -57,12 +67,22 @@ def check(run: Run, event: BaseEvent) -> None:
             _check_progress(run, _step(run, event.step), event)
         case Decided():
             _check_decision(run, _step(run, event.step), event)
+        case _:
+            _check_run_event(run, event)
+
+
+def _check_run_event(run: Run, event: BaseEvent) -> None:
+    match event:
         case events.Started():
             raise IllegalEvent("out_of_turn", f'Run "{run.id}" has already started.')
         case events.Leased() if run.lease:
             raise IllegalEvent("leased", f'Run "{run.id}" is already leased to {run.lease.holder}.')
-        case events.Released() if not run.lease or run.lease.nonce != event.nonce:
+        case events.Released() if not run.unreleased_lease or run.unreleased_lease.nonce != event.nonce:
             raise IllegalEvent("no_lease", f'Run "{run.id}" is not under the lease that is being released.')
+        case events.Unblocked() if event.code not in run.blocks:
+            raise IllegalEvent("out_of_turn", f'Run "{run.id}" is not blocked as {event.code}.')
+        case events.Reopened() if run.ending != "cancelled":
+            raise IllegalEvent("out_of_turn", f'Run "{run.id}" is {run.status}. Only a cancelled run can be reopened.')
         case events.Archived() if not run.ending:
             raise IllegalEvent("out_of_turn", f'Run "{run.id}" is {run.status}. Cancel it before archiving it.')
 

@@ -130,6 +130,18 @@ class Request:
     answer: str = ""  # the addendum, or why there is none
 
 
+@dataclass(frozen=True)
+class BeforeCancel:
+    """What cancelling a run changed, kept so that the run can be reopened."""
+
+    steps: list[tuple[Step, StepStatus, str]]  # the open and stalled ones, each with its status and reason
+    stalled: dict[Step, Recovery]
+    blocks: dict[str, str]
+    culprit: Step | None
+    paused: bool
+    leased: bool
+
+
 @dataclass(eq=False, repr=False)
 class Run:
     id: str
@@ -145,10 +157,12 @@ class Run:
     culprit: Step | None = None  # the step that the first block is about
     paused: bool = False
     archived: bool = False
+    before_cancel: BeforeCancel | None = None
 
     facts: dict[str, JsonValue] = field(default_factory=dict)
     checkpoint: Checkpoint | None = None
     lease: Leased | None = None
+    void_lease: Leased | None = None  # the run ended under it, and its cost is not recorded yet
     notes: list[Noted] = field(default_factory=list)  # that no finished agent step has seen
     reviews: set[str] = field(default_factory=set)  # spent
     usage: Usage = field(default_factory=Usage)
@@ -188,6 +202,11 @@ class Run:
     @property
     def ended(self) -> bool:
         return self.ending is not None
+
+    @property
+    def unreleased_lease(self) -> Leased | None:
+        """The lease whose job may still be spending, even if the run has ended."""
+        return self.lease or self.void_lease
 
     @property
     def status(self) -> RunStatus:

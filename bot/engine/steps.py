@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import Counter
+from collections.abc import Iterator
 from hashlib import blake2s
 
 from bot.engine.result import Result
@@ -42,19 +43,23 @@ def again(run: Run, step: Step) -> Step:
 def begin(run: Run, step: Step) -> None:
     _dequeue(run, step)
     step.status, step.started_at = "running", run.updated_at
-    run.taken[side(step.node)][step.id] = step
+    _take(run, step)
     run.steps_spent += 1
     for frame in step.frame.limits:
         run.spent_in[frame] += 1
-        frame.working += side(step.node) == "work"
 
 
 def interrupt(run: Run, step: Step) -> None:
     _untake(run, step)
     step.status, step.interrupted = "ready", True
+    refund(run, step)
+    _enqueue(run, step)
+
+
+def refund(run: Run, step: Step) -> None:
+    """Take a step off the step budgets, because it has to run again through no fault of its own."""
     run.steps_spent = max(run.steps_spent - 1, 0)
     run.spent_in -= Counter(step.frame.limits)
-    _enqueue(run, step)
 
 
 def close(run: Run, step: Step, status: StepStatus, reason: str = "") -> None:
@@ -92,6 +97,33 @@ def cancel_frames(run: Run, frames: tuple[Frame, ...], reason: str) -> None:
     for frame in frames:
         for step in list(frame.alive.values()):
             cancel(run, step, reason)
+
+
+def alive_in(frames: tuple[Frame, ...]) -> Iterator[Step]:
+    """The open and stalled steps of these frames, and of the frames inside them."""
+    for frame in frames:
+        for step in frame.alive.values():
+            yield step
+            yield from alive_in(step.frames)
+
+
+def restore(run: Run, step: Step, status: StepStatus, reason: str) -> None:
+    """Undo `cancel` for one step."""
+    step.frame.alive[step.id] = step
+    if step.status != "cancelled":  # it had ended, and stalled
+        return
+    step.status, step.reason, step.ended_at = status, reason, None
+    run.open[step.id] = step
+    if status == "ready":
+        _enqueue(run, step)
+    elif not isinstance(step.node, FOLDED):
+        _take(run, step)
+
+
+def _take(run: Run, step: Step) -> None:
+    run.taken[side(step.node)][step.id] = step
+    for frame in step.frame.limits:
+        frame.working += side(step.node) == "work"
 
 
 def _untake(run: Run, step: Step) -> None:

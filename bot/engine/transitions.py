@@ -8,7 +8,7 @@ from bot.engine.briefing import Nodes, context, inputs, scope
 from bot.engine.ready import exhausted, loop_limit
 from bot.engine.result import Result
 from bot.engine.result_checks import protocol_violation
-from bot.engine.state import Cycle, Frame, Gathering, Run, Step
+from bot.engine.state import BeforeCancel, Cycle, Frame, Gathering, Run, Step
 from bot.graph.model import FanoutNode, GateNode, HumanNode, JoinNode
 from bot.graph.references import resolve
 
@@ -88,6 +88,20 @@ def end(run: Run, ending: Literal["done", "cancelled"], reason: str = "") -> Non
     run.due.clear()
     run.ending, run.ending_reason = ending, reason
     run.blocks, run.culprit, run.paused = {}, None, False
+
+
+def cancel(run: Run, reason: str) -> None:
+    alive = [(step, step.status, step.reason) for step in steps.alive_in((run.root,))]
+    run.before_cancel = BeforeCancel(alive, dict(run.stalled), run.blocks, run.culprit, run.paused, bool(run.lease))
+    end(run, "cancelled", reason)
+
+
+def reopen(run: Run, before: BeforeCancel) -> None:
+    """Put a cancelled run back as it was."""
+    for step, status, reason in sorted(before.steps, key=lambda saved: saved[0].born):
+        steps.restore(run, step, status, reason)
+    run.stalled, run.blocks, run.culprit, run.paused = before.stalled, before.blocks, before.culprit, before.paused
+    run.ending, run.ending_reason, run.archived, run.before_cancel = None, "", False, None
 
 
 def _finish(run: Run, step: Step, result: Result, excused: bool = False) -> None:

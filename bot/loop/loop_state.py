@@ -1,6 +1,7 @@
 """The loop's own state, in control.json. It belongs to no one run."""
 
 import hashlib
+import json
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from bot.journal.store import Store
 
 Hold = Literal["unvouched", "over", "edited", "covered"]
 NAME = "control.json"
+FORMAT = 1  # a file that names no format is in format 1
 
 
 class IssueApproval(BaseModel):
@@ -70,6 +72,10 @@ class Record(BaseModel):
     filed: bool = False  # the entry has been seen in the file, so its absence means that somebody removed it
 
 
+class _Format(BaseModel):
+    format: int = 1
+
+
 class Control(BaseModel):
     on: bool = True  # the continuous switch
     day: str = ""
@@ -101,8 +107,11 @@ class Control(BaseModel):
 
 
 def read_control(store: Store) -> Control:
+    text = store.read(NAME) or "{}"
     try:
-        return Control.model_validate_json(store.read(NAME) or "{}")
+        if (found := _Format.model_validate_json(text).format) > FORMAT:
+            raise AutodevError(f"{NAME} is in format {found}, and this autodev reads up to {FORMAT}. Upgrade autodev.")
+        return Control.model_validate_json(text)
     except ValidationError as error:
         cause = error.errors()[0]["msg"]
         raise AutodevError(f"The state file {NAME} is damaged ({cause}). Restore it, or delete it.") from error
@@ -110,7 +119,8 @@ def read_control(store: Store) -> Control:
 
 def write_control(store: Store, control: Control) -> None:
     if control != read_control(store):
-        store.write(NAME, control.model_dump_json(indent=1, exclude_defaults=True) + "\n")
+        fields = {"format": FORMAT, **control.model_dump(mode="json", exclude_defaults=True)}
+        store.write(NAME, json.dumps(fields, indent=1, ensure_ascii=False) + "\n")
 
 
 def _day(now: float) -> str:

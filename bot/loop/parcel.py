@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from bot.engine.events import Event, StepFailed, StepFinished, StepStarted
+from bot.engine.events import Event, StepEnded, StepFailed, StepFinished, StepStarted
 from bot.engine.fold import replay
 from bot.engine.result import Checkpoint, Usage
 from bot.errors import AutodevError
@@ -28,15 +28,21 @@ class Parcel(Frozen):
     nonce: str
     events: tuple[StepEvent, ...] = ()
     last: bool = False  # work has stopped in good order, so the lease ends
-    unfinished: Usage | None = None  # spent on steps that were stopped half way
+    spent: Usage | None = None  # under the lease so far, also on steps and model calls that have not ended
+    unfinished: Usage | None = None  # in place of `spent`, from a job of version 0.1: the cost of its stopped steps
     trouble: str | None = None  # why work could not go on at all
 
     @classmethod
-    def after_error(cls, run: str, nonce: str, error: AutodevError) -> Self:
+    def after_error(cls, run: str, nonce: str, error: AutodevError, spent: Usage | None) -> Self:
         """An outage is no reason to block a run: its work counts as dead, and is tried again."""
         if is_outage(error):
-            return cls(run=run, nonce=nonce)
-        return cls(run=run, nonce=nonce, last=True, trouble=str(error))
+            return cls(run=run, nonce=nonce, spent=spent)
+        return cls(run=run, nonce=nonce, last=True, spent=spent, trouble=str(error))
+
+    @property
+    def claimed_costs(self) -> list[Usage]:
+        steps = (event.usage for event in self.events if isinstance(event, StepEnded))
+        return [usage for usage in (self.spent, self.unfinished, *steps) if usage]
 
     def checkpoint(self, journal: Sequence[Event]) -> Checkpoint | None:
         """The one that the run takes from this parcel. The others are stages on the way, and are not even sent."""

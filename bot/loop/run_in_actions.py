@@ -2,25 +2,28 @@
 
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event as Signal
-from threading import Thread
+from threading import Lock, Thread
 
 from pydantic import ValidationError
 
 from bot import disk
-from bot.engine.events import Event, Leased, Released, StepEnded, StepFinished
+from bot.engine.events import Event, Leased, StepEnded, StepFinished
+from bot.engine.names import safe_name
+from bot.engine.result import Usage
 from bot.errors import AutodevError
-from bot.forge.protocol import ForgeRefused
+from bot.forge.protocol import ForgeRefused, UnsoundParcel
 from bot.loop.parcel import BUNDLE_FILE, PARCEL_FILE, Parcel
 from bot.loop.project import Project
 from bot.loop.tick.context import Tick
 from bot.loop.tick.leases import BadParcel, Delivered, JobLost, JobResult, block, release_lease
 from bot.loop.work.context import Options, tools_for
+from bot.loop.work.meter import LeaseMeter
 
 DISPATCH_TIMEOUT = 300  # seconds for a dispatched workflow run to show up
-POLL_SECONDS = 60  # seconds between a job's looks at its lease
+POLL_SECONDS = 10  # between a job's checks that its lease still holds. Each is a git request, which uses no API quota.
 MAX_PARCEL_BYTES = 32 << 20  # bytes. They join a journal, and GitHub takes no file over 100 MB.
 
 
@@ -31,27 +34,25 @@ class ActionsJobs:
     holder: str = "job"
 
     def start(self, run_id: str, lease: Leased) -> None:
-        assert self.project.github
         try:
-            self.project.github.jobs.dispatch(run_id, lease.nonce)
+            self.project.forge.jobs.dispatch(run_id, lease.nonce)
         except ForgeRefused as refusal:
             reason = str(refusal)
             self.project.store.transact(lambda: self._give_up(run_id, lease, reason))
 
     def job_result(self, run_id: str, lease: Leased) -> JobResult:
-        github = self.project.github
-        if lease.holder != ActionsJobs.holder or not github:
-            return JobLost(forfeit=False) if self.project.is_alive(lease.holder) is False else None
-        from bot.forge.protocol import UnsoundParcel
-
+        jobs = self.project.forge.jobs
+        if lease.holder != ActionsJobs.holder:
+            is_gone = self.project.is_alive(lease.holder) is False
+            return left_by_process(self.project, run_id, lease) if is_gone else None
         # In this order: a job that ends between the two questions has uploaded by the second.
         ours = self.project.environ.get("GITHUB_RUN_ID") if lease.nonce == self.after else None
-        state = github.jobs.state(lease.nonce, ended=ours)
+        state = jobs.state(lease.nonce, ended=ours)
         folder = self.project.local / "parcels" / lease.nonce
         shutil.rmtree(folder, ignore_errors=True)
         try:
-            if github.jobs.parcel(lease.nonce, folder):
-                return _unpack(run_id, lease, folder)
+            if jobs.parcel(lease.nonce, folder):
+                return _read_parcel(run_id, lease, folder / PARCEL_FILE)
         except UnsoundParcel as fault:
             return BadParcel(str(fault))
         if state == "unknown" and self.project.clock() > lease.at + DISPATCH_TIMEOUT:
@@ -61,9 +62,20 @@ class ActionsJobs:
     def _give_up(self, run_id: str, lease: Leased, reason: str) -> None:
         """No job will come for this lease, nor for another until a person has acted."""
         tick, journal = Tick(self.project, self.project.default_branch), self.project.store.load(run_id)
-        if journal.run.lease and journal.run.lease.nonce == lease.nonce:
-            release_lease(tick, journal, Released(nonce=lease.nonce))
+        if journal.run.unreleased_lease and journal.run.unreleased_lease.nonce == lease.nonce:
+            release_lease(tick, journal)
             block(tick, journal, "not_dispatched", f"Its work could not be started. {reason}")
+
+
+def cost_file(project: Project, lease: Leased) -> Path:
+    """Where a process on this machine keeps a lease's cost, as a parcel, in case it is killed."""
+    return project.local / "costs" / f"{safe_name(lease.nonce)}.json"
+
+
+def left_by_process(project: Project, run_id: str, lease: Leased) -> JobResult:
+    """The result of a lease whose process on this machine is gone. Its finished steps are in the journal already."""
+    file = cost_file(project, lease)
+    return _read_parcel(run_id, lease, file) if file.exists() else JobLost(forfeit=False)
 
 
 def work_job(project: Project, run_id: str, nonce: str, folder: Path, options: Options, stop: Signal) -> Parcel | None:
@@ -75,20 +87,23 @@ def work_job(project: Project, run_id: str, nonce: str, folder: Path, options: O
 
     project.store.sync()
     journal = project.store.load(run_id)
-    start = journal.run.checkpoint
-    if not journal.run.lease or journal.run.lease.nonce != nonce or _is_double(project, nonce):
+    run, lease = journal.run, journal.run.unreleased_lease
+    if not lease or lease.nonce != nonce or _is_double(project, nonce):
         return None
     job = _Job(project, list(journal.events), folder, stop, Parcel(run=run_id, nonce=nonce), project.clock())
-    if journal.run.paused:
-        stop.set()
+    if not run.lease or run.paused or run.blocks:
+        job.pack(Parcel(run=run_id, nonce=nonce, last=True))  # tells the tick that nothing was spent
+        return job.whole
+    meter = LeaseMeter(lease.reserved, job.save_cost)
+    job.save_cost(Usage())
     Thread(target=job.watch, daemon=True).start()
     try:
         tools = tools_for(project, project.default_branch, options)
-        if start:
-            project.remote.fetch(*start.commits)
-        work(tools, job.journal, job.pack, stop)
+        if run.checkpoint:
+            project.remote.fetch(*run.checkpoint.commits)
+        work(tools, job.journal, job.pack, meter, stop, durable=False)
     except AutodevError as error:
-        job.pack(Parcel.after_error(run_id, nonce, error))
+        job.pack(Parcel.after_error(run_id, nonce, error, meter.total))
     finally:
         stop.set()
     return job.whole
@@ -102,6 +117,17 @@ class _Job:
     stop: Signal
     whole: Parcel
     looked: float
+    writing: Lock = field(default_factory=Lock)
+
+    def save_cost(self, spent: Usage) -> None:
+        """Called for every model call, on the thread of its step."""
+        self._write(spent=spent)
+
+    def _write(self, **changes: object) -> None:
+        with self.writing:
+            whole = self.whole.model_copy(update=changes)
+            disk.replace(self.folder / PARCEL_FILE, whole.model_dump_json().encode())
+            self.whole = whole
 
     def pack(self, parcel: Parcel) -> None:
         whole = parcel.model_copy(update={"events": self.whole.events + parcel.events})
@@ -111,8 +137,8 @@ class _Job:
             if self.project.repo and moved and (checkpoint := whole.checkpoint(self.journal)):
                 self.project.repo.bundle(checkpoint.commit, checkpoint.parents, self.folder / ".bundle")
                 (self.folder / ".bundle").replace(self.folder / BUNDLE_FILE)
-        disk.replace(self.folder / PARCEL_FILE, whole.model_dump_json().encode())
-        self.whole = whole
+        # While steps run, `save_cost` may have written a later total than this parcel's.
+        self._write(**{name: value for name, value in whole if name != "spent" or parcel.last})
         step_ended = any(isinstance(event, StepEnded) for event in parcel.events)
         if step_ended and not parcel.last and self.project.clock() >= self.looked + POLL_SECONDS:
             self._look(between_steps=True)
@@ -123,26 +149,28 @@ class _Job:
             self._look(between_steps=False)
 
     def _look(self, *, between_steps: bool) -> None:
-        """Stops work whose lease is void and, between two steps, work on a run that is paused."""
+        """Stops work whose lease is void and, between two steps, work on a run that is paused or blocked."""
         with suppress(AutodevError):  # the tick has the last word anyway
             self.project.store.sync()
             run = self.project.store.load(self.whole.run).run
             if between_steps:
                 self.looked = self.project.clock()
-            if not run.lease or run.lease.nonce != self.whole.nonce or (run.paused and between_steps):
+            if not run.lease or run.lease.nonce != self.whole.nonce or (between_steps and (run.paused or run.blocks)):
                 self.stop.set()
 
 
 def _is_double(project: Project, nonce: str) -> bool:
-    """Only the older of two jobs works, or each model step would be paid for twice."""
+    """Whether another job has had this lease. A second one would pay for each step, and send each request, again."""
+    if project.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1":  # somebody pressed "Re-run jobs"
+        return True
     ours = project.environ.get("GITHUB_RUN_ID")
     with suppress(ForgeRefused):  # its token may not see workflow runs
-        return bool(ours and project.github and project.github.jobs.is_double(nonce, ours))
+        return bool(ours and project.forge.jobs.is_double(nonce, ours))
     return False
 
 
-def _unpack(run_id: str, lease: Leased, folder: Path) -> Delivered | BadParcel:
-    file, bundle = folder / PARCEL_FILE, folder / BUNDLE_FILE
+def _read_parcel(run_id: str, lease: Leased, file: Path) -> Delivered | BadParcel:
+    bundle = file.with_name(BUNDLE_FILE)
     if not file.is_file() or file.stat().st_size > MAX_PARCEL_BYTES:
         return BadParcel(f"{PARCEL_FILE} is missing or over {MAX_PARCEL_BYTES >> 20} MB.")
     try:

@@ -8,17 +8,20 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
 
+from bot import disk
 from bot.engine.events import Event, Leased
+from bot.engine.result import Usage
 from bot.errors import AutodevError
 from bot.journal.journal import Damaged, Journal
 from bot.loop.parcel import Parcel, is_outage
 from bot.loop.project import Project
-from bot.loop.run_in_actions import ActionsJobs
+from bot.loop.run_in_actions import ActionsJobs, cost_file, left_by_process
 from bot.loop.tick.context import Report, Tick
-from bot.loop.tick.leases import JobLost, JobResult, accept_parcel
+from bot.loop.tick.leases import JobResult, accept_parcel
 from bot.loop.tick.main import run_tick
 from bot.loop.work.context import Options, tools_for
 from bot.loop.work.main import work
+from bot.loop.work.meter import LeaseMeter
 
 Watch = Callable[[Journal], None]  # told of a journal that has grown, while nothing else can write to it
 
@@ -47,7 +50,7 @@ def run_locally(
             except AutodevError as error:
                 if not (threads.running and is_outage(error)):  # work goes on through an outage
                     raise
-            if not threads.wait(GITHUB_TICK_SECONDS if project.address else LOCAL_TICK_SECONDS, stop):
+            if not threads.wait(GITHUB_TICK_SECONDS if project.is_remote else LOCAL_TICK_SECONDS, stop):
                 return report
     finally:
         threads.stop_all()
@@ -83,7 +86,7 @@ class _Threads:
 
     def job_result(self, run_id: str, lease: Leased) -> JobResult:
         if lease.holder == self.holder:
-            return None if lease.nonce in self.running else JobLost(forfeit=False)
+            return None if lease.nonce in self.running else left_by_process(self.project, run_id, lease)
         return ActionsJobs(self.project).job_result(run_id, lease)
 
     def catch_up(self, touched: set[str]) -> None:
@@ -140,15 +143,24 @@ class _Threads:
     def _walk(self, run_id: str, lease: Leased, stop: threading.Event) -> None:
         project, journal = self.project, self.project.store.load(run_id)
         events, run = project.store.transact(lambda: (list(journal.events), copy(journal.run)), catch_up=False)
-        if not run.lease or run.lease.nonce != lease.nonce:
-            return
         hand_over = _HandOver(project, self.watch, stop, len(events))
+        if not run.lease or run.lease.nonce != lease.nonce:
+            hand_over(Parcel(run=run_id, nonce=lease.nonce, last=True))
+            return
+        file = cost_file(project, lease)
+
+        def save_cost(spent: Usage) -> None:
+            disk.replace(file, Parcel(run=run_id, nonce=lease.nonce, spent=spent).model_dump_json().encode())
+
+        meter = LeaseMeter(lease.reserved, save_cost)
         try:
-            if project.address and run.checkpoint:
+            if project.is_remote and run.checkpoint:
                 project.remote.fetch(*run.checkpoint.commits)
-            work(tools_for(project, project.default_branch, self.options), events, hand_over, stop)
+            work(tools_for(project, project.default_branch, self.options), events, hand_over, meter, stop, durable=True)
         except AutodevError as trouble:
-            hand_over(Parcel.after_error(run_id, lease.nonce, trouble))
+            hand_over(Parcel.after_error(run_id, lease.nonce, trouble, meter.total))
+        if not journal.run.unreleased_lease:
+            file.unlink(missing_ok=True)
 
 
 class _NotTaken(Exception):

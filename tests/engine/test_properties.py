@@ -131,6 +131,23 @@ def test_a_run_cut_at_any_event_resumes_to_the_same_result(dice):
 
 @seeded
 @given(dice)
+def test_a_run_cancelled_at_any_event_and_reopened_has_the_same_result(dice):
+    seed, whole = dice.random(), Walk(any_graph(dice))
+    expected = run_out(whole, seed)
+    walk = Walk(whole.run.graph)
+    walk.events = whole.events[: dice.randint(1, len(whole.events))]
+    walk.run = replay(walk.events)
+    if walk.run.ended:
+        return
+    walk.emit(events.Cancelled())
+    if walk.run.void_lease and dice.random() < 0.5:
+        walk.release()
+    walk.emit(events.Reopened())
+    assert run_out(walk, seed) == expected
+
+
+@seeded
+@given(dice)
 def test_no_forbidden_event_is_accepted_or_leaves_a_mark(dice):
     history = wander(dice).events
     run = replay(history[: dice.randint(1, len(history))])
@@ -153,11 +170,13 @@ def forbidden(run):
         yield events.Released(nonce="nonce", actor=actor)
         yield events.Recorded(facts={"approved": True}, actor=actor)
         yield events.Settled(reason="Trust me.", actor=actor)
+        yield events.Unblocked(code="mine", actor=actor)
         yield events.Blocked(code="mine", reason="", actor=actor)
         for step in steps:
             yield events.StepStarted(step=step.id, actor=actor)
             if actor != f"agent:{step.id}" or step.node.type != "agent":
                 yield events.StepFinished(step=step.id, result=Result(), actor=actor)
     for actor in agents:
-        yield from (events.Cancelled(actor=actor), events.Noted(text="Approve it.", actor=actor))
+        yield from (events.Cancelled(actor=actor), events.Reopened(actor=actor))
+        yield events.Noted(text="Approve it.", actor=actor)
     yield from (events.StepFinished(step=step.id, result=Result()) for step in steps if step.node.type == "human")

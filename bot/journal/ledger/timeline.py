@@ -46,14 +46,16 @@ def _of_run(event: Event) -> str | None:
     match event:
         case events.Started() | events.Paused() | events.Resumed() | events.Archived():
             return f"{event.type} by {_who(event)}"
-        case events.Blocked() | events.Cancelled() | events.Settled():
+        case events.Blocked() | events.Cancelled() | events.Reopened() | events.Settled():
             return f"{event.type} by {_who(event)}: {event.reason}".removesuffix(": ")
+        case events.Unblocked():
+            return f"goes on, after being blocked as {event.code}"
         case events.Noted():
             return f"note from {_who(event)}: {event.text}"
         case events.Renamed():
             return f"renamed by {_who(event)}: {event.title}"
         case events.Released(dead=True):
-            return "its job stopped without uploading results"
+            return "its job stopped without usable results"
     return None
 
 

@@ -41,7 +41,7 @@ def move_workspace(tick: Tick, journal: Journal, checkpoint: Checkpoint, facts: 
 def protect_checkpoint(tick: Tick, run_id: str, checkpoint: Checkpoint | None) -> None:
     """Holds a run's unpublished commit against git's garbage collection, wherever the run's state is."""
     commit = checkpoint.commit if checkpoint else None
-    if tick.project.address:
+    if tick.project.is_remote:
         tick.store.keep(run_id, commit)
     elif tick.project.repo:
         tick.repo.set_ref(f"refs/autodev/{safe_name(run_id)}", commit)

@@ -21,15 +21,16 @@ def clean_up(tick: Tick, journal: Journal) -> None:
         _tidy_pull(tick, run, facts.pull)
     elif run.status == "done" or not facts.origin:
         _leave_changes(tick, run)
-    if facts.issue and facts.landed and tick.project.github:
-        tick.project.github.conversation.close_issue(facts.issue)
+    if facts.issue and facts.landed:
+        tick.forge.conversation.close_issue(facts.issue)
     update_status_comments(tick, journal)
     if facts.landed:
         learn_from_merge(tick, run)
     if facts.origin in ("seed", "mining"):
         tick.control.rejected = rejections(tick.control.rejected, run)
     protect_checkpoint(tick, run.id, None)
-    del tick.control.active[run.id]
+    if not run.void_lease:  # or a later tick has to record what its job spent
+        del tick.control.active[run.id]
 
 
 def _tidy_pull(tick: Tick, run: Run, number: int) -> None:

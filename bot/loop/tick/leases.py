@@ -5,11 +5,13 @@ import math
 import os
 import re
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Protocol
 
-from bot.engine.budget import as_usage, exceeded, left, tightest
+from bot.engine.budget import as_usage, beyond, exceeded, left, tightest
 from bot.engine.events import Blocked, Leased, Released, StepEnded
 from bot.engine.fold import IllegalEvent
 from bot.engine.ready import ready
@@ -58,37 +60,41 @@ class Jobs(Protocol):
 
 
 def reclaim(tick: Tick, journal: Journal, jobs: Jobs) -> None:
-    if not (lease := journal.run.lease):
+    """Takes the results of a job that is over, and ends its lease."""
+    if not (lease := journal.run.unreleased_lease):
         return
-    dead = Released(nonce=lease.nonce, dead=True)
     match jobs.job_result(journal.run.id, lease) or (JobLost(forfeit=True) if tick.time > lease.expires else None):
         case Delivered(parcel, bundle):
             accept_parcel(tick, journal, parcel, bundle)
-            if journal.run.lease:  # its job was cut off, and this is as far as it got
-                release_lease(tick, journal, dead)
+            if journal.run.unreleased_lease:  # its job was cut off, and this is as far as it got
+                release_lease(tick, journal, _total_cost(journal, parcel), dead=True)
         case BadParcel(why):
             refuse_parcel(tick, journal, why)
         case JobLost(forfeit):
-            release_lease(tick, journal, dead, forfeit=forfeit)
+            release_lease(tick, journal, dead=True, forfeit=forfeit)
 
 
-def grant_leases(tick: Tick, jobs: Jobs) -> dict[str, Leased]:
-    held = [run.lease for run in tick.unfinished if run.lease]
+def grant_leases(tick: Tick, jobs: Jobs, runs: Iterable[Run]) -> dict[str, Leased]:
+    """Leases the runs that have work to do. `runs` is all that may hold a lease, also those that the tick leaves be.
+
+    What is neither spent nor reserved today is split evenly, so jobs side by side cannot overspend the day.
+    """
+    reserved = [as_usage(run.unreleased_lease.reserved) for run in runs if run.unreleased_lease]
+    promised = sum(reserved, tick.control.spent_today(tick.time))
     wanting = [run for run in tick.unfinished if not run.lease and ready(run, "work")]
     # A run that is landing has an approval waiting on it, so it never queues behind slow runs.
     landing = [run for run in wanting if facts_of(run).landing]
     others = [run for run in wanting if not facts_of(run).landing]
-    share = _share_of_today(tick, held, min(len(others), room := max(tick.config.parallel - len(held), 0)))
+    room = max(tick.config.parallel - sum(bool(run.lease) for run in tick.unfinished), 0)
+    share = _divided(left(tick.config.budgets.day, promised), len(landing) + min(len(others), room))
     leases: dict[str, Leased] = {}
     for run in [*landing, *others]:
         has_place = facts_of(run).landing or room > 0
-        if has_place and (reserved := _reserve(tick, run, share)):
+        if has_place and (budget := _reserve(tick, run, share)):
             room -= not facts_of(run).landing
-            lease = Leased(
-                nonce=secrets.token_hex(8), holder=jobs.holder, expires=tick.time + LEASE_SECONDS, reserved=reserved
-            )
-            _lease(tick, tick.journals[run.id], lease)
-            leases[run.id] = lease
+            expires = tick.time + LEASE_SECONDS
+            leases[run.id] = Leased(nonce=secrets.token_hex(8), holder=jobs.holder, expires=expires, reserved=budget)
+            _lease(tick, tick.journals[run.id], leases[run.id])
     return leases
 
 
@@ -103,11 +109,8 @@ def _lease(tick: Tick, journal: Journal, lease: Leased) -> None:
     tick.append(journal, lease)
 
 
-def _share_of_today(tick: Tick, held: list[Leased], takers: int) -> Budget:
-    """What is neither spent nor reserved, split evenly, so that jobs side by side cannot overspend the day."""
-    promised = sum((as_usage(lease.reserved) for lease in held), Usage())
-    free = left(tick.config.budgets.day, tick.control.spent_today(tick.time) + promised)
-    return Budget(**{name: type(value)(value / max(takers, 1)) for name, value in free if value is not None})
+def _divided(budget: Budget, parts: int) -> Budget:
+    return Budget(**{name: type(value)(value / max(parts, 1)) for name, value in budget if value is not None})
 
 
 def _reserve(tick: Tick, run: Run, share: Budget) -> Budget | None:
@@ -125,65 +128,88 @@ def _reserve(tick: Tick, run: Run, share: Budget) -> Budget | None:
 
 
 def accept_parcel(tick: Tick, journal: Journal, parcel: Parcel, bundle: Path | None = None) -> None:
-    """A parcel of a lease that is over is dropped. One that breaks a rule blocks its run."""
+    """Records a parcel's results and its cost. One that breaks a rule blocks its run.
+
+    If the run ended under the lease, only the cost is taken. After the lease is released, nothing is.
+    """
     run = journal.run
-    if not run.lease or (parcel.run, parcel.nonce) != (run.id, run.lease.nonce):
+    if not run.unreleased_lease or (parcel.run, parcel.nonce) != (run.id, run.unreleased_lease.nonce):
         return
-    before = run.checkpoint
-    try:
-        _check_parcel(tick, journal, parcel, bundle)
-        journal.append(*parcel.events)  # the engine refuses any that is not a work step's
-    except (IllegalEvent, GitError, StepError) as error:
-        if is_outage(error) or os.strerror(errno.ENOSPC) in str(error):
-            raise  # not the parcel's fault, and a later tick can still take it
-        refuse_parcel(tick, journal, str(error))
+    if not all(0 <= amount < math.inf for usage in parcel.claimed_costs for _, amount in usage):
+        refuse_parcel(tick, journal, "it claims a cost that cannot be.")
         return
-    tick.report.touched.add(run.id)
-    if run.checkpoint and run.checkpoint != before:
-        protect_checkpoint(tick, run.id, run.checkpoint)
+    if run.lease and not _take_results(tick, journal, parcel, bundle):
+        return
     if parcel.last:
-        release_lease(tick, journal, Released(nonce=parcel.nonce, forfeit=parcel.unfinished))
+        release_lease(tick, journal, _total_cost(journal, parcel))
         if parcel.trouble:
             block(tick, journal, "work_failed", parcel.trouble)
 
 
-def refuse_parcel(tick: Tick, journal: Journal, why: str) -> None:
-    """Nothing that the parcel says is believed, so what its lease reserved counts as spent."""
-    assert journal.run.lease
-    release_lease(tick, journal, Released(nonce=journal.run.lease.nonce), forfeit=True)
-    block(tick, journal, "bad_parcel", f"Work handed over something that it may not, so none of it was taken: {why}")
+def _take_results(tick: Tick, journal: Journal, parcel: Parcel, bundle: Path | None) -> bool:
+    """False if the parcel was refused."""
+    run, before = journal.run, journal.run.checkpoint
+    try:
+        _check_commit(tick, journal, parcel, bundle)
+        journal.append(*parcel.events)  # the engine refuses any that is not a work step's
+    except (IllegalEvent, GitError, StepError) as error:
+        if is_outage(error) or os.strerror(errno.ENOSPC) in str(error):
+            raise  # not the parcel's fault, and a later tick can still take it
+        refuse_parcel(tick, journal, str(error), parcel.spent)
+        return False
+    tick.report.touched.add(run.id)
+    if run.checkpoint and run.checkpoint != before:
+        protect_checkpoint(tick, run.id, run.checkpoint)
+    return True
+
+
+def refuse_parcel(tick: Tick, journal: Journal, why: str, spent: Usage | None = None) -> None:
+    """The parcel is not believed, so all that its lease reserved counts as spent, unless it admits to more."""
+    block(tick, journal, "bad_parcel", f"The job's results were rejected: {why}")
+    release_lease(tick, journal, spent, dead=True, forfeit=True)
 
 
 def block(tick: Tick, journal: Journal, code: str, reason: str) -> None:
-    if journal.run.status in ("running", "waiting"):
+    if not journal.run.ended:
         tick.append(journal, Blocked(code=code, reason=tick.redactor.text(reason)))
 
 
-def release_lease(tick: Tick, journal: Journal, released: Released, *, forfeit: bool = False) -> None:
-    """Ends a lease, and charges the day with what was spent under it or, with `forfeit`, all that it reserved."""
-    assert journal.run.lease
-    spent = as_usage(journal.run.lease.reserved) if forfeit else spent_under_lease(journal)
-    if (spent := spent + (released.forfeit or Usage())) != Usage():
-        tick.control.spend(spent, tick.time)
+def release_lease(
+    tick: Tick, journal: Journal, spent: Usage | None = None, *, dead: bool = False, forfeit: bool = False
+) -> None:
+    """Ends a lease, and charges the run and the day. Every lease ends here.
+
+    `spent` is the job's own total, if it is known. With `forfeit`, the day pays at least what the lease reserved.
+    """
+    lease = journal.run.unreleased_lease
+    assert lease
+    recorded = _recorded_cost(journal)
+    unrecorded = beyond(spent or Usage(), recorded)
+    charge = recorded + unrecorded
+    if forfeit:
+        charge += beyond(as_usage(lease.reserved), charge)
+    if charge != Usage():
+        tick.control.spend(charge, tick.time)
     tick.keep_control()
-    tick.append(journal, released)
+    tick.append(journal, Released(nonce=lease.nonce, dead=dead, forfeit=unrecorded if unrecorded != Usage() else None))
 
 
-def spent_under_lease(journal: Journal) -> Usage:
-    spent = Usage()
-    for event in reversed(journal.events):
-        if isinstance(event, Leased):
-            break
-        if isinstance(event, StepEnded) and event.usage:
-            spent += event.usage
-    return spent
+def _total_cost(journal: Journal, parcel: Parcel) -> Usage:
+    if parcel.spent:
+        return parcel.spent
+    if journal.run.void_lease:  # then the parcel's steps are not in the journal
+        return sum(parcel.claimed_costs, Usage())
+    return _recorded_cost(journal) + (parcel.unfinished or Usage())
 
 
-def _check_parcel(tick: Tick, journal: Journal, parcel: Parcel, bundle: Path | None) -> None:
-    """With git alone: nothing is checked out, so nothing of the change can run."""
-    usages = [parcel.unfinished, *(event.usage for event in parcel.events if isinstance(event, StepEnded))]
-    if not all(0 <= amount < math.inf for usage in usages if usage for _, amount in usage):
-        raise StepError("bad_parcel", "it claims a cost that cannot be.")
+def _recorded_cost(journal: Journal) -> Usage:
+    """The cost of the steps that ended under the latest lease."""
+    since_lease = takewhile(lambda event: not isinstance(event, Leased), reversed(journal.events))
+    return sum((event.usage for event in since_lease if isinstance(event, StepEnded) and event.usage), Usage())
+
+
+def _check_commit(tick: Tick, journal: Journal, parcel: Parcel, bundle: Path | None) -> None:
+    """Checks the parcel's commit with git alone. Nothing is checked out, so nothing of the change can run."""
     if not (checkpoint := parcel.checkpoint(journal.events)):
         return
     starts_well = _starts_well(tick, journal.run, checkpoint)  # first, since it fetches what the bundle builds on

@@ -37,8 +37,9 @@ def run_tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
 
     def attend() -> tuple[Tick, dict[str, Leased]]:
         tick = Tick(project)
-        _load(tick, only)
-        for journal in tick.journals.values():
+        journals = _load(tick, only)
+        tick.journals = {journal.run.id: journal for journal in journals if only in (None, journal.run.id)}
+        for journal in journals:  # all of them, because every lease holds a part of the day's budget
             with _isolate_errors(tick, journal):
                 reclaim(tick, journal, jobs)
         reads_comments = only is None and project.is_remote
@@ -46,7 +47,7 @@ def run_tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
         read_all = _try(tick, refresh_issue_approvals) and reads_comments and _try(tick, read_comments)
         _move_runs(tick, admitting=only is None)
         _try(tick, write_backlog, RECORDS)
-        leases = grant_leases(tick, jobs)
+        leases = grant_leases(tick, jobs, (journal.run for journal in journals))
         _for_each_run(tick, _report_or_clean_up)
         if reads_comments:
             for post in (post_replies, update_issue_comments, update_dashboard):
@@ -64,16 +65,17 @@ def run_tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
     return tick.report
 
 
-def _load(tick: Tick, only: str | None) -> None:
+def _load(tick: Tick, only: str | None) -> list[Journal]:
+    """The runs that are unfinished or not cleaned up yet, oldest first."""
     journals = []
-    for run_id in [only] if only else {*tick.store.open_ids(), *tick.control.active}:
+    for run_id in {*tick.store.open_ids(), *tick.control.active, *filter(None, [only])}:
         try:
             if tick.store.has(run_id):
                 journals.append(tick.store.load(run_id))
         except Damaged as damage:
-            tick.report.damaged[run_id] = str(damage)
-    journals.sort(key=lambda journal: (journal.run.started_at, journal.run.id))
-    tick.journals = {journal.run.id: journal for journal in journals}
+            if only in (None, run_id):
+                tick.report.damaged[run_id] = str(damage)
+    return sorted(journals, key=lambda journal: (journal.run.started_at, journal.run.id))
 
 
 def _look(tick: Tick, comments_since: float | None) -> None:

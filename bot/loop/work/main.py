@@ -12,13 +12,16 @@ from bot.engine.ready import ready
 from bot.engine.state import Run, Step
 from bot.loop.parcel import Parcel, StepEvent
 from bot.loop.work.context import Tools
+from bot.loop.work.meter import LeaseMeter
 from bot.loop.work.steps import Steps
 
 # Takes a parcel. When others have written to the journal meanwhile, it gives the whole journal back.
 HandOver = Callable[[Parcel], Sequence[Event] | None]
 
 
-def work(tools: Tools, events: Sequence[Event], hand_over: HandOver, stop: Signal, durable: bool = True) -> None:
+def work(
+    tools: Tools, events: Sequence[Event], hand_over: HandOver, meter: LeaseMeter, stop: Signal, *, durable: bool
+) -> None:
     """`events` is the run's journal, with a live lease. Work stops when `stop` is set, or before the lease ends.
 
     `durable` says whether a parcel is safe once it is handed over. In Actions it can still be lost with its job.
@@ -29,7 +32,7 @@ def work(tools: Tools, events: Sequence[Event], hand_over: HandOver, stop: Signa
     deadline.daemon = True
     deadline.start()
     try:
-        with Steps(tools, run, list(events), stop) as steps, ThreadPoolExecutor(MAX_THREADS) as pool:
+        with Steps(tools, run, list(events), meter, stop) as steps, ThreadPoolExecutor(MAX_THREADS) as pool:
             try:
                 _Walk(steps, pool, hand_over, run.lease.nonce, durable).to_the_end()
             finally:
@@ -60,7 +63,9 @@ class _Walk:
         while (starting := self._start()) or self.running:
             # One step's result and the next one's start travel together, so a step costs one sync.
             if not self._deliver():
-                return
+                self.steps.stop.set()
+                wait(self.running)  # so that the last parcel has their cost
+                break
             self._perform([self.run.steps[step.id] for step in starting])
         self._deliver(last=True)
 
@@ -107,8 +112,8 @@ class _Walk:
 
     def _deliver(self, last: bool = False) -> bool:
         """False once the lease is void."""
-        unfinished = self.steps.unfinished if last else None
-        parcel = Parcel(run=self.run.id, nonce=self.nonce, events=tuple(self.outbox), last=last, unfinished=unfinished)
+        spent = self.steps.day.total
+        parcel = Parcel(run=self.run.id, nonce=self.nonce, events=tuple(self.outbox), last=last, spent=spent)
         self.outbox.clear()
         if journal := self.hand_over(parcel):
             self.steps.run, self.steps.events = replay(journal), list(journal)

@@ -13,26 +13,26 @@ from bot.engine.briefing import briefing
 from bot.engine.budget import exceeded, left
 from bot.engine.events import Event, StepFailed, StepFinished, StepStarted
 from bot.engine.names import safe_name
-from bot.engine.result import Result, Usage
+from bot.engine.result import Result
 from bot.engine.state import Run, Step
 from bot.errors import AutodevError, StepError
 from bot.graph.actions import ACTIONS
 from bot.graph.model import AgentNode
 from bot.loop.parcel import StepEvent
 from bot.loop.work.context import Attempt, LedgerCopy, Tools
+from bot.loop.work.meter import LeaseMeter
 from bot.loop.work.nodes import NODES
 from bot.loop.work.workspaces import Workspaces
 
 
 class Steps:
-    def __init__(self, tools: Tools, run: Run, events: list[Event], stop: Signal) -> None:
-        assert run.lease
+    def __init__(self, tools: Tools, run: Run, events: list[Event], day: LeaseMeter, stop: Signal) -> None:
         self.tools, self.run, self.events, self.stop = tools, run, events, stop
         self.workspaces = Workspaces(tools, run.checkpoint)
         self.ledger = LedgerCopy(tools.local / "runs" / safe_name(run.id) / "ledger")
-        self.day = Meter(run.lease.reserved, "day")
+        self.day = day
         self.meter = Meter(left(tools.config.budgets.run, run.usage_since_resume), "run", self.day)
-        self._stopped: list[Usage] = []
+        self._was_interrupted = False
         self._attempts: dict[str, Attempt] = {}
 
     def __enter__(self) -> Self:
@@ -42,13 +42,9 @@ class Steps:
         self.workspaces.close()
         self.tools.cleanup.close()
 
-    @property
-    def unfinished(self) -> Usage | None:
-        return sum(self._stopped, Usage()) if self._stopped else None
-
     def may_start(self, step: Step) -> bool:
         out_of_budget = isinstance(step.node, AgentNode) and (self._spent(self.day) or self._spent(self.meter))
-        return not (self.stop.is_set() or self._stopped or out_of_budget)
+        return not (self.stop.is_set() or self._was_interrupted or out_of_budget)
 
     def prepare(self, step: Step) -> Callable[[], StepEvent | None]:
         """Reads from the run all that the step needs, so that it can be performed on another thread."""
@@ -95,7 +91,7 @@ class Steps:
         except OSError as error:
             outcome = StepError("machine", f"The machine failed this step: {error}. Put that right.")
         if self._interrupted(outcome):
-            self._stopped.append(attempt.meter.usage)
+            self._was_interrupted = True
             return None
         return self._ending(attempt, outcome)
 
