@@ -28,6 +28,7 @@ from bot.journal.summary import Summary, summarize
 
 if TYPE_CHECKING:
     from bot.engine.events import Event, Started
+    from bot.engine.result import Checkpoint
     from bot.journal.journal import Journal
 
 T = TypeVar("T")
@@ -45,7 +46,7 @@ class Store:
         self._threads = threading.RLock()
         self._depth = 0
 
-    # A store that is mirrored elsewhere overrides these four.
+    # A store that is mirrored elsewhere overrides these five.
 
     def sync(self) -> None:
         """Catch up with the mirror."""
@@ -56,8 +57,11 @@ class Store:
     def save(self) -> None:
         """Make what was written durable in the mirror."""
 
-    def keep(self, run_id: str, commit: str | None) -> None:
+    def keep(self, run_id: str, checkpoint: Checkpoint | None) -> None:
         """Hold a run's checkpoint in the mirror, or drop it."""
+
+    def check_storable(self, checkpoint: Checkpoint) -> None:
+        """Raise if the mirror has refused this checkpoint."""
 
     def transact(self, fn: Callable[[], T], *, catch_up: bool = True) -> T:
         """Call `fn` while no other thread or process writes.

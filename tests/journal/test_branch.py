@@ -175,15 +175,21 @@ def test_a_checkpoint_travels_with_its_journal_or_neither_does(world):
     commit = repo.commit(repo.with_files(base, {"b": b"work"}), [base], "Work")
     world.server.commit({"a": "2"})
 
-    def record(id, commit):
-        start(one, id, Recorded(checkpoint=Checkpoint(target="main", base=base, parents=(base,), commit=commit)))
+    checkpoint = Checkpoint(target="main", base=base, parents=(base,), commit=commit)
+
+    def record():
+        one.keep("run", checkpoint)
+        start(one, "run", Recorded(checkpoint=checkpoint))
 
     world.hook("update", 'case "$1" in refs/autodev/*) exit 1; esac')
-    with pytest.raises(AutodevError, match="refused"):
-        one.transact(lambda: (record("run", commit), one.keep("run", commit)))
-    assert world.server.git("for-each-ref", "refs/autodev", "refs/heads/autodev-state") == ""
+    with pytest.raises(AutodevError, match="would not store"):
+        one.transact(record)
+    assert world.server.git("for-each-ref", "refs/autodev") == ""
+    assert not world.synced("two").has("run")
     world.hook("update", None)
-    one.transact(lambda: (record("run", commit), one.keep("run", commit), record("lost", "1" * 40)))
+    one = world.machine("one")
+    one.transact(record)
+    start(one, "lost", Recorded(checkpoint=checkpoint.model_copy(update={"commit": "1" * 40})))
     world.synced("two")
     assert Repo(world.folder / "two").repository.read(commit, "b") == b"work"
     one.keep("run", None)

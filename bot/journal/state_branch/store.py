@@ -16,8 +16,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from bot.engine.names import safe_name
-from bot.errors import AutodevError
-from bot.git.remote import Remote, Stale, Unknown
+from bot.errors import AutodevError, StepError
+from bot.git.remote import Rejected, Remote, Stale
+from bot.journal.state_branch.checkpoints import checkpoint_ref, fetch_checkpoints, push_checkpoint
 from bot.journal.state_branch.layout import BRANCH, LIVE, LOCK, RUNS, Lock, run_folder, run_of
 from bot.journal.state_branch.mirror import Mirror
 from bot.journal.state_branch.working_copy import WorkingCopy
@@ -26,6 +27,7 @@ from bot.journal.summary import Summary
 
 if TYPE_CHECKING:
     from bot.engine.events import Event, Started
+    from bot.engine.result import Checkpoint
     from bot.journal.journal import Journal
 
 T = TypeVar("T")
@@ -62,7 +64,8 @@ class BranchStore(Store):
         self._wrote = False
         self._lock_first = False  # set after a lost race, or a slow transaction might lose every time
         self._started: set[str] = set()  # runs started since the last save
-        self._checkpoints: dict[str, str | None] = {}
+        self._checkpoints: dict[str, Checkpoint | None] = {}  # to push with the next save, by run
+        self._refused: dict[str, str] = {}  # why GitHub would not take a commit, by its tree
         self._memory_pages: dict[str, bytes | None] = {}  # the folder has no copy of these
 
     def transact(self, fn: Callable[[], T], *, catch_up: bool = True) -> T:
@@ -109,12 +112,18 @@ class BranchStore(Store):
             if self._has_unsaved:
                 self._save(locked=True)
 
-    def keep(self, run_id: str, commit: str | None) -> None:
+    def keep(self, run_id: str, checkpoint: Checkpoint | None) -> None:
         def note() -> None:
             self._before_write()
-            self._checkpoints[f"refs/autodev/{safe_name(run_id)}"] = commit
+            self._checkpoints[run_id] = checkpoint
 
+        if checkpoint:
+            self.check_storable(checkpoint)
         self.transact(note)
+
+    def check_storable(self, checkpoint: Checkpoint) -> None:
+        if self._refused and (reason := self._refused.get(self._remote.repo.tree(checkpoint.commit))):
+            raise StepError("push_refused", f"GitHub would not store the change. {reason}")
 
     def memory(self) -> dict[str, str]:
         with self._exclusive():
@@ -226,10 +235,33 @@ class BranchStore(Store):
     def _save(self, *, locked: bool) -> None:
         names = sorted({name for path in self.changed if (name := run_of(path))})
         subject = f"Record {names[0]}" if len(names) == 1 else f"Record {len(names)} runs" if names else "Record a tick"
-        self._push(subject, self._copy.edits(self.changed) | self._memory_pages, self._checkpoints, locked=locked)
+        files = self._copy.edits(self.changed) | self._memory_pages
+        refs = {checkpoint_ref(id): point.commit if point else None for id, point in self._checkpoints.items()}
+        try:
+            self._push(subject, files, refs, locked=locked)
+        except Rejected:
+            self._push_checkpoints_alone()
+            self._push(subject, files, {}, locked=locked)
         self._downloaded |= self._copy.mark_sent(self.changed)
         for saved in (self.changed, self._started, self._checkpoints, self._memory_pages):
             saved.clear()
+
+    def _push_checkpoints_alone(self) -> None:
+        """A push is all or nothing, so one refused commit would keep every run from being saved.
+
+        If a commit cannot be stored, the transaction starts over, and this time `keep` raises for that commit.
+        """
+        self.claim()
+        refused = {}
+        for run_id, checkpoint in self._checkpoints.items():
+            try:
+                push_checkpoint(self._remote, run_id, checkpoint)
+            except Rejected as refusal:
+                if checkpoint:  # a ref that cannot be deleted does no harm
+                    refused[self._remote.repo.tree(checkpoint.commit)] = str(refusal)
+        if refused:
+            self._refused |= refused
+            raise _StartOver
 
     def _push(
         self, subject: str, files: dict[str, bytes | None], checkpoints: dict[str, str | None], *, locked: bool
@@ -278,13 +310,5 @@ class BranchStore(Store):
                 self._downloaded.add(name)
 
     def _fetch_checkpoints(self) -> None:
-        journals = filter(None, map(self._readable, self.open_ids()))
-        points = filter(None, (journal.run.checkpoint for journal in journals))
-        missing = self._remote.repo.missing({commit for point in points for commit in (point.commit, point.base)})
-        try:
-            if missing:
-                self._remote.download(missing)
-        except Unknown:  # a lost checkpoint must not stop the other runs
-            for commit in missing:
-                with suppress(Unknown):
-                    self._remote.download([commit])
+        runs = [journal.run for id in self.open_ids() if (journal := self._readable(id))]
+        fetch_checkpoints(self._remote, {run.id: run.checkpoint for run in runs if run.checkpoint})

@@ -1,11 +1,14 @@
 """Gives a run the commit that its next step starts from."""
 
-from bot.engine.names import safe_name
 from bot.engine.result import Checkpoint
 from bot.errors import StepError
+from bot.forge.protocol import ForgeRefused
 from bot.journal.journal import Journal
+from bot.journal.state_branch.checkpoints import checkpoint_ref, is_workflow_refusal
 from bot.loop.run_state import Facts
 from bot.loop.tick.context import Tick
+
+_WORKFLOWS = ".github/workflows"
 
 
 def target_tip(tick: Tick, target: str) -> str:
@@ -33,15 +36,30 @@ def merged_checkpoint(tick: Tick, target: str, head: str, base: str) -> tuple[Ch
     return Checkpoint(target=target, base=base, parents=(head, base), commit=commit), merge.conflicts
 
 
+def with_current_workflows(
+    tick: Tick, checkpoint: Checkpoint, head: str | None, refusal: ForgeRefused
+) -> tuple[Checkpoint, tuple[str, ...]]:
+    """After a push was refused for an outdated workflow file: the change on its target's tip, and what conflicts.
+
+    `head` is the branch that the change has to build on, if there is one. Any other refusal is raised again.
+    """
+    repo, tip = tick.repo, target_tip(tick, checkpoint.target)
+    tick.forge.fetch(*checkpoint.commits, tip)
+    if not is_workflow_refusal(refusal) or repo.entries(tip, _WORKFLOWS) == repo.entries(checkpoint.commit, _WORKFLOWS):
+        raise refusal
+    merge, parents = repo.merge(checkpoint.commit, tip), (head, tip) if head else (tip,)
+    commit = repo.commit(merge.tree, parents, "Work in progress")
+    return Checkpoint(target=checkpoint.target, base=tip, parents=parents, commit=commit), merge.conflicts
+
+
 def move_workspace(tick: Tick, journal: Journal, checkpoint: Checkpoint, facts: Facts | None = None) -> None:
-    tick.set_facts(journal, facts or Facts(), checkpoint)
     protect_checkpoint(tick, journal.run.id, checkpoint)
+    tick.set_facts(journal, facts or Facts(), checkpoint)
 
 
 def protect_checkpoint(tick: Tick, run_id: str, checkpoint: Checkpoint | None) -> None:
     """Holds a run's unpublished commit against git's garbage collection, wherever the run's state is."""
-    commit = checkpoint.commit if checkpoint else None
     if tick.project.is_remote:
-        tick.store.keep(run_id, commit)
+        tick.store.keep(run_id, checkpoint)
     elif tick.project.repo:
-        tick.repo.set_ref(f"refs/autodev/{safe_name(run_id)}", commit)
+        tick.repo.set_ref(checkpoint_ref(run_id), checkpoint.commit if checkpoint else None)

@@ -1,12 +1,14 @@
 """Tidies up after a run that has ended, however it ended. A run stays `active` until all of this is done."""
 
 from bot.engine.names import safe_name
+from bot.engine.result import Checkpoint
 from bot.engine.state import Run
+from bot.forge.protocol import ForgeRefused
 from bot.journal.journal import Journal
 from bot.loop.mining import rejections
 from bot.loop.run_state import facts_of, work_branch
 from bot.loop.tick.actions.review import close_answered
-from bot.loop.tick.checkpoints import protect_checkpoint
+from bot.loop.tick.checkpoints import protect_checkpoint, with_current_workflows
 from bot.loop.tick.context import Tick
 from bot.loop.tick.memory import learn_from_merge
 from bot.loop.tick.status import update_status_comments
@@ -47,8 +49,14 @@ def _leave_changes(tick: Tick, run: Run) -> None:
     checkpoint, branch = run.checkpoint, work_branch(run.id)
     if checkpoint and checkpoint.has_changes and not tick.forge.tip(branch):
         tick.forge.fetch(*checkpoint.commits)
-        message = f"Keep the files that {safe_name(run.id)} changed"
-        tick.forge.publish(
-            branch, tick.repo.commit(tick.repo.tree(checkpoint.commit), checkpoint.parents, message), None
-        )
+        try:
+            _publish(tick, run.id, checkpoint)
+        except ForgeRefused as refusal:
+            _publish(tick, run.id, with_current_workflows(tick, checkpoint, None, refusal)[0])
         tick.report.notices.append(f"{run.id} changed files. They are on the branch {branch}.")
+
+
+def _publish(tick: Tick, run_id: str, checkpoint: Checkpoint) -> None:
+    message = f"Keep the files that {safe_name(run_id)} changed"
+    commit = tick.repo.commit(tick.repo.tree(checkpoint.commit), checkpoint.parents, message)
+    tick.forge.publish(work_branch(run_id), commit, None)

@@ -150,7 +150,9 @@ def _take_results(tick: Tick, journal: Journal, parcel: Parcel, bundle: Path | N
     """False if the parcel was refused."""
     run, before = journal.run, journal.run.checkpoint
     try:
-        _check_commit(tick, journal, parcel, bundle)
+        if checkpoint := parcel.checkpoint(journal.events):
+            _check_commit(tick, run, checkpoint, bundle)
+            tick.store.check_storable(checkpoint)
         journal.append(*parcel.events)  # the engine refuses any that is not a work step's
     except (IllegalEvent, GitError, StepError) as error:
         if is_outage(error) or os.strerror(errno.ENOSPC) in str(error):
@@ -158,7 +160,7 @@ def _take_results(tick: Tick, journal: Journal, parcel: Parcel, bundle: Path | N
         refuse_parcel(tick, journal, str(error), parcel.spent)
         return False
     tick.report.touched.add(run.id)
-    if run.checkpoint and run.checkpoint != before:
+    if run.checkpoint != before:
         protect_checkpoint(tick, run.id, run.checkpoint)
     return True
 
@@ -208,11 +210,9 @@ def _recorded_cost(journal: Journal) -> Usage:
     return sum((event.usage for event in since_lease if isinstance(event, StepEnded) and event.usage), Usage())
 
 
-def _check_commit(tick: Tick, journal: Journal, parcel: Parcel, bundle: Path | None) -> None:
+def _check_commit(tick: Tick, run: Run, checkpoint: Checkpoint, bundle: Path | None) -> None:
     """Checks the parcel's commit with git alone. Nothing is checked out, so nothing of the change can run."""
-    if not (checkpoint := parcel.checkpoint(journal.events)):
-        return
-    starts_well = _starts_well(tick, journal.run, checkpoint)  # first, since it fetches what the bundle builds on
+    starts_well = _starts_well(tick, run, checkpoint)  # first, since it fetches what the bundle builds on
     if starts_well and bundle:
         tick.repo.unbundle(bundle)
     if not starts_well or checkpoint.parents not in ((checkpoint.commit,), tuple(tick.repo.parents(checkpoint.commit))):

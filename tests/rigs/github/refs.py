@@ -19,6 +19,10 @@ def objection(world, token, ref, new):
         return f"refusing to delete the current branch: {ref}"
     if new and (refused := workflow_objection(world, token, world.git.refs.get(ref), new)):
         return refused
+    if new and (refused := _outdated_workflow(world, token, ref, new)):
+        return refused
+    if new and _holds_refused_file(world, new):
+        return "push declined due to repository rule violations"
     if broken := broken_rules(world, token, ref, new):
         classic = broken[0][0].classic
         return "protected branch hook declined" if classic else "push declined due to repository rule violations"
@@ -39,10 +43,28 @@ def workflow_objection(world, token, old, new):
     removed = actions.workflow_files(world, old).keys() & actions.workflow_files(world).keys() if old else set()
     if not (names := sorted({name for name, _ in unknown} | (removed - after.keys()))):
         return None
+    return _no_workflows_right(token, names[0])
+
+
+def _outdated_workflow(world, token, ref, new):
+    """As users report it: any ref is refused whose commit lags behind a change to a workflow on the default branch."""
+    if token.allows("workflows", "write") or world.git.kind(new) != "commit":
+        return None
+    ours, current = actions.workflow_files(world, new), actions.workflow_files(world)
+    differing = sorted(name for name, _ in ours.items() ^ current.items()) if ours else []
+    return _no_workflows_right(token, differing[0]) if differing else None
+
+
+def _holds_refused_file(world, new):
+    """Push protection and push rules cover every ref."""
+    return any(world.git.file(new, path) is not None for path in world.git.refused_files)
+
+
+def _no_workflows_right(token, name):
     holder, right = ("GitHub App", "`workflows` permission")
     if not token.account.is_bot:
         holder, right = ("Personal Access Token", "`workflow` scope")
-    return f"refusing to allow a {holder} to create or update workflow `{actions.WORKFLOWS}/{names[0]}` without {right}"
+    return f"refusing to allow a {holder} to create or update workflow `{actions.WORKFLOWS}/{name}` without {right}"
 
 
 def broken_rules(world, token, ref, new):

@@ -42,6 +42,7 @@ class Repository:
     def __init__(self, path: Path, default_branch):
         self.path = path
         self.refs = {}  # mirrored in loose files for git; nothing else writes them
+        self.refused_files = ()  # paths that no push may hold, as under push protection
         self._reader = None
         self._commits, self._merges, self._counts = {}, {}, {}
         for folder in ("objects/pack", "refs/heads"):
@@ -96,6 +97,10 @@ class Repository:
             file.parent.mkdir(exist_ok=True)
             file.write_bytes(zlib.compress(whole, 1))
         return sha
+
+    def forget(self, commit):
+        self._commits.pop(commit, None)
+        (self.path / "objects" / commit[:2] / commit[2:]).unlink(missing_ok=True)
 
     def commit(self, sha):
         if sha not in self._commits:

@@ -108,6 +108,7 @@ def _receive(world, token, body):
     commands, abilities, pack = _commands(body)
     if not commands:
         return b""  # git's probe before a large push
+    arriving = [new for _, new, _ in commands if new and not world.git.kind(new)]
     damage = _store(world, pack)
     refused = {ref: "failed" if damage else _objection(world, token, old, new, ref) for old, new, ref in commands}
     said = damage or "".join(_explain(world, token, ref, new) for _, new, ref in commands if refused[ref])
@@ -116,6 +117,9 @@ def _receive(world, token, body):
     for _, new, ref in commands:
         if not refused[ref]:
             refs.move(world, token, ref, new)
+    if all(refused.values()):
+        for commit in arriving:  # a refused push's objects never leave quarantine
+            world.git.forget(commit)
     lines = [f"ng {ref} {why}" if why else f"ok {ref}" for ref, why in refused.items()]
     report = packets(["unpack index-pack failed" if damage else "unpack ok", *lines])
     if "side-band-64k" not in abilities:

@@ -9,7 +9,7 @@ from bot.engine.names import safe_name
 from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
 from bot.errors import StepError
-from bot.forge.protocol import BranchMoved
+from bot.forge.protocol import BranchMoved, ForgeRefused
 from bot.forge.snapshot import Pull
 from bot.forge.wording import pull_request as wording
 from bot.journal.journal import Journal
@@ -24,7 +24,7 @@ from bot.loop.run_state import (
     work_branch,
 )
 from bot.loop.tick.actions.pull_text import commit_message, describe
-from bot.loop.tick.checkpoints import checkpoint_at, move_workspace, protect_checkpoint
+from bot.loop.tick.checkpoints import checkpoint_at, move_workspace, protect_checkpoint, with_current_workflows
 from bot.loop.tick.context import Ending, Tick, finished, waits
 from bot.loop.tick.issues import covered
 from bot.loop.tick.pull_sync import outdated
@@ -58,6 +58,12 @@ def open_pr(tick: Tick, journal: Journal, step: Step) -> Ending:
             head = tick.forge.publish(branch, _commit(tick, run, checkpoint, description), expected=head)
         except BranchMoved:
             return waits(step, f"Somebody is pushing to {branch}. Their commits are taken in at the next tick.")
+        except ForgeRefused as refused:
+            moved, conflicts = with_current_workflows(tick, checkpoint, head, refused)
+            move_workspace(tick, journal, moved)
+            if conflicts:
+                return finished(step, "fail", wording.conflict(checkpoint.target, conflicts))
+            return finished(step, "changed", f"A workflow changed on {checkpoint.target}, so that is merged in.")
     pull = _put_to_person(tick, pull, branch, checkpoint.target, description)
     tick.forge.mark_proved(head, proof.headline)
     _note_published(tick, journal, pull, head)
