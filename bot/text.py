@@ -1,7 +1,10 @@
 """Counts, lists and length limits for text that people and models read."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
+
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])")
 
 
 def plural(number: int, noun: str) -> str:
@@ -49,6 +52,14 @@ def clip_middle(text: str, limit: int) -> str:
         return text
     half = limit // 2
     return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[len(text) - half :]}"
+
+
+def without_terminal_codes(text: str) -> str:
+    """A command's output without colours and cursor moves, and with only the last state of each progress line."""
+    text = _TERMINAL_CODE.sub("", text)
+    if "\r" not in text:
+        return text
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
 
 
 def fair_share(sizes: Collection[int], room: int) -> int:

@@ -1,16 +1,19 @@
 """The built-in agent: ask, use the tools, append, and ask again until there is a result."""
 
+from dataclasses import replace
 from functools import partial
 
+from bot.agents.client import Client
 from bot.agents.parse_result import Unusable, read_calls, read_result, result_schema
 from bot.agents.prompt import Prompt, fence
 from bot.agents.task import Session
-from bot.agents.tools import Toolbox
-from bot.agents.wire.errors import ContextFull
-from bot.agents.wire.protocol import Call, Reply, Request, Tool, message
+from bot.agents.tools import ALL_TOOLS, Toolbox
+from bot.agents.wire.errors import ContextFull, ProviderError
+from bot.agents.wire.protocol import Call, Json, Reply, Request, Tool, UserMessage
 from bot.engine.result import Result, Usage
 from bot.errors import StepError
-from bot.text import clip_middle
+from bot.graph.model import AgentNode
+from bot.text import clip_middle, paragraphs
 
 _HOW_TO_END = "End by calling the `finish` tool, once."
 _CUT = "Your reply was cut short at the output limit, so nothing in it was used. Say or write less at a time."
@@ -30,8 +33,7 @@ class Conversation:
         self._client = session.client
         self._prompt = prompt
         self._toolbox = Toolbox(session)
-        finish = Tool("finish", "Give the step's result. This ends your work.", result_schema(session.task.node))
-        self._tools = [*self._toolbox.tools, finish]
+        self._tools = [*self._toolbox.tools, _finish_tool(result_schema(session.task.node))]
         self._begin()
 
     def answer(self) -> Result:
@@ -49,10 +51,10 @@ class Conversation:
                     return verdict
                 objection = f"That result was not accepted. {verdict} {_HOW_TO_END}"
             said = [(call, outputs.get(call, objection)) for call in reply.calls]
-            self._history += self._client.endpoint.wire.results(said) if said else [message("user", objection)]
+            self._history += self._client.endpoint.wire.results(said) if said else [UserMessage(objection)]
 
     def _begin(self, notes: str = "") -> None:
-        self._history = [message("user", "\n\n".join(filter(None, [self._prompt.task, notes, _HOW_TO_END])))]
+        self._history: list[UserMessage | Json] = [UserMessage(paragraphs(self._prompt.task, notes, _HOW_TO_END))]
         self._log = [notes]
         self._replies = 0
 
@@ -77,7 +79,7 @@ class Conversation:
         # Two characters for each token that is known to fit leaves room for the summary.
         log = clip_middle("\n\n".join(self._log), 2 * self._client.context_used)
         try:
-            notes = self._client.send(Request(_SUMMARIZE, [message("user", fence("log", log))])).text
+            notes = self._client.send(Request(_SUMMARIZE, [UserMessage(fence("log", log))])).text
         except ContextFull:
             notes = ""
         notes = clip_middle(
@@ -95,14 +97,33 @@ class Conversation:
         return output
 
     def _result(self, reply: Reply) -> Result:
-        outcomes = self._session.task.node.outcomes
+        node = self._session.task.node
         finishes = [call.arguments for call in reply.calls if call.name == "finish"]
         self._note("finish", "\n".join(finishes))
         if reply.ending == "cut":
             raise Unusable(_CUT)
-        return read_calls(finishes, reply.text, outcomes) if finishes else read_result(reply.text, outcomes)
+        if finishes:
+            return read_calls(finishes, reply.text, node.outcomes, result_schema(node))
+        return read_result(reply.text, node.outcomes, result_schema(node))
 
     def _note(self, kind: str, text: str) -> None:
         if text:
             self._session.record(kind, text)
             self._log.append(f"{kind}: {clip_middle(self._session.redact(text), 4000)}")
+
+
+def tool_round_trip(client: Client) -> None:
+    """Has the model call one of the real tools and read its answer. Most lanes that fail, fail on one of the two."""
+    tools = [*ALL_TOOLS, _finish_tool(result_schema(AgentNode(type="agent", id="probe")))]
+    request = Request("You are checking that tools work.", [UserMessage("Call `read` on the path probe.txt.")], tools)
+    reply = client.send(request)
+    if reply.ending == "cut":
+        raise ProviderError(f"its reply was cut short. Raise lanes.{client.endpoint.name}.max_tokens")
+    if not reply.calls:
+        raise ProviderError("the model answered without calling a tool. Use a model and a server that support tools")
+    answers = client.endpoint.wire.results([(call, "1\tTools work. Reply: ok") for call in reply.calls])
+    client.send(replace(request, history=[*request.history, *reply.items, *answers]))
+
+
+def _finish_tool(schema: Json) -> Tool:
+    return Tool("finish", "Give the step's result. This ends your work.", schema)

@@ -19,7 +19,7 @@ class Deadline:
     def __init__(self, meter: Meter, stop: threading.Event, timeout: float) -> None:
         self.meter = meter
         self._stop = stop
-        self._timeout = timeout or math.inf
+        self._limit = self._timeout = timeout or math.inf
         self._started = self._charged = time.monotonic()
 
     def check(self) -> None:
@@ -33,6 +33,8 @@ class Deadline:
         self._charged = now
 
     def sleep(self, seconds: float) -> None:
+        """Waits for a provider. That does not count toward the node's timeout."""
+        self._timeout += seconds
         self.run(lambda halt: halt.wait(seconds))
 
     def run(self, work: Callable[[threading.Event], T], *, abandon: bool = False) -> T:
@@ -61,5 +63,5 @@ class Deadline:
         if self._stop.is_set():
             raise StepError("stopped", "The step was stopped.")
         if self._charged - self._started > self._timeout:
-            raise StepError("timeout", f"The agent did not finish in {self._timeout:g} s. Raise the node's timeout.")
+            raise StepError("timeout", f"The agent did not finish in {self._limit:g} s. Raise the node's timeout.")
         self.meter.check(time_only=True)

@@ -1,6 +1,7 @@
 """Gives a task to the first of its lanes that answers."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -9,17 +10,17 @@ from typing import TypeVar
 import httpx
 
 from bot.agents import review
-from bot.agents.builtin import Conversation
+from bot.agents.builtin import Conversation, tool_round_trip
 from bot.agents.cli import run as cli
 from bot.agents.cli.adapters import ADAPTERS
-from bot.agents.client import Client, Timeouts
+from bot.agents.client import Client, ServerFacts, Timeouts
 from bot.agents.deadline import Deadline
 from bot.agents.endpoint import Endpoint, Unconfigured, endpoints, named_lane
 from bot.agents.meter import Meter
 from bot.agents.prompt import Prompt, compose
 from bot.agents.task import Session, Task, Trace
 from bot.agents.wire.errors import ProviderError
-from bot.agents.wire.protocol import Request, message
+from bot.agents.wire.protocol import Request, UserMessage, assistant_message
 from bot.config.model import Config
 from bot.engine.result import Result
 from bot.errors import StepError
@@ -27,7 +28,7 @@ from bot.sandbox.redact import Redactor
 
 T = TypeVar("T")
 _CONVERSE_SECONDS = 1800
-_PROBE_SECONDS = 120
+_PROBE_SECONDS = 240
 _HANDOVER = "Another model began this step and dropped out. The workspace may hold some of its work."
 
 
@@ -36,6 +37,7 @@ class Lanes:
         self._config = config
         self._redactor = redactor
         self._timeouts = timeouts or Timeouts()
+        self._servers: dict[tuple[str, str], ServerFacts] = defaultdict(ServerFacts)
 
     def answer(self, task: Task) -> Result:
         route = self._route(endpoints(self._config, task.node.role, task.node.routes))
@@ -44,7 +46,7 @@ class Lanes:
         start = Session(task, self._config, self._client(route[0], deadline), box, ledger)
 
         def ask(part: str, endpoint: Endpoint) -> Result:
-            session = replace(start, client=self._client(endpoint, deadline))
+            session = replace(start, client=self._client(endpoint, deadline, hurried=endpoint is not route[-1]))
             begun = task.trace.fallbacks and task.meter.usage.tool_calls and task.node.writes != ()
             return _work(session, compose(session, part, _HANDOVER if begun else ""))
 
@@ -60,31 +62,34 @@ class Lanes:
         """The model's next message, with no tools and no workspace. `messages` alternate, beginning with the user's."""
         deadline = Deadline(meter or Meter(self._config.budgets.step, "step"), threading.Event(), _CONVERSE_SECONDS)
         redact = self._redactor.text
-        history = [message("assistant" if index % 2 else "user", redact(text)) for index, text in enumerate(messages)]
+        said = [redact(text) for text in messages]
+        history = [assistant_message(text) if index % 2 else UserMessage(text) for index, text in enumerate(said)]
         request = Request(redact(system), history)
         route = self._route(endpoints(self._config, role))
-        reply = self._first(route, Trace(), lambda endpoint: self._client(endpoint, deadline).send(request))
+        reply = self._first(route, Trace(), lambda endpoint: self._client(endpoint, deadline, True).send(request))
         if reply.ending != "whole":
             why = "was cut short. Raise the lane's max_tokens" if reply.ending == "cut" else "is a refusal"
             raise StepError("bad_result", f"The model's reply {why}.")
         return redact(reply.text)
 
     def probe(self, name: str) -> None:
-        """Raises StepError unless the lane is set up and its model answers one tiny request."""
-        lane = named_lane(self._config, name).model_copy(update={"max_tokens": 16, "reasoning_effort": None})
+        """Raises StepError unless the lane is set up, and its model calls a tool and then reads the tool's answer."""
+        lane = named_lane(self._config, name)
         (endpoint,) = self._route([Endpoint(name, lane)])
         if lane.adapter == "command" or (lane.adapter in ADAPTERS and not lane.model):
             return  # only the CLI knows what to ask for
         deadline = Deadline(Meter(self._config.budgets.step, "step"), threading.Event(), _PROBE_SECONDS)
         client = replace(self._client(endpoint, deadline), timeouts=replace(self._timeouts, tries=1, stall=60))
-        self._first([endpoint], Trace(), lambda _: client.send(Request("Be brief.", [message("user", "Say ok.")])))
+        self._first([endpoint], Trace(), lambda _: tool_round_trip(client))
 
     @cached_property
     def _http(self) -> httpx.Client:
         return httpx.Client()
 
-    def _client(self, endpoint: Endpoint, deadline: Deadline) -> Client:
-        return Client(endpoint, self._http, deadline, self._redactor, self._timeouts)
+    def _client(self, endpoint: Endpoint, deadline: Deadline, hurried: bool = False) -> Client:
+        timeouts = self._timeouts.shortened() if hurried else self._timeouts
+        server = self._servers[endpoint.name, endpoint.lane.model]
+        return Client(endpoint, self._http, deadline, self._redactor, timeouts, server)
 
     def _route(self, route: list[Endpoint]) -> list[Endpoint]:
         """Checks the first lane. One that is not set up is reported, since falling back would hide the mistake."""
@@ -118,7 +123,7 @@ def _require_setup(endpoint: Endpoint) -> None:
     elif not endpoint.lane.model:
         raise endpoint.lacks("model")
     if endpoint.has_provider:
-        endpoint.key()
+        endpoint.headers(endpoint.wire, {})
 
 
 def _work(session: Session, prompt: Prompt) -> Result:

@@ -6,27 +6,35 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import JsonValue, ValidationError
+from pydantic_core import from_json
 
+from bot.document.shape import listed
 from bot.engine.result import Result
 from bot.graph.model import AgentNode
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _RESULT_KEY = re.compile(r'"(?:outcome|status|summary|output)"\s*:')
+_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{\["])')
 _LABEL = r"(?:final\s+)?(?:verdict|outcome|result|decision|risk)"
 _DISAGREE = "The reply holds verdicts that disagree. Give exactly one."
+
+Schema = dict[str, Any]
 
 
 class Unusable(Exception):
     """The answer holds no result. The message is said back to the agent."""
 
 
-def read_result(answer: JsonValue, outcomes: tuple[str, ...], *, prose: bool = True) -> Result:
+def read_result(
+    answer: JsonValue, outcomes: tuple[str, ...], schema: Schema | None = None, *, prose: bool = True
+) -> Result:
     """The result in an object, or in a reply's text. `prose` lets plain text answer a step that has no verdict."""
     if not isinstance(answer, str):
-        return _from_object(answer)
+        return _from_object(answer, schema)
+    answer = answer.encode(errors="replace").decode()
     objects = sorted(_objects(answer), key=lambda pair: pair[1])
     if any(given for _, given in objects):
-        return _one_result([found for found, _ in objects], answer, outcomes)
+        return _one_result([found for found, _ in objects], answer, outcomes, schema)
     stated, mentioned = _stated_outcomes(answer, outcomes)
     if stated and len(mentioned) > 1:
         raise Unusable(_DISAGREE)
@@ -37,17 +45,45 @@ def read_result(answer: JsonValue, outcomes: tuple[str, ...], *, prose: bool = T
     raise Unusable(f"The reply gives no result. Give one, with an outcome out of: {', '.join(outcomes)}.")
 
 
-def read_calls(arguments: Sequence[str], text: str, outcomes: tuple[str, ...]) -> Result:
+def read_calls(arguments: Sequence[str], text: str, outcomes: tuple[str, ...], schema: Schema) -> Result:
     """The result in a reply's calls of `finish`."""
     try:
-        return _one_result([json.loads(each, object_pairs_hook=_unambiguous) for each in arguments], text, outcomes)
+        objects = [json.loads(each, object_pairs_hook=_unambiguous) for each in arguments]
     except (ValueError, RecursionError):
         raise Unusable("The arguments are not valid JSON.") from None
+    return _one_result(objects, text, outcomes, schema)
 
 
-def _one_result(objects: Sequence[JsonValue], text: str, outcomes: tuple[str, ...]) -> Result:
+def as_typed(value: Any, schema: Any, place: str = "") -> Any:
+    """Undoes the two slips that models make with types: JSON sent as a string, and one item sent in place of a list."""
+    kinds = listed(schema.get("type", [])) if isinstance(schema, dict) else []
+    if isinstance(value, str) and kinds and "string" not in kinds:
+        value = _decoded(value, kinds, place)
+    if "array" in kinds and "object" not in kinds and isinstance(value, dict):
+        value = [value]
+    if isinstance(value, dict) and kinds:
+        fields = schema.get("properties", {})
+        return {name: as_typed(item, fields.get(name), name) for name, item in value.items()}
+    if isinstance(value, list) and kinds:
+        return [as_typed(item, schema.get("items"), place) for item in value]
+    return value
+
+
+def _decoded(text: str, kinds: Sequence[str], place: str) -> Any:
+    try:
+        value = json.loads(text, object_pairs_hook=_unambiguous)
+    except (ValueError, RecursionError):
+        if _JSON_START.match(text):
+            raise Unusable(f"`{place or 'arguments'}` is JSON in a string, and not valid. Give it as JSON.") from None
+    else:
+        if isinstance(value, dict | list | None) or {"integer", "number", "boolean"} & set(kinds):
+            return value
+    return [text] if "array" in kinds and text else text
+
+
+def _one_result(objects: Sequence[JsonValue], text: str, outcomes: tuple[str, ...], schema: Schema | None) -> Result:
     """The last of a reply's results, provided that they and the text beside them all say the same."""
-    results = [_from_object(found) for found in objects]
+    results = [_from_object(found, schema) for found in objects]
     given = _stated_outcomes(text, outcomes)[1] | {result.outcome for result in results}
     if len(given) > 1 or len({result.status for result in results}) > 1:
         raise Unusable(_DISAGREE)
@@ -58,13 +94,11 @@ def result_schema(node: AgentNode) -> dict[str, Any]:
     """What a model is shown. It is looser than the checks that follow, which can explain themselves."""
     text, texts = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
     findings = {"type": "array", "items": _object({"title": text, "body": text}, "title")}
-    # A `$ref` would point at the wrong place once the step's schema is nested in this one.
-    output = node.contract if node.contract and "$ref" not in json.dumps(node.contract) else None
     fields = {
         "summary": text,
         "outcome": {"type": "string", "enum": list(node.outcomes)},
         "status": {"type": "string", "enum": ["ok", "needs_rework", "failed"]},
-        "output": output or {"description": "The data that your role or the step asks for, as a JSON value."},
+        "output": _output_schema(node),
         **dict.fromkeys(("artifacts", "openIssues", "todo"), texts),
         **dict.fromkeys(("decisions", "pitfalls"), findings),
         "rework": _object({"target": text, "problem": text, "evidence": texts, "acceptance": text}, "problem"),
@@ -72,6 +106,18 @@ def result_schema(node: AgentNode) -> dict[str, Any]:
         **dict.fromkeys(("addendum", "declineReason"), text),
     }
     return _object(fields, "summary", *(() if node.outcomes == ("complete",) else ("outcome",)))
+
+
+def _output_schema(node: AgentNode) -> Schema:
+    """Always with a `type`: without one, Claude may send the value as a string."""
+    contract: Schema = node.contract or {}
+    kinds = [kind for kind in listed(contract.get("type", [])) if kind != "null"]
+    # A `$ref` would point at the wrong place once the step's schema is nested in this one.
+    if not contract or "$ref" in json.dumps(contract):
+        return {"type": kinds[0] if kinds else "object", "description": "The data that your role or the step asks for."}
+    if not kinds and contract.keys() & {"properties", "required", "items"}:
+        kinds = ["array" if "items" in contract else "object"]
+    return contract | ({"type": kinds[0]} if len(kinds) == 1 else {})
 
 
 def describe(error: ValidationError) -> str:
@@ -83,7 +129,12 @@ def _object(fields: dict[str, Any], *required: str) -> dict[str, Any]:
     return {"type": "object", "properties": fields, "required": list(required)}
 
 
-def _from_object(answer: JsonValue) -> Result:
+def _from_object(answer: JsonValue, schema: Schema | None) -> Result:
+    try:
+        # Parsed again strictly: what is too deep, not finite or not Unicode could not be stored in a journal.
+        answer = from_json(json.dumps(as_typed(answer, schema)), allow_inf_nan=False)
+    except (ValueError, RecursionError):
+        raise Unusable("The result is nested too deeply, or is not valid JSON.") from None
     if not isinstance(answer, dict):
         raise Unusable("The result must be one JSON object.")
     try:

@@ -1,23 +1,27 @@
 """The built-in agent's tools. A call that fails gets an answer that says how to correct it."""
 
-import difflib
+import json
 import posixpath
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pydantic import Field, ValidationError
+from pydantic_core import from_json
 
-from bot.agents.parse_result import describe
+from bot.agents.parse_result import Unusable, as_typed, describe
 from bot.agents.task import Session
+from bot.agents.text_files import CannotChange, TextFile
 from bot.agents.wire.protocol import Call, Tool
 from bot.errors import StepError
 from bot.graph.model import Frozen
 from bot.sandbox import files
 from bot.sandbox.box import Ran
 from bot.sandbox.grants import command_denial
-from bot.text import clip_middle
+from bot.sandbox.redact import MASK
+from bot.text import clip_middle, without_terminal_codes
 
 MAX_OUTPUT = 24_000  # characters
+_MAX_LINE = 2000
 _SEARCH_SECONDS = 60
 _TOOL_ERRORS = ("bad_path", "permission_denied", "cannot_start")
 
@@ -41,15 +45,13 @@ class Read(Use):
     count: int = Field(400, ge=1, description="How many lines.")
 
     def perform(self, session: Session) -> str:
-        data = files.read(*_readable(session, self.path))
-        if b"\0" in data[:8000]:
-            raise ToolError(f"{self.path} is a binary file of {len(data):,} bytes.")
-        lines = session.redact(data.decode(errors="replace")).removesuffix("\n").split("\n")
+        file = TextFile.of(files.read(*_readable(session, self.path)))
+        lines = session.redact(file.shown).removesuffix("\n").split("\n")
         if self.line > len(lines):
             raise ToolError(f"{self.path} has only {len(lines)} lines.")
         shown, room = [], _limit(session) - 100
         for number, line in enumerate(lines[self.line - 1 : self.line - 1 + self.count], self.line):
-            shown.append(f"{number}\t{clip_middle(line, 2000)}")
+            shown.append(f"{number}\t{clip_middle(line, _MAX_LINE)}")
             room -= len(shown[-1]) + 1
             if room < 2100:
                 break
@@ -91,15 +93,8 @@ class Edit(Use):
 
     def perform(self, session: Session) -> str:
         path = _relative(session, self.path)
-        text = files.read(session.box.root, path).decode(errors="surrogateescape")
-        old, new = self.old, self.new
-        if "\r\n" in text and "\r" not in old + new and (old not in text or "\n" not in old):
-            old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
-        if not (found := text.count(old)):
-            raise ToolError(f"`old` is not in {self.path}. Whitespace counts.{_nearest(self.old, text)}")
-        if found > 1 and not self.everywhere:
-            raise ToolError(f"`old` occurs {found} times in {self.path}. Give more context, or set `everywhere`.")
-        files.write(session.box.root, path, text.replace(old, new), session.task.node.writes)
+        data, found = TextFile.of(files.read(session.box.root, path)).edited(self.old, self.new, self.everywhere)
+        files.write(session.box.root, path, data, session.task.node.writes)
         return f"Replaced {found} in {self.path}."
 
 
@@ -110,7 +105,13 @@ class Write(Use):
     text: str
 
     def perform(self, session: Session) -> str:
-        files.write(session.box.root, _relative(session, self.path), self.text, session.task.node.writes)
+        path, root = _relative(session, self.path), session.box.root
+        before = TextFile.of(files.read(root, path) if (root / files.locate(root, path)).exists() else b"")
+        if session.redact(before.shown) != before.shown or any(
+            len(line) > _MAX_LINE for line in before.raw.split("\n")
+        ):
+            _check_complete(self.text, before.raw)
+        files.write(root, path, before.rewritten(self.text), session.task.node.writes)
         return f"Wrote {self.path}."
 
 
@@ -135,7 +136,7 @@ class Run(Use):
             raise ToolError(denial)
         ran = _run(session, self.command, timeout=self.timeout, writes=session.task.node.writes)
         ending = f"Timed out after {self.timeout:g} s." if ran.timed_out else f"Exit code {ran.code}."
-        return "\n".join(filter(None, [ending, ran.stdout, ran.stderr, *ran.denied]))
+        return without_terminal_codes("\n".join(filter(None, [ending, ran.stdout, ran.stderr, *ran.denied])))
 
 
 class Recall(Use):
@@ -147,13 +148,15 @@ class Recall(Use):
         return session.task.memory().search(self.query) or "Nothing found."
 
 
+_USES: tuple[type[Use], ...] = (Read, Search, List, Edit, Write, Delete, Run, Recall)
+
+
 class Toolbox:
     def __init__(self, session: Session) -> None:
-        writing = () if session.task.node.writes == () else (Edit, Write, Delete)
-        uses: tuple[type[Use], ...] = (Read, Search, List, *writing, Run, Recall)
-        self._uses = {use.__name__.lower(): use for use in uses}
+        left_out = () if session.task.node.may_write else (Edit, Write, Delete)
+        self._uses = {use.__name__.lower(): use for use in _USES if use not in left_out}
         self._session = session
-        self.tools = [_tool(name, use) for name, use in self._uses.items()]
+        self.tools = [tool for tool in ALL_TOOLS if tool.name in self._uses]
 
     def use(self, call: Call) -> str:
         # Redact first: clipping could leave half of a secret, which no longer matches.
@@ -163,9 +166,16 @@ class Toolbox:
         if call.name not in self._uses:
             return f"Error: there is no tool `{call.name}` in this step. You have: {', '.join(self._uses)}, finish."
         try:
-            return self._uses[call.name].model_validate_json(call.arguments).perform(self._session)
-        except ValidationError as error:
-            return f"Error: bad arguments. {describe(error)}"
+            # Some servers encode the arguments twice.
+            arguments = as_typed(from_json(call.arguments), {"type": "object"})
+            use = self._uses[call.name].model_validate_json(json.dumps(arguments))
+        except (ValueError, Unusable) as error:
+            why = describe(error) if isinstance(error, ValidationError) else f"Invalid JSON: {error}"
+            return f"Error: bad arguments. {why}"
+        try:
+            return use.perform(self._session)
+        except CannotChange as error:
+            return f"Error: {arguments['path']} {error}"
         except (ToolError, StepError) as error:
             if isinstance(error, StepError) and error.code not in _TOOL_ERRORS:
                 raise
@@ -218,10 +228,11 @@ def _look(session: Session, line: str, path: str, **values: str) -> str:
     return "\n".join(clip_middle(line, 400) for line in session.redact(ran.stdout).splitlines())
 
 
-def _nearest(old: str, text: str) -> str:
-    lines = [line[:200] for line in text.split("\n")[:20_000]]
-    close = difflib.get_close_matches(old.strip("\n").partition("\n")[0][:200], lines, n=1)
-    if not close:
-        return " Read the file again."
-    at = lines.index(close[0])
-    return f" The nearest text is at line {at + 1}:\n" + "\n".join(text.split("\n")[at : at + old.count("\n") + 1])
+def _check_complete(text: str, before: str) -> None:
+    """`read` hides secrets and the middle of very long lines. Writing back what it showed would lose them."""
+    for mark in (MASK, "characters left out ...]"):
+        if text.count(mark) > before.count(mark):
+            raise CannotChange(f"has parts that `read` showed only as `{mark}`, and they would be lost. Use `edit`.")
+
+
+ALL_TOOLS = [_tool(use.__name__.lower(), use) for use in _USES]

@@ -39,17 +39,30 @@ class Price(Shape):
     cached: Dollars | None = Field(default=None, description="For input tokens read from the provider's cache.")
 
 
+class FromEnvironment(Shape):
+    env: Variable = Field(description="The name of the variable that holds the secret.")
+
+
 class Lane(Shape):
     adapter: Adapter = Field(description="One of anthropic, openai, openai-chat, claude-code, codex and command.")
     model: Text = Field(default="", description="The model's name, as the provider spells it.")
     base_url: Url | None = Field(default=None, description="The API's address, when it is not the provider's own.")
     key_env: Variable | None = Field(default=None, description="The name of the variable that holds the key.")
+    key_header: Header | None = Field(default=None, description="The header that carries the key, such as api-key.")
+    headers: dict[Header, Text | FromEnvironment] = Field(
+        default={}, description="More headers for every request, as name: value, or as name: { env: NAME }."
+    )
     reasoning_effort: Filled | None = Field(default=None, description="Passed to the model, such as low or high.")
     max_tokens: Count | None = Field(default=None, description="The most tokens in one answer.")
     context_tokens: Count | None = Field(default=None, description="The size of the model's context.")
     price: Price | None = Field(default=None, description="US dollars for a million tokens.")
     command: Filled | None = Field(default=None, description="The shell line that starts the agent.")
     fallbacks: Names = Field(default=(), description="Other lanes, tried in order when the provider fails.")
+
+    @property
+    def header_variables(self) -> list[str]:
+        """The variables that hold its secret headers."""
+        return [value.env for value in self.headers.values() if isinstance(value, FromEnvironment)]
 
 
 class Grant(Shape):

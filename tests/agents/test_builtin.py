@@ -1,9 +1,12 @@
+import json
 import threading
 from itertools import pairwise
 
 import pytest
 
-from bot.agents.meter import Meter
+from bot.agents.meter import Meter, priced
+from bot.agents.wire.protocol import Tokens
+from bot.config.model import Lane
 from bot.engine.result import Budget, Usage
 from bot.errors import StepError
 from tests.rigs.model import Fault, Turn, call, finish, say
@@ -39,11 +42,38 @@ def test_an_agent_reads_edits_runs_and_finishes(desk, model, wire):
 
 
 def test_a_result_that_breaks_the_schema_is_said_back(desk, model):
-    model.script(finish(output={"files": "a.py"}), finish(output={"files": ["a.py"]}))
+    model.script(finish(output={"files": 7}), finish(output={"files": ["a.py"]}))
     result = desk.answer(contract={"type": "object", "properties": {"files": {"type": "array"}}})
     assert result.output == {"files": ["a.py"]}
-    assert "output.files: 'a.py' is not of type 'array'" in model.requests[1].last
+    assert "output.files: 7 is not of type 'array'" in model.requests[1].last
     assert desk.task.trace.asked_again == 1
+
+
+DECLARED = {"declares": [{"kind": "no-failing-test", "reason": "A refactor."}]}
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        finish(output=json.dumps(DECLARED), openIssues='["Slow."]'),
+        finish(output=DECLARED, openIssues="Slow.", decisions={"title": "Kept it"}),
+        Turn(calls=(("finish", json.dumps(json.dumps({"output": DECLARED, "openIssues": ["Slow."]}))),)),
+        say(json.dumps({"output": json.dumps(DECLARED), "openIssues": ["Slow."]})),
+    ],
+)
+def test_json_that_arrives_as_a_string_is_read_as_json(desk, model, turn):
+    model.script(turn)
+    result = desk.answer()
+    assert result.output == DECLARED
+    assert result.open_issues == ("Slow.",)
+    assert model.requests[0].body["tools"][-1]["input_schema"]["properties"]["output"]["type"] == "object"
+
+
+def test_broken_json_in_a_string_is_said_back_and_text_stays_text(desk, model):
+    model.script(finish(output='{"declares": [{"kind"'), finish(output=DECLARED))
+    assert desk.answer().output == DECLARED
+    model.script(finish(output='{"a": 1}'))
+    assert desk.answer(role="writer", contract={"type": "string"}).output == '{"a": 1}'
 
 
 def test_plain_text_answers_a_step_that_has_no_verdict(desk, model):
@@ -113,10 +143,25 @@ def test_tokens_bind_where_there_is_neither_a_price_nor_a_count(desk, model):
 
 
 def test_a_listed_model_is_priced_without_any_setting(desk, model):
-    desk.use("anthropic", price=None, model="claude-sonnet-4-5")
+    desk.use("anthropic", price=None, model="claude-sonnet-4-6")
     model.script(finish().but(tokens=(100_000, 1000), cached=50_000))
     desk.answer()
     assert desk.task.meter.usage.usd == pytest.approx(0.05 * 3 + 0.05 * 0.3 + 0.001 * 15)
+
+
+@pytest.mark.parametrize(
+    ("lane", "usd"),
+    [
+        ({"model": "my-deployment", "base_url": "https://team.openai.azure.com/openai/v1"}, 90),
+        ({"model": "my-deployment", "base_url": "http://127.0.0.1.example.com/v1"}, 90),
+        ({"model": "a-model-newer-than-the-table"}, 90),
+        ({"adapter": "claude-code"}, 90),
+        ({"model": "my-deployment", "price": {"input": 0, "output": 0}}, 0),
+        *(({"model": "mine", "base_url": f"http://{host}:8080"}, 0) for host in ("localhost", "127.0.0.1", "[::1]")),
+    ],
+)
+def test_a_model_with_no_price_is_free_only_on_this_machine(lane, usd):
+    assert priced(Tokens(10**6, 10**6), Lane(**{"adapter": "openai", **lane})).usd == usd
 
 
 def test_what_a_parallel_step_spends_counts_against_the_run(desk, model):

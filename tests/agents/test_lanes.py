@@ -1,8 +1,10 @@
 import pytest
 
+from bot.agents.client import Timeouts
+from bot.agents.deadline import Deadline
 from bot.agents.wire.errors import from_response
 from bot.errors import StepError
-from tests.rigs.model import Fault, ModelServer, call, finish, say
+from tests.rigs.model import Fault, ModelServer, Raw, call, finish, say
 
 
 def unavailable(desk, **node):
@@ -26,7 +28,7 @@ def models_asked(model):
         (Fault(500, headers={"x-should-retry": "false"}), 1),
         (Fault(400, headers={"x-should-retry": "true"}), 3),
         (Fault(429, headers={"retry-after": "3600"}), 1),
-        (Fault(200), 1),
+        (Raw(b"<html>Sign in</html>", "text/html"), 1),
     ],
 )
 def test_only_a_passing_fault_is_tried_again(desk, model, fault, tries):
@@ -152,12 +154,41 @@ def test_a_key_that_the_provider_quotes_back_is_redacted(desk, model, key):
     assert model.requests[0].headers["authorization"] == f"Bearer {key}"
 
 
-def test_a_probe_is_one_tiny_request(desk, model, wire):
-    model.script(say("o").but(ending="cut"), Fault(500, "down for repairs"))
-    assert desk.lanes().probe("default") is None
-    with pytest.raises(StepError, match="down for repairs"):
+def test_a_probe_is_a_tool_round_trip_with_the_lanes_own_settings(desk, model, wire):
+    desk.use(wire, reasoning_effort="high")
+    model.script(call("read", path="probe.txt").but(thinking="Read it."), say("ok"))
+    desk.lanes().probe("default")
+    assert "edit" in model.requests[0].tools
+    assert "high" in model.requests[0].text
+    assert "Read it." in model.requests[1].text
+
+
+@pytest.mark.parametrize(
+    ("turns", "reason"),
+    [
+        ([say("I have no tools.")], "without calling a tool"),
+        ([call("read", path="probe.txt"), Fault(400, "missing a thought_signature")], "thought_signature"),
+    ],
+)
+def test_a_probe_fails_where_a_step_would(desk, model, turns, reason):
+    model.script(*turns)
+    with pytest.raises(StepError, match=reason):
         desk.lanes().probe("default")
-    assert [asked.tools for asked in model.requests] == [[], []]
+
+
+def test_an_outage_is_waited_out_for_minutes_unless_a_fallback_is_ready(desk, model, monkeypatch):
+    waits = []
+    monkeypatch.setattr(Deadline, "sleep", lambda _, seconds: waits.append(seconds))
+    desk.timeouts = Timeouts()
+    model.script(*[Fault(529)] * 15, finish())
+    assert desk.answer().summary == "Done."
+    assert 7 * 60 < sum(waits) < 11 * 60
+
+    waits.clear()
+    desk.config["lanes"] = {"default": model.lane(model="busy", fallbacks=["spare"]), "spare": model.lane()}
+    model.script(lambda asked: Fault(529) if asked.body["model"] == "busy" else finish())
+    desk.answer()
+    assert 45 < sum(waits) < 65
 
 
 def test_a_conversation_needs_no_workspace(desk, model, wire):

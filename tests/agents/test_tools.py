@@ -1,7 +1,10 @@
 import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from bot.agents.text_files import TextFile
 from bot.agents.tools import MAX_OUTPUT
 from tests.rigs.model import Turn, call, finish
 
@@ -66,9 +69,9 @@ def test_mistakes_are_answered_with_the_way_out(desk, use):
     desk.write({"a.py": "x = 1\nx = 1\n    return total\n", "logo.png": b"\x89PNG\0"})
     mistakes = {
         "No such file": call("read", path="b.py"),
-        "binary file": call("read", path="logo.png"),
+        "binary or UTF-16": call("read", path="logo.png"),
         "only 3 lines": call("read", path="a.py", line=9),
-        "occurs 2 times": call("edit", path="a.py", old="x = 1", new=""),
+        "2 times": call("edit", path="a.py", old="x = 1", new=""),
         "nearest text is at line 3:\n    return total": call("edit", path="a.py", old="\treturn total", new=""),
         "`text`: Field required": call("write", path="a.py"),
         "Invalid JSON": Turn(calls=(("read", "{path"),)),
@@ -81,10 +84,69 @@ def test_mistakes_are_answered_with_the_way_out(desk, use):
         assert expected in said
 
 
-def test_an_edit_keeps_line_endings_and_foreign_bytes(desk, use):
-    desk.write({"a.txt": b"caf\xe9\r\none\r\ntwo\r\n"})
-    use(call("edit", path="a.txt", old="one\ntwo", new="1\n2"), call("edit", path="a.txt", old="2", new="2\n3"))
-    assert (desk.root / "a.txt").read_bytes() == b"caf\xe9\r\n1\r\n2\r\n3\r\n"
+def edit(old, new):
+    return "edit", {"old": old, "new": new}
+
+
+def write(text):
+    return "write", {"text": text}
+
+
+BOM = b"\xef\xbb\xbf"
+CHANGES = [  # before, the call, after; None where it is refused
+    (b"caf\xe9\r\none\r\ntwo\r\n", edit("one\ntwo", "1\n2\n3"), b"caf\xe9\r\n1\r\n2\r\n3\r\n"),
+    (b"caf\xe9\nname\n", edit("name", "Café"), None),
+    (b"caf\xe9\nname\n", write("cafe\nname\n"), None),
+    (b"# -*- coding: cp1252 -*-\nx = 'a'\n", edit("'a'", "'é'"), None),
+    (b'<?xml version="1.0" encoding="ISO-8859-1"?>\n<a/>', edit("<a/>", "<é/>"), None),
+    (b"# coding: utf-8\nx = 'a'\n", edit("'a'", "'é'"), "# coding: utf-8\nx = 'é'\n".encode()),
+    ("表n\n".encode("shift_jis"), edit("\\n", "x"), None),
+    ("one\n".encode("utf-16"), write("two\n"), None),
+    ("one\n".encode("utf-16"), edit("o", "0"), None),
+    (BOM + b"one\r\ntwo\r\n", write("1\ntwo\n"), BOM + b"1\r\ntwo\r\n"),
+    (BOM + b"one\n", edit("one", "zero\none"), BOM + b"zero\none\n"),
+    (b"a\r\nb\nc\r\nd\n", edit("b\nc", "b\nC\nE"), b"a\r\nb\nC\r\nE\r\nd\n"),
+    (b"a\r\nb\nc\r\n", write("new\na\nb\nc\n"), b"new\r\na\r\nb\nc\r\n"),
+    (b"a\rb\r", edit("a\nb", "a\nB"), b"a\rB\r"),
+    (b"a\r\nb\n", edit("a\r\n", "a\n"), b"a\nb\n"),
+    (b"a\nb", write("a\nc\n"), b"a\nc"),
+    (b"a\nb\n", write("a\nc"), b"a\nc\n"),
+    (b"a\nb", edit("b", "b\n"), b"a\nb\n"),
+    (b"", write("a\r\n"), b"a\r\n"),
+    (b"x" * 3000 + b"\n", write("x\n[... 1,000 characters left out ...]\nx\n"), None),
+]
+
+
+def test_a_file_tool_changes_only_what_was_asked_or_refuses(desk, use):
+    desk.write({f"{number}.txt": before for number, (before, _, _) in enumerate(CHANGES)})
+    said = use(*(call(tool, path=f"{n}.txt", **arguments) for n, (_, (tool, arguments), _) in enumerate(CHANGES)))
+    for number, (before, change, after) in enumerate(CHANGES):
+        assert (desk.root / f"{number}.txt").read_bytes() == (after or before), change
+        assert said[number].startswith("Error: ") == (after is None), change
+
+
+def test_a_file_keeps_its_mode_and_a_link_stays_a_link(desk, use):
+    desk.write({"run.sh": "echo 1\n"})
+    (desk.root / "run.sh").chmod(0o755)
+    (desk.root / "link.sh").symlink_to("run.sh")
+    use(call("write", path="link.sh", text="echo 2\n"), call("edit", path="link.sh", old="2", new="3"))
+    assert (desk.root / "link.sh").is_symlink()
+    assert desk.read("run.sh") == "echo 3\n"
+    assert (desk.root / "run.sh").stat().st_mode & 0o777 == 0o755
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(
+    st.lists(st.sampled_from([b"a", b" ", b"\n", b"\r\n", b"\r", b"\xe9 ", BOM]), max_size=12).map(b"".join),
+    st.booleans(),
+)
+def test_an_edit_of_one_word_leaves_every_other_byte(around, first):
+    before = b" old " + around if first else around + b" old " + around
+    assert TextFile.of(before).edited("old", "new", False)[0] == before.replace(b"old", b"new")
+
+
+def test_colours_and_progress_bars_do_not_reach_the_model(use):
+    assert use(call("run", command=r"printf '10%%\r99%%\r\033[32mok\033[0m\r\n'")) == ["Exit code 0.\nok\n"]
 
 
 def test_no_file_tool_leaves_the_workspace(desk, use):

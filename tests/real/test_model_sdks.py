@@ -93,8 +93,7 @@ def test_anthropics_client_reads_what_we_read(desk):
     calls = [(block.name, block.input) for block in theirs.content[2:]]
     reply = agrees(messages, theirs.content[1].text, calls, theirs.usage)
     assert reply.items[0]["content"] == [block.to_dict(exclude_none=True) for block in theirs.content]
-    for name in ("anthropic-version", "authorization"):
-        assert desk.model.requests[0].headers[name] == messages.headers("made-up")[name]
+    assert desk.model.requests[0].headers.items() >= messages.HEADERS.items()
 
 
 def test_openais_client_reads_what_we_read(desk):

@@ -7,7 +7,7 @@
         ...
         assert "the requirement" in model.asked("reviewer")[0].text
 
-A script's last turn repeats. A turn is `say`, `call`, `finish`, `Fault`, or a function from an `Asked` to one.
+A script's last turn repeats. A turn is `say`, `call`, `finish`, `Fault`, `Raw`, or a function from an `Asked` to one.
 `call(...) + call(...)` makes two calls in one reply, and `.but(delay=1)` changes any field of `Turn`.
 """
 
@@ -43,6 +43,18 @@ class Fault:
     status: int
     message: str = "scripted fault"
     headers: dict = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A reply with status 200, byte for byte."""
+
+    body: bytes
+    kind: str = "text/event-stream"
+
+
+def events(*each):
+    return Raw("".join(map(_frame, each)).encode())
 
 
 def say(text):
@@ -165,9 +177,13 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         if path not in STREAMS:
             return self._fault(Fault(404, "no such endpoint"))
-        turn, number = self.server.next_turn(Asked(path, {k.lower(): v for k, v in self.headers.items()}, body))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        turn, number = self.server.next_turn(Asked(self.path, headers, body))
         if isinstance(turn, Fault):
             return self._fault(turn)
+        if isinstance(turn, Raw):
+            self._head(200, {"content-type": turn.kind, "content-length": len(turn.body)})
+            return self.wfile.write(turn.body)
         self.server.closing.wait(turn.delay)
         if path == "/v1/chat/completions" and not body.get("stream"):
             return self._json(200, chat_unstreamed(turn, body["model"], number), {})

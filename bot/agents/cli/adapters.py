@@ -61,7 +61,7 @@ def claude_code(setup: Setup) -> Launch:
         ANTHROPIC_API_KEY=DUMMY_KEY,
         CLAUDE_CONFIG_DIR=setup.folder,
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
-        CLAUDE_CODE_MAX_RETRIES=str(session.client.timeouts.tries - 1),
+        CLAUDE_CODE_MAX_RETRIES=str(_retries(session)),
         CLAUDE_CODE_MAX_OUTPUT_TOKENS=lane.max_tokens and str(lane.max_tokens),
         DISABLE_AUTOUPDATER="1",
     )
@@ -69,7 +69,7 @@ def claude_code(setup: Setup) -> Launch:
 
 
 def codex(setup: Setup) -> Launch:
-    lane, retries = setup.session.client.endpoint.lane, setup.session.client.timeouts.tries - 1
+    lane = setup.session.client.endpoint.lane
     settings = present(model=lane.model, model_reasoning_effort=lane.reasoning_effort) | {
         "model_provider": "autodev",
         "model_providers.autodev.name": "autodev",
@@ -77,7 +77,7 @@ def codex(setup: Setup) -> Launch:
         "model_providers.autodev.env_key": "OPENAI_API_KEY",
         "model_providers.autodev.wire_api": "responses",
         "model_providers.autodev.request_max_retries": 0,  # these would multiply with the stream's
-        "model_providers.autodev.stream_max_retries": retries,
+        "model_providers.autodev.stream_max_retries": _retries(setup.session),
         "check_for_update_on_startup": False,
         "analytics.enabled": False,
         "web_search": "disabled",
@@ -108,6 +108,11 @@ def command(setup: Setup) -> Launch:
 ADAPTERS: dict[str, Callable[[Setup], Launch]] = {"claude-code": claude_code, "codex": codex, "command": command}
 
 
+def _retries(session: Session) -> int:
+    """A CLI doubles its own waits, so eleven of them come to some minutes."""
+    return min(session.client.timeouts.tries - 1, 11)
+
+
 def _bash_rules(config: Config) -> list[str]:
     grant = config.grants.command
     if grant.mode == "full":
@@ -119,7 +124,9 @@ def _bash_rules(config: Config) -> list[str]:
 def _claude_answer(stdout: str) -> JsonValue:
     try:
         ending = json.loads(stdout.rstrip().rpartition("\n")[2])
-    except ValueError:
+    except (ValueError, RecursionError):
+        return ""
+    if not isinstance(ending, dict):
         return ""
     if ending.get("is_error"):  # whatever its exit code and subtype say
         raise StepError("agent_failed", f"Claude Code failed: {ending.get('result') or ending.get('errors')}")

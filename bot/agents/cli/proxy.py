@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections import Counter
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -13,7 +14,7 @@ import httpx
 from bot.agents.client import Client
 from bot.agents.meter import priced
 from bot.agents.wire import chat, messages, responses
-from bot.agents.wire.errors import ProviderError, Refused, cut_off, from_event
+from bot.agents.wire.errors import ProviderError, Refused, cut_off
 from bot.agents.wire.protocol import Json, Wire
 from bot.agents.wire.stream import Stream
 from bot.engine.result import Usage
@@ -44,6 +45,7 @@ class ModelProxy(ThreadingUnixStreamServer):
         self.wires = {wire.PATH: wire for wire in wires}
         self.slots = threading.Semaphore(_MAX_IN_FLIGHT)
         self._open: dict[Stream, str] = {}  # replies not yet charged, and their models
+        self._tool_calls: Counter[Stream] = Counter()
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -71,9 +73,13 @@ class ModelProxy(ThreadingUnixStreamServer):
     def charge(self, stream: Stream) -> None:
         with self._lock:
             model = self._open.pop(stream, None)
-            if model is not None and stream.events:
-                calls = Usage(tool_calls=sum(map(_tool_calls, stream.events)))
+            if model is not None and stream.is_billed:
+                calls = Usage(tool_calls=self._tool_calls.pop(stream, 0))
                 self.client.deadline.meter.add(priced(stream.tokens(), self.client.endpoint.lane, model) + calls)
+
+    def count_tool_calls(self, stream: Stream, events: list[Json]) -> None:
+        with self._lock, suppress(LookupError, TypeError, AttributeError):  # the CLI will find such an event malformed
+            self._tool_calls[stream] += sum(map(_tool_calls, events))
 
     def give_up(self, why: Exception) -> None:
         self.fatal = self.fatal or why
@@ -99,7 +105,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._refuse(404, f"Only POST {', '.join(self.server.wires)} is served.")
             if hosted := _hosted(request):
                 return self._refuse(400, f"`{hosted}` runs at the provider, which is not allowed.")
-        except (ValueError, TypeError, AttributeError):
+        except (ValueError, TypeError, AttributeError, RecursionError):
             return self._refuse(400, f"Send one JSON request of at most {_MAX_REQUEST_BYTES // 2**20} MB.")
         with self.server.slots:
             return None if self.server.halt.is_set() else self._serve(wire, request)
@@ -128,9 +134,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _forward(self, wire: Wire, body: bytes, stream: Stream) -> None:
         client = self.server.client
-        headers = wire.headers(client.endpoint.key())
-        headers |= {name: self.headers[name] for name in _REQUEST_HEADERS if name in self.headers}
-        with client.post(wire.url(client.endpoint.base_url), headers, body) as response:
+        passed_on = {name: self.headers[name] for name in _REQUEST_HEADERS if name in self.headers}
+        with client.post(wire, body, passed_on) as response:
             if response.is_success:
                 self.server.outage = None
                 return self._relay(response, stream)
@@ -145,13 +150,13 @@ class _Handler(BaseHTTPRequestHandler):
     def _relay(self, response: httpx.Response, stream: Stream) -> None:
         self._begin(response.status_code, response.headers)
         if "text/event-stream" not in response.headers.get("content-type", ""):
-            stream.feed_whole(response.read())
-            self.wfile.write(response.content)
+            body, events = stream.feed_whole(response.iter_bytes())
+            self.server.count_tool_calls(stream, events)
+            self.wfile.write(body)
             return
         for chunk in response.iter_bytes():
-            seen = len(stream.events)
-            stream.feed(chunk)
-            self.server.outage = next(filter(None, map(from_event, stream.events[seen:])), self.server.outage)
+            self.server.count_tool_calls(stream, stream.feed(chunk))
+            self.server.outage = stream.error or self.server.outage
             with suppress(ConnectionError):  # read on: the cost comes last, and hanging up must not hide it
                 self.wfile.write(chunk)
             if self.server.halt.is_set():

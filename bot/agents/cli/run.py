@@ -15,7 +15,7 @@ from pydantic import JsonValue
 from bot.agents.cli.adapters import ADAPTERS, RESULT_FILE, Launch, Setup
 from bot.agents.cli.proxy import ModelProxy
 from bot.agents.endpoint import Endpoint, Unconfigured
-from bot.agents.parse_result import read_result
+from bot.agents.parse_result import read_result, result_schema
 from bot.agents.prompt import Prompt, fence
 from bot.agents.task import Session
 from bot.disk import delete
@@ -34,7 +34,8 @@ def answer(session: Session, prompt: Prompt) -> Result:
     while True:
         session.client.deadline.check()
         said = session.client.deadline.run(partial(_run, session, asked))
-        verdict = session.accept(partial(read_result, said, session.task.node.outcomes, prose=False))
+        node = session.task.node
+        verdict = session.accept(partial(read_result, said, node.outcomes, result_schema(node), prose=False))
         if isinstance(verdict, Result):
             return verdict
         last = fence("your last answer", clip_middle(session.redact(str(said)), 8000))
