@@ -119,7 +119,7 @@ def test_an_outage_blocks_as_model_unavailable_and_uses_up_none_of_the_agents_tr
     model.script(DOWN, role="specifier")
     _, bot = start(request())
     assert bot.run().code == 2
-    assert (bot.status("two")["code"], len(model.requests)) == ("model-unavailable", 5)
+    assert (bot.status("two")["code"], len(model.requests)) == ("model-unavailable", 16)
 
     model.script(
         finish(status="failed"), finish(status="failed"), finish(output={"question": "Why?"}), role="specifier"
