@@ -1,9 +1,10 @@
 """Writes a file so that a crash leaves the old content or the new, and deletes folders whatever they hold."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
@@ -23,12 +24,14 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def replace(path: Path, data: bytes) -> None:
-    """Put a whole file in place, durably."""
+    """Put a whole file in place, durably. A file that is replaced keeps its mode."""
     draft = path.with_name(f".{path.name}.draft")
     with writing(path):
         _make_folder(path.parent)
         try:
             with draft.open("wb") as file:
+                with suppress(FileNotFoundError):
+                    shutil.copymode(path, draft)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())

@@ -18,6 +18,7 @@ class Problem:
     line: int | None = None
     column: int | None = None
     warning: bool = False
+    path: tuple[str | int, ...] = ()  # the keys and list indexes that lead to it
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)

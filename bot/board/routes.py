@@ -20,7 +20,6 @@ from bot.board.graph_form import Form, inspector
 from bot.board.watcher import Reader
 from bot.document.parse import parse
 from bot.errors import AutodevError
-from bot.loop.authoring import graph_files
 from bot.loop.authoring.validate import config_on_disk
 
 STATIC = Path(__file__).with_name("static")
@@ -84,13 +83,16 @@ def _editor_routes(reader: Reader, commands: Commands) -> list[Route]:
     project = reader.project
 
     def catalog(_: Nothing) -> Any:
-        return {"graphs": graph_files.names(project), **inspector(list(config_on_disk(project).lanes))}
+        fields = inspector(list(config_on_disk(project).lanes))
+        return {"root": str(project.root), "graphs": editor.graph_names(project), **fields}
 
     def launch(edit: Launch) -> Any:
         given = parse(edit.input.encode(errors="replace"), "The input").value
         if not isinstance(given, dict | None):
             raise AutodevError("The input must be keys with values, such as `request: Add dark mode`.")
         graph, saved = editor.save(project, edit)
+        if not graph:
+            return saved
         try:
             return saved | {"run": commands.start(graph, given or {})}
         except AutodevError as error:  # the page must still learn that the file is saved
@@ -99,7 +101,8 @@ def _editor_routes(reader: Reader, commands: Commands) -> list[Route]:
     return [
         _route("GET", "catalog", Nothing, catalog),
         _route("GET", "graph", Named, lambda asked: editor.open_graph(project, asked.id)),
-        _route("POST", "preview", Form, lambda form: editor.preview(project, form)),
+        _route("POST", "preview", editor.Edit, lambda edit: editor.preview(project, edit)),
+        _route("POST", "text", Form, lambda form: {"text": editor.file_text(form, form.is_json)}),
         _route("POST", "save", editor.Edit, lambda edit: editor.save(project, edit)[1]),
         _route("POST", "launch", Launch, launch),
     ]
@@ -114,8 +117,8 @@ def _route(method: str, name: str, shape: type[Asked], handler: Callable[[Asked]
             return _json({"error": f"Bad request: {'.'.join(map(str, fault['loc']))} {fault['msg']}."}, 400)
         try:
             return _json(handler(asked))
-        except editor.Concerns as asking:
-            return _json({"error": str(asking), "concerns": asking.concerns, "version": asking.version}, 409)
+        except editor.Conflict as conflict:
+            return _json({"error": str(conflict), "version": conflict.version}, 409)
         except (AutodevError, OSError) as error:
             return _json({"error": str(error)}, 400)
 

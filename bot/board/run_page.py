@@ -4,6 +4,7 @@ from typing import Any
 
 from bot.board.layout import drawing, links_of
 from bot.board.markdown import tree
+from bot.document.yaml_write import to_yaml
 from bot.engine.briefing import briefing, handoff
 from bot.engine.events import Decided, Noted, StepEnded
 from bot.engine.result import Checkpoint
@@ -11,7 +12,6 @@ from bot.engine.state import Request, Run, Step
 from bot.errors import AutodevError
 from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Pull
-from bot.graph.canonical import spell
 from bot.graph.model import Node
 from bot.journal.journal import Journal
 from bot.journal.ledger.pages import OUTPUT_LIMIT, Ledger, spent, state
@@ -173,5 +173,5 @@ def _request(request: Request) -> dict[str, Any]:
 
 
 def _text(value: Any) -> str:
-    text = "" if value in (None, {}) else value if isinstance(value, str) else spell(value)
+    text = "" if value in (None, {}) else value if isinstance(value, str) else to_yaml(value)
     return text if len(text) <= OUTPUT_LIMIT else f"{text[:OUTPUT_LIMIT]}\n… The rest is in events.jsonl."

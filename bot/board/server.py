@@ -2,6 +2,7 @@
 
 import secrets
 import socket
+import zlib
 from contextlib import suppress
 
 import uvicorn
@@ -71,10 +72,7 @@ class Server(uvicorn.Server):
         self.feed = Feed()
         self._watcher = Watcher(project, self.feed)
         self._commands = Commands(project, options, who, self.feed, self._watcher.refresh_now)
-        try:
-            self._socket = socket.create_server(("127.0.0.1", port))
-        except OSError as error:
-            raise AutodevError(f"Port {port} cannot be used ({error.strerror}). Give another --port.") from error
+        self._socket = _listen(project, port)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port, token = self._socket.getsockname()[1], secrets.token_urlsafe(24)
         self.url = f"http://127.0.0.1:{port}/?token={token}"
@@ -92,3 +90,14 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.feed.close()  # uvicorn waits for open responses, and an event stream never ends by itself
         await super().shutdown(sockets)
+
+
+def _listen(project: Project, port: int) -> socket.socket:
+    """With no port given, tries this project's usual one first: a browser keeps unsent edits by port."""
+    if not port:
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", 20_000 + zlib.crc32(bytes(project.root)) % 10_000))
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise AutodevError(f"Port {port} cannot be used ({error.strerror}). Give another --port.") from error

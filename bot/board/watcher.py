@@ -116,7 +116,7 @@ class Watcher:
                 self._stamps, self._folders = listing[0], folders
                 changed = {id for id in {*before, *self._runs} if before.get(id) != self._runs.get(id)}
             self._publish(changed | self._refresh({*self._runs, *self._open_ids()}))
-        self._feed.publish({"trouble": trouble})
+        self._feed.publish({"trouble": trouble, "graphs": self._graph_stamps()})
 
     def _refresh(self, ids: Iterable[str]) -> set[str]:
         """Returns the runs whose journals have changed."""
@@ -157,6 +157,14 @@ class Watcher:
         except OSError:
             return None
         return stat.st_size, stat.st_mtime_ns
+
+    def _graph_stamps(self) -> str:
+        """Text that changes whenever a file in graphs/ does."""
+        stamps = []
+        for path in sorted(self._project.root.glob("graphs/*")):
+            with suppress(OSError):
+                stamps.append((path.name, path.stat().st_size, path.stat().st_mtime_ns))
+        return str(hash(tuple(stamps)))
 
     def _listed(self, folder: str) -> list[str]:
         return [path.name for path in self._store.root.glob(f"{folder}/*")]

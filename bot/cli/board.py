@@ -15,7 +15,7 @@ EXTRA = ("starlette", "uvicorn", "pygraphviz")
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="The port. The default is any free one.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="The port. The default is a free one.")
 @work_options
 def board(port: int, fake: Path | None, no_sandbox: bool) -> None:
     """Watch runs, decide and draw graphs in the browser. It serves this machine alone, until Ctrl-C."""

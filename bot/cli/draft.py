@@ -8,8 +8,8 @@ import click
 from bot.cli.terminal import here, say
 from bot.config.load import load_config
 from bot.config.model import CONFIG_PATH, Config
+from bot.document.yaml_write import to_yaml
 from bot.errors import AutodevError, Problem
-from bot.graph.canonical import to_yaml
 from bot.graph.load import load_graph
 from bot.graph.model import Graph
 from bot.loop.authoring import graph_files
@@ -31,7 +31,7 @@ def draft(description: str, name: str | None) -> None:
     config = load_config(project.read_file(CONFIG_PATH))
     document = draft_graph(config, description, _mention_repair)
     name = _free_name(project, name or re.sub(r"\W+", "-", str(document.get("name") or ""))[:60].strip("-") or "draft")
-    text = to_yaml(document | {"name": name})
+    text = to_yaml({"apiVersion": 2, "name": name} | document | {"name": name})
     graph = load_graph(text.encode(), f"graphs/{name}.yaml", config.lanes)
     path = graph_files.write(project, name, text)
     say(text)

@@ -110,7 +110,7 @@ class Spot:
         document = self.report.document
         text = f"{self.subject}: {message}" if self.subject else message
         place = document.locate(self.path)
-        return Problem(document.name, _printable(text[:1].upper() + text[1:]), _printable(fix), *place)
+        return Problem(document.name, _printable(text[:1].upper() + text[1:]), _printable(fix), *place, path=self.path)
 
 
 def in_file_order(problems: Collection[Problem]) -> list[Problem]:

@@ -22,6 +22,11 @@ class Shape(BaseModel):
         return {key: value for key, value in given.items() if value is not None or key not in known}
 
 
+def keys_of(shape: type[BaseModel]) -> dict[str, Any]:
+    """A model's fields, by the names that a file gives them."""
+    return {field.alias or name: field for name, field in shape.model_fields.items()}
+
+
 def spelled(given: Any) -> Any:
     """A number or boolean where text belongs is that text."""
     return json.dumps(given) if isinstance(given, int | float) else given

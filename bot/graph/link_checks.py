@@ -32,6 +32,7 @@ def check_links(draft: Draft) -> None:
     _check_fanouts(draft)
     _check_joins(draft)
     _check_reach(draft)
+    _check_loops(draft)
 
 
 def downstream(draft: Draft, starts: Iterable[str], every_need: bool) -> set[str]:
@@ -144,6 +145,22 @@ def _check_joins(draft: Draft) -> None:
             spot.at("count").warn("only a quorum uses `count`.", "Add `mode: quorum`, or remove `count`.")
         elif node.count and name not in draft.excused and name not in fanned and node.count > branches:
             spot.at("count").error(f"only {branches} branches lead here.", "Lower `count`.")
+
+
+def _check_loops(draft: Draft) -> None:
+    """Warns of a loop in which no outcome of any node decides anything. A gate paces a loop that is meant to go on."""
+    deciding = {edge.source for edge, _ in draft.edges if edge.on != "complete"} | draft.doubtful
+    always: dict[str, list[str]] = {
+        name: []
+        for name, node in draft.nodes.items()
+        if node.type in ("agent", "command", "http") and name not in deciding
+    }
+    for edge, _ in draft.edges:
+        if edge.source in always and set(outcomes_of(draft.nodes[edge.source])) == {"complete", "fail"}:
+            always[edge.source].append(edge.target)
+    for cycle in cycles(always):
+        message = f"the loop {drawn(cycle)} repeats until the run's budget of steps is used up."
+        draft.spots[cycle[-1]].warn(message, "Give the edge that goes back another outcome, such as `on: fail`.")
 
 
 def _check_reach(draft: Draft) -> None:

@@ -38,7 +38,8 @@ def _check_text(text: str, spot: Spot, fix: str) -> None:
 
 
 def _check_reference(draft: Draft, text: str, spot: Spot, has_item: bool) -> None:
-    match segments(text):
+    path = segments(text)
+    match path[1:] if path[:2] == ["context", "nodes"] else path:
         case []:
             _check_text(text, spot, "Make the reference the whole value.")
         case [root, *rest] if root not in ROOTS:

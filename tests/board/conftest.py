@@ -1,6 +1,12 @@
 import pytest
 
-from tests.rigs.board import chromium
+from tests.rigs.board import chromium, client_of, serving
+
+
+@pytest.fixture
+def board(tmp_path):
+    with serving(tmp_path) as server, client_of(server) as client:
+        yield client
 
 
 @pytest.fixture(scope="module")
@@ -12,7 +18,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """No script may fail, and nothing may be loaded from anywhere else."""
-    page, errors = browser.new_page(viewport={"width": 1360, "height": 820}), []
+    page, errors = browser.new_page(viewport={"width": 1280, "height": 800}), []
     page.urls = []
     page.on("pageerror", lambda error: errors.append(error.stack))
     page.on("request", lambda request: page.urls.append(request.url))

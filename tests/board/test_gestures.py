@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.rigs.board import expect, grab, node, press, serving
+from tests.rigs.board import centre, expect, grab, node, press, serving
 from tests.rigs.bot import Bot
 from tests.rigs.repo import Repo
 from tests.rigs.sample import answers, project
@@ -94,11 +94,6 @@ def answer(page, tmp_path):
         while not held and time.monotonic() < deadline:
             page.wait_for_timeout(10)
         yield answer
-
-
-def centre(locator):
-    box = locator.locator("rect").bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 def test_a_node_stays_under_the_pointer_while_it_is_dragged(page, answer):

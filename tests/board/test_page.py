@@ -6,13 +6,12 @@ import threading
 
 import pytest
 
-from bot.graph.load import load_graph
-from tests.rigs.board import cut_connections, expect, grab, node, press, serving
+from tests.rigs.board import cut_connections, expect, node, press, serving
 from tests.rigs.bot import Bot
 from tests.rigs.github.site import GitHub
-from tests.rigs.model import ModelServer, delivers, finish
-from tests.rigs.repo import Repo, write
-from tests.rigs.sample import CONFIG, adds, answers, project
+from tests.rigs.model import ModelServer, delivers
+from tests.rigs.repo import Repo
+from tests.rigs.sample import adds, answers, project
 
 pytestmark = pytest.mark.real
 
@@ -101,62 +100,6 @@ def test_a_blocked_run_takes_a_note_a_name_and_a_resume_and_all_text_stays_text(
         press(page, "Cancel run")
         press(page, "Cancel the run")
         expect(page.get_by_role("heading", level=1)).to_have_text("Plain cancelled")
-
-
-def drag(page, source, to):
-    grab(page, source, to)
-    page.mouse.up()
-
-
-def test_a_graph_is_built_saved_and_run(page, tmp_path):
-    with ModelServer() as model:
-        model.script(finish(summary="Hello from the lane."))
-        write(tmp_path, {CONFIG: json.dumps({"lanes": {"careful": model.lane()}})})
-        with serving(tmp_path) as server:
-            page.goto(f"{server.url}#/graphs")
-            problems = page.locator(".problems")
-            press(page, "Add a node")
-            press(page, "agent")
-            page.get_by_label("id", exact=True).fill("greet")
-            page.keyboard.press("Tab")
-            expect(node(page, "greet")).to_be_visible()
-            page.get_by_label("prompt").fill("Say hello.")
-            page.get_by_label("lane", exact=True).select_option("careful")
-            press(page, "Add a node")
-            press(page, "command")
-            expect(problems).to_contain_text("`command`")
-            page.get_by_label("command", exact=True).fill('echo "$INPUT_SAID" > said.txt')
-            page.get_by_label("inputs").fill("said: $nodes.greet.summary")
-            expect(problems).to_contain_text("Valid")
-
-            drag(page, node(page, "command1"), (500, 650))
-            for _ in ("drawn and deleted", "drawn again"):
-                for line in page.locator(".line").all():
-                    line.press("Delete")
-                expect(page.locator(".line")).to_have_count(0)
-                drag(page, node(page, "greet").locator(".port"), (500, 650))
-                expect(page.locator(".line")).to_have_count(1)
-
-            node(page, "greet").press("Delete")
-            expect(node(page, "greet")).to_have_count(0)
-            page.keyboard.press("Control+z")
-            expect(page.locator(".line")).to_have_count(1)
-
-            page.get_by_label("Graph name").fill("hello")
-            press(page, "Save")
-            expect(page.locator("#toasts")).to_contain_text("Saved graphs/hello.yaml")
-            saved = (tmp_path / "graphs/hello.yaml").read_bytes()
-            graph = load_graph(saved, "hello.yaml", ["careful"])
-            assert ([(edge.source, edge.target) for edge in graph.edges], b"layout:" in saved) == (
-                [("greet", "command1")],
-                True,
-            )
-            assert (model.requests, Bot(tmp_path).runs()) == ([], {})
-
-            press(page, "Save and run")
-            press(page, "Run")
-            expect(page.get_by_role("heading", level=1)).to_have_text("hello done")
-    assert (tmp_path / "said.txt").read_text() == "Hello from the lane.\n"
 
 
 def test_on_github_it_follows_the_state_branch_and_a_decision_is_a_link(page, tmp_path, monkeypatch):

@@ -6,6 +6,9 @@ import socket
 import threading
 from contextlib import contextmanager, suppress
 from unittest import mock
+from urllib.parse import parse_qsl, urlsplit
+
+import httpx
 
 from bot.agents.script import Script
 from bot.board.server import Server
@@ -29,6 +32,11 @@ def serving(path, script=None, **variables):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def client_of(server):
+    url = urlsplit(server.url)
+    return httpx.Client(base_url=f"http://{url.netloc}", params=dict(parse_qsl(url.query)), trust_env=False, timeout=60)
 
 
 def cut_connections(server):
@@ -60,6 +68,16 @@ def press(page, name):
 
 def node(page, id):
     return page.locator(f'[data-node="{id}"]')
+
+
+def centre(node):
+    box = node.locator("rect").bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def drag(page, source, to):
+    grab(page, source, to)
+    page.mouse.up()
 
 
 def grab(page, source, to):

@@ -112,7 +112,9 @@ export const list = (items) => items?.length > 0 && h("ul", {}, items.map((item)
 
 export function toast(text, kind = "") {
   const note = h(`div.toast${kind}`, {}, text);
-  document.getElementById("toasts").append(note);
+  const toasts = document.getElementById("toasts");
+  [...toasts.children].find((earlier) => earlier.textContent === text)?.remove();
+  toasts.append(note);
   setTimeout(() => note.remove(), kind ? 10000 : 4000);
 }
 

@@ -10,7 +10,7 @@ export function editorCanvas(editor) {
   const graph = canvas(() => editor.select(null));
   let held = null; // the node that is being dragged, and where it is
 
-  const move = (id, centre) => editor.type(`${id} place`, () => place(editor.form, editor.drawing, id, centre));
+  const move = (id, centre) => editor.type(`${id} place`, () => place(editor.form, editor.preview.drawing, id, centre));
 
   function grab(start, id) {
     start.stopPropagation();
@@ -34,17 +34,18 @@ export function editorCanvas(editor) {
     function drop(event, moved) {
       band.remove();
       const to = document.elementFromPoint(event.clientX, event.clientY)?.closest("[data-node]")?.dataset.node;
-      if (moved && to) editor.link({ from, to, kind: usesNeeds(editor.form) ? "needs" : "edge" });
+      if (moved && to) editor.link({ from, to, kind: usesNeeds(editor.form) ? "needs" : "edge", drawn: true });
     }
     drag(start, (event) => band.setAttribute("d", `M${origin} L${graph.pointAt(event)}`), drop);
   }
 
-  // Enter selects it, Delete removes it, and the arrows move a node.
+  // Enter moves on to its fields, Delete removes it, and the arrows move a node.
   function handles(thing) {
     const { onkeydown: press, ...attributes } = pressable(() => editor.select(thing));
     function onkeydown(event) {
       const arrow = thing.node && arrowOf(event);
       if (event.key === "Delete" || event.key === "Backspace") editor.remove(thing);
+      else if (event.key === "Enter") (editor.select(thing), editor.focusField());
       else if (!arrow) return press(event);
       else move(thing.node, centreOf(thing.node).map((value, axis) => value + STEP * arrow[axis]));
       event.preventDefault();
@@ -57,19 +58,23 @@ export function editorCanvas(editor) {
   function centreOf(id) {
     const { layout } = editor.form;
     if (held?.id === id) return held.centre;
-    return Object.hasOwn(layout, id) ? [layout[id].x, layout[id].y] : editor.drawing.nodes[id];
+    return Object.hasOwn(layout, id) ? [layout[id].x, layout[id].y] : editor.preview.drawing.nodes[id];
   }
 
-  function draw(selected, problems) {
-    const faulty = new Set(problems.filter((problem) => !problem.warning).map((problem) => problem.node));
+  function draw(selected) {
+    const { problems, entry } = editor.preview;
+    function tone(thing) {
+      const found = problems.filter(({ place: at }) => at && Object.keys(at).every((key) => at[key] === thing[key]));
+      return found.length ? (found.every((problem) => problem.warning) ? "warn" : "bad") : "plain";
+    }
     function node(each) {
       const [id, { type, title, role, command, uses, url }] = [idOf(each), each.fields];
-      const port = { class: "port", cy: editor.drawing?.size[1] / 2, r: 7, onpointerdown: (event) => pull(event, id) };
+      const port = { class: "port", cy: editor.preview.drawing?.size[1] / 2, r: 7, onpointerdown: (event) => pull(event, id) };
       return {
         id,
         title: title || id,
-        caption: [id === editor.form.fields.entry && "entry", type, role ?? command ?? uses ?? url].filter(Boolean).join(" · "),
-        classes: `movable ${faulty.has(id) ? "bad" : "plain"} ${selected?.node === id ? "selected" : ""}`,
+        caption: [id === entry && "entry", type, role ?? command ?? uses ?? url].filter(Boolean).join(" · "),
+        classes: `movable ${tone({ node: id })} ${selected?.node === id ? "selected" : ""}`,
         extra: svg("circle", port),
         attributes: { ...handles({ node: id }), onpointerdown: (event) => grab(event, id) },
       };
@@ -78,10 +83,11 @@ export function editorCanvas(editor) {
       if (kind === "branch") return {};
       const name = `${kind} from ${from} to ${to}`;
       const chosen = selected?.from === from && selected.to === to && selected.kind === kind;
-      return { ...handles({ from, to, kind }), "aria-label": name, "data-key": name, classes: chosen ? "taken selected" : "taken" };
+      const classes = `taken ${tone({ from, to, kind })} ${chosen ? "selected" : ""}`;
+      return { ...handles({ from, to, kind }), "aria-label": name, "data-key": name, classes };
     }
-    const centres = Object.keys(editor.drawing?.nodes ?? {}).map((id) => [id, centreOf(id)]);
-    const drawing = editor.drawing && { ...editor.drawing, nodes: Object.fromEntries(centres) };
+    const centres = Object.keys(editor.preview.drawing?.nodes ?? {}).map((id) => [id, centreOf(id)]);
+    const drawing = editor.preview.drawing && { ...editor.preview.drawing, nodes: Object.fromEntries(centres) };
     graph.draw(drawing, editor.form.nodes.map(node), line);
   }
 

@@ -1,10 +1,10 @@
 // Edits to a graph as the editor holds it: `fields`, `nodes`, `edges` and `layout`. Each changes it in place.
 
+const REFERENCE = /(?<!\$)(\$(?:context\.)?nodes\.)([\p{L}\p{N}_@$-]+)/gu;
+
 export const idOf = (node) => node.fields.id;
 
 export const nodeOf = (form, id) => form.nodes.find((node) => idOf(node) === id);
-
-export const blank = () => ({ fields: {}, nodes: [], edges: [], layout: {} });
 
 export function setField(fields, key, text) {
   if (text) fields[key] = text;
@@ -29,14 +29,13 @@ export function removeNode(form, id) {
 // Everything that names the node follows it. A subworkflow has its own nodes, so its definition does not.
 export function renameNode(form, old, id) {
   const follow = (fields, ...keys) => keys.forEach((key) => fields[key] === old && (fields[key] = id));
-  const reference = new RegExp(`(?<!\\$)(\\$(?:context\\.)?nodes\\.)${old.replace(/\W/g, "\\$&")}(?![\\w-])`, "g");
   follow(form.fields, "entry");
   for (const edge of form.edges) follow(edge, "from", "to");
   for (const node of form.nodes) {
     follow(node.fields, "id", "target", "join");
     node.needs = node.needs.map((needed) => (needed === old ? id : needed));
     for (const key of ["inputs", "items", "url", "headers", "body"].filter((key) => key in node.fields)) {
-      node.fields[key] = node.fields[key].replace(reference, (_, start) => start + id);
+      node.fields[key] = node.fields[key].replace(REFERENCE, (whole, start, name) => (name === old ? start + id : whole));
     }
   }
   if (Object.hasOwn(form.layout, old)) form.layout[id] = form.layout[old];
@@ -49,6 +48,27 @@ export const outcomeOf = (edge) => edge.on ?? "complete";
 
 export const usesNeeds = (form) => !form.edges.length && form.nodes.some((node) => node.needs.length);
 
+export function addEdge(form, from, to, on) {
+  form.edges.push(on === "complete" ? { from, to } : { from, to, on });
+}
+
+// A line drawn from a fanout names its target or its join. So does one from its target to a join, if it has none.
+export function branchField(form, { from, to, drawn }) {
+  const [source, toJoin] = [nodeOf(form, from), nodeOf(form, to).fields.type === "join"];
+  if (!drawn || from === to) return null;
+  if (source.fields.type === "fanout") return { fanout: source, key: toJoin ? "join" : "target" };
+  const fanout = form.nodes.find(({ fields }) => fields.target === from && !nodeOf(form, fields.join));
+  return toJoin && fanout ? { fanout, key: "join" } : null;
+}
+
+// The fields that the new type lacks are set aside, and come back with a type that has them.
+export function retype(node, type, keys) {
+  const all = Object.entries({ ...node.spare, ...node.fields, type });
+  const fits = ([key]) => key === "id" || key === "type" || keys.includes(key);
+  node.fields = Object.fromEntries(all.filter(fits));
+  node.spare = Object.fromEntries(all.filter((field) => !fits(field)));
+}
+
 // A new edge takes the first outcome that leads nowhere yet.
 export function link(form, { from, to, kind }, outcomes = ["complete"]) {
   if (kind === "needs") {
@@ -56,8 +76,7 @@ export function link(form, { from, to, kind }, outcomes = ["complete"]) {
     node.needs = [...new Set([...node.needs, from])];
   } else if (!edgesBetween(form, from, to).length) {
     const used = form.edges.filter((edge) => edge.from === from).map(outcomeOf);
-    form.edges.push({ from, to, on: outcomes.find((outcome) => !used.includes(outcome)) ?? outcomes[0] });
-    if (!form.nodes.some((node) => node.needs.length)) form.fields.entry ??= from;
+    addEdge(form, from, to, outcomes.find((outcome) => !used.includes(outcome)) ?? outcomes[0]);
   }
 }
 

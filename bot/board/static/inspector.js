@@ -1,6 +1,6 @@
 // The editor's side panel: the fields of the graph, of one node, or of the links between two.
 
-import { button, h, menu, toast } from "./dom.js";
+import { attempt, button, h, menu } from "./dom.js";
 import * as edits from "./graph_edits.js";
 
 const { idOf, nodeOf, setField } = edits;
@@ -12,7 +12,10 @@ export function inspector(editor, selected) {
   return node ? nodePanel(editor, node) : graphPanel(editor);
 }
 
-const labelled = (name, control, help) => h("label.field", {}, h("span", {}, name), control, help && h("small", {}, help));
+function labelled(key, control, { help, required } = {}) {
+  const selector = required || key === "prompt" ? "label.field.main" : "label.field";
+  return h(selector, { "data-field": key }, h("span", {}, required ? `${key} *` : key), control, help && h("small", {}, help));
+}
 
 // Each node has text boxes of its own, since a browser keeps a box's undo history and scroll position with it.
 const owners = new WeakMap();
@@ -39,7 +42,7 @@ function field(editor, fields, { key, kind, help, required, default: usual, choi
     paragraph: () => h("textarea", { ...shared, rows }),
     block: () => h("textarea.yaml", { ...shared, rows, spellcheck: "false", placeholder: usual || "YAML" }),
   };
-  return labelled(required ? `${key} *` : key, controls[kind]?.() ?? h("input", shared), help);
+  return labelled(key, controls[kind]?.() ?? h("input", shared), { help, required });
 }
 
 // The fields that are set or commonly wanted come first. A key that this type lacks is shown so that it can be cleared.
@@ -58,6 +61,7 @@ function graphPanel(editor) {
   return [
     h("h2", {}, "Graph"),
     h("p.hint", {}, "Drag from the dot under a node to link it to another. Click a node or a line to edit it."),
+    h("p.hint", {}, "With no entry chosen, it is the node from which the edges lead to all others."),
     fieldsOf(editor, form.fields, catalog.graph, ["description", "entry"]),
     h("div.row", {}, form.nodes.map(open)),
   ];
@@ -68,32 +72,23 @@ function nodePanel(editor, node) {
   const [id, type] = [idOf(node), node.fields.type];
   const others = form.nodes.map(idOf).filter((other) => other !== id);
 
-  function rename({ target }) {
-    const wanted = target.value.trim();
-    if (!wanted || others.includes(wanted)) {
-      target.value = id;
-      return toast(wanted ? `There is a node "${wanted}" already.` : "A node needs an id.", ".bad");
-    }
-    // After the focus has moved on, so that redrawing this panel keeps it there.
-    setTimeout(() => editor.rename(idOf(node), wanted));
-  }
-
-  function retype(wanted) {
-    const kept = ["id", ...catalog.types[wanted].map((each) => each.key)];
-    const entries = Object.entries(node.fields).filter(([key]) => kept.includes(key));
-    change(() => (node.fields = { ...Object.fromEntries(entries), type: wanted }));
-  }
+  const oninput = ({ target }) => (editor.typedId = { node, id: target.value.trim() });
+  // After the focus has moved on, so that redrawing this panel keeps it there.
+  const onchange = () => attempt(new Promise((later) => setTimeout(later)).then(editor.finishRename));
+  const retype = (wanted) => change(() => edits.retype(node, wanted, catalog.types[wanted].map((each) => each.key)));
+  const spare = Object.keys(node.spare ?? {});
 
   const chip = (line) => button(line.kind === "needs" ? line.from : `→ ${line.to}`, () => editor.select(line), ".quiet");
   const targets = new Set(form.edges.filter((edge) => edge.from === id).map((edge) => edge.to));
   const adder = (key, choices, line) => menu(key, choices, (other) => editor.link(line(other)), "Add");
   const edgeTo = (to) => ({ from: id, to, kind: "edge" });
   const need = (from) => ({ from, to: id, kind: "needs" });
-  const inRow = (title, ...controls) => h("div.field", {}, h("span", {}, title), h("div.row", {}, controls));
+  const inRow = (title, ...controls) => h("div.field", { "data-field": title }, h("span", {}, title), h("div.row", {}, controls));
   return [
     h("div.row", {}, h("h2.grow", {}, "Node"), button("Delete node", () => editor.remove({ node: id }), ".danger")),
-    labelled("id", h("input", { value: id, onchange: rename, "data-key": keyOf(node.fields, "id"), "aria-label": "id" })),
+    labelled("id", h("input", { value: id, oninput, onchange, "data-key": keyOf(node.fields, "id"), "aria-label": "id" })),
     inRow("type", menu("Change the type", Object.keys(catalog.types), retype, type)),
+    spare.length > 0 && h("p.hint", {}, `Set aside until you change the type back, and not saved: ${spare.join(", ")}.`),
     inRow("edges", [...targets].map(edgeTo).map(chip), adder("Add an edge to", [...others, id], edgeTo)),
     inRow("needs", node.needs.map(need).map(chip), adder("Add a need of", others, need)),
     fieldsOf(editor, node.fields, catalog.types[type] ?? [], ["title", "prompt", "lane", "inputs"]),
@@ -105,10 +100,10 @@ function linkPanel(editor, line) {
   const { from, to, kind } = line;
   const used = edits.edgesBetween(form, from, to).map(edits.outcomeOf);
   function outcome(on) {
-    const toggle = () => change(() => (used.includes(on) ? edits.unlink(form, line, on) : form.edges.push({ from, to, on })));
+    const toggle = () => change(() => (used.includes(on) ? edits.unlink(form, line, on) : edits.addEdge(form, from, to, on)));
     return h("label.row", {}, h("input", { type: "checkbox", checked: used.includes(on), onchange: toggle, "data-key": on }), on);
   }
-  const outcomes = [...new Set([...(editor.outcomes[from] ?? ["complete"]), ...used])];
+  const outcomes = [...new Set([...(editor.preview.outcomes[from] ?? ["complete"]), ...used])];
   return [
     h("div.row", {}, h("h2.grow", {}, `${from} → ${to}`), button("Delete link", () => editor.remove(line), ".danger")),
     kind === "needs"

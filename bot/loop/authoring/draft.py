@@ -9,9 +9,9 @@ from bot.agents.lanes import Lanes
 from bot.agents.meter import Meter
 from bot.config.model import Config
 from bot.document.parse import parse
+from bot.document.shape import keys_of
 from bot.errors import AutodevError, Problem
 from bot.graph.actions import ACTIONS
-from bot.graph.canonical import keys_of
 from bot.graph.format import NODE_KEYS, NodeKeys
 from bot.graph.load import check_graph
 from bot.graph.model import CommandNode, Graph, HttpNode, SubworkflowNode

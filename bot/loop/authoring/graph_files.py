@@ -18,11 +18,15 @@ def names(project: Project) -> list[str]:
     return sorted({*own, *shipped_graphs()})
 
 
-def own_file(project: Project, name: str) -> Path | None:
-    """The repository's file that a run of this name would read."""
+def checked_name(name: str) -> str:
     if not _NAME.fullmatch(name) or name.endswith(SUFFIXES):
         raise AutodevError(f'"{name[:100]}" cannot name a graph. Use up to 80 letters, digits, `_` and `-`.')
-    paths = (project.root / "graphs" / f"{name}{suffix}" for suffix in SUFFIXES)
+    return name
+
+
+def own_file(project: Project, name: str) -> Path | None:
+    """The repository's file that a run of this name would read."""
+    paths = (project.root / "graphs" / f"{checked_name(name)}{suffix}" for suffix in SUFFIXES)
     return next((path for path in paths if path.is_file()), None)
 
 
@@ -32,8 +36,7 @@ def find(project: Project, name: str) -> Path | None:
 
 def destination(project: Project, name: str) -> Path:
     """Where a graph of this name is written. A link is never followed out of graphs/, or replaced."""
-    own = own_file(project, name)
-    path = own if own and own.suffix != ".json" else project.root / "graphs" / f"{name}.yaml"
+    path = own_file(project, name) or project.root / "graphs" / f"{name}.yaml"
     if path.is_symlink() or path.parent.is_symlink():
         raise AutodevError(f"graphs/{path.name} goes through a symbolic link. Edit the file that it leads to by hand.")
     return path

@@ -8,7 +8,9 @@ from bot.backlog.read import read_backlog
 from bot.config.load import load_config
 from bot.config.model import CONFIG_PATH, Config
 from bot.document.parse import parse
+from bot.document.shape import keys_of
 from bot.errors import AutodevError, Invalid, Problem
+from bot.graph.format import GraphKeys
 from bot.graph.load import check_graph
 from bot.graph.model import CommandNode, Graph, HttpNode, Node
 from bot.loop.default_branch import SUFFIXES
@@ -28,7 +30,7 @@ def check_file(project: Project, data: bytes, name: str) -> tuple[str, list[Prob
     try:
         match _kind(data, name):
             case "config":
-                load_config(data)
+                load_config(data, name)
                 return "a valid config", []
             case "backlog":
                 return _check_backlog(project, data, name)
@@ -76,7 +78,8 @@ def _kind(data: bytes, name: str) -> str:
     value = parse(data, name).value
     if isinstance(value, list) or (isinstance(value, dict) and {"requirements", "seeds"} & set(value)):
         return "backlog"
-    return "config" if isinstance(value, dict) and set(value) & set(Config.model_fields) else "graph"
+    keys = set(value) if isinstance(value, dict) else set()
+    return "config" if len(keys & set(keys_of(Config))) > len(keys & set(keys_of(GraphKeys))) else "graph"
 
 
 def _check_backlog(project: Project, data: bytes, name: str) -> tuple[str, list[Problem]]:

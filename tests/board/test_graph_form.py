@@ -1,11 +1,13 @@
+"""The editor's form loses nothing of a graph."""
+
 import json
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from bot.board.graph_form import document_of, form_of
-from bot.document.parse import parse
-from bot.graph.canonical import to_yaml
+from bot.document.yaml_edit import edit_yaml
+from bot.document.yaml_write import to_yaml
 from bot.graph.load import load_graph
 
 TRICKY = [
@@ -76,24 +78,14 @@ def graphs(draw, nodes):
     return graph
 
 
-@settings(max_examples=80, derandomize=True, deadline=None, database=None)
-@given(graphs(PLAIN | node("subworkflow", {"definition": graphs(PLAIN)})))
-def test_saving_a_graph_changes_nothing_in_its_meaning(written):
-    graph = load_graph(json.dumps(written).encode(), "g.json")
-    text = to_yaml(written)
-    assert load_graph(text.encode(), "g.yaml") == graph
-    assert to_yaml(parse(text.encode(), "g.yaml").value) == text
-    assert load_graph(to_yaml(document_of(form_of(written))).encode(), "g.yaml") == graph
+GRAPHS = graphs(PLAIN | node("subworkflow", {"definition": graphs(PLAIN)}))
 
 
-def test_a_layout_is_kept_and_means_nothing():
-    layout = {"a": {"x": 10, "y": -2.5}}
-    data = to_yaml({"nodes": [{"id": "a"}], "layout": layout | {"deleted": {"x": 0, "y": 0}}}).encode()
-    assert load_graph(data, "g.yaml") == load_graph(b"nodes: [{id: a}]", "g.yaml")
-    assert parse(data, "g.yaml").value["layout"] == layout
-
-
-def test_two_spellings_of_one_graph_become_one():
-    terse = b"nodes: [{prompt: Go., id: a, attempts: 1}, {id: b, needs: [a], config: {title: B}}]\nedges: []"
-    wordy = b"apiVersion: 2\nnodes: [{id: a, type: agent, config: {prompt: Go.}}, {title: B, id: b, needs: [a]}]"
-    assert to_yaml(parse(terse, "g.yaml").value) == to_yaml(parse(wordy, "g.yaml").value)
+@settings(max_examples=40, phases=[Phase.generate], derandomize=True, deadline=None, database=None)
+@given(GRAPHS, GRAPHS)
+def test_any_graph_can_be_edited_into_any_other(old, new):
+    source = to_yaml(old)
+    assert repr(document_of(form_of(source))) == repr(old)
+    form = form_of(to_yaml(new)).model_copy(update={"source": source})
+    saved = edit_yaml(source, document_of(form))
+    assert load_graph(saved.encode(), "g.yaml") == load_graph(json.dumps(new).encode(), "g.json")
