@@ -52,7 +52,7 @@ def large(server):
             return measure(["git", "checkout", "--quiet", "main"], folder)
 
         def ours(_):
-            shutil.rmtree(repo.path / ".autodev", ignore_errors=True)
+            shutil.rmtree(repo.path / ".git/autodev", ignore_errors=True)
             repo.git("update-ref", "-d", "refs/heads/autodev/r0")
             return to_pull_requests(repo.path)
 

@@ -4,8 +4,9 @@ import click
 
 from bot.agents.memory import Memory
 from bot.cli.terminal import here, one_line, say
+from bot.journal.location import STATE_FOLDER
 from bot.journal.store import MEMORY
-from bot.loop.project import STATE_FOLDER, Project
+from bot.loop.project import Project
 
 MOST_FOUND = 20
 

@@ -41,6 +41,7 @@ class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.changed: set[str] = set()  # files written or removed, relative to root; a mirror clears it
+        self.on_first_write: Callable[[], None] = lambda: None
         self._journals: dict[str, Journal] = {}
         self._rendered: dict[str, int | None] = {}  # the checksum of the journal that each ledger shows
         self._threads = threading.RLock()
@@ -253,6 +254,7 @@ class Store:
             path.touch()
             if not disk.read(ignore := self.root / ".gitignore"):
                 ignore.write_text("*\n")
+        self.on_first_write()
         return path
 
 

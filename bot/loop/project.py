@@ -13,6 +13,7 @@ from bot.errors import AutodevError
 from bot.forge.github.address import Address
 from bot.forge.links import Links
 from bot.git.repository import Repository
+from bot.journal.location import add_link, state_folder
 from bot.journal.store import Store
 from bot.loop import live_processes
 
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
     from bot.forge.protocol import Forge
     from bot.git.remote import Remote
     from bot.loop.default_branch import DefaultBranch
-
-STATE_FOLDER = ".autodev"
 
 
 @dataclass
@@ -42,10 +41,14 @@ class Project:
         repo = Repository.find(path)
         return cls(repo.root if repo else path.resolve(), repo, environ)
 
+    @cached_property
+    def state_folder(self) -> Path:
+        return state_folder(self.root, self.repo)
+
     @property
     def local(self) -> Path:
         """What belongs to this machine alone."""
-        return self.root / STATE_FOLDER / "local"
+        return self.state_folder / "local"
 
     @cached_property
     def address(self) -> Address | None:
@@ -66,11 +69,15 @@ class Project:
 
     @cached_property
     def store(self) -> Store:
-        if not self.is_remote:
-            return Store(self.root / STATE_FOLDER)
+        store = self._branch_store() if self.is_remote else Store(self.state_folder)
+        if self.repo:
+            store.on_first_write = partial(add_link, self.repo, self.state_folder)
+        return store
+
+    def _branch_store(self) -> Store:
         from bot.journal.state_branch.store import BranchStore
 
-        return BranchStore(self.root / STATE_FOLDER, self.remote, self.is_alive, self.holder, clock=self.clock)
+        return BranchStore(self.state_folder, self.remote, self.is_alive, self.holder, clock=self.clock)
 
     @cached_property
     def holder(self) -> str:
