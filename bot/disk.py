@@ -23,8 +23,8 @@ def writing(path: Path) -> Iterator[None]:
         raise AutodevError(f"Cannot write {path}: {error.strerror}. {fix}") from error
 
 
-def replace(path: Path, data: bytes) -> None:
-    """Put a whole file in place, durably. A file that is replaced keeps its mode."""
+def replace(path: Path, data: bytes, *, sync: bool = True) -> None:
+    """Put a whole file in place. A file that is replaced keeps its mode. Without `sync`, a power cut may lose it."""
     draft = path.with_name(f".{path.name}.draft")
     with writing(path):
         _make_folder(path.parent)
@@ -34,11 +34,13 @@ def replace(path: Path, data: bytes) -> None:
                     shutil.copymode(path, draft)
                 file.write(data)
                 file.flush()
-                os.fsync(file.fileno())
+                if sync:
+                    os.fsync(file.fileno())
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-        _sync_folder(path.parent)
+        if sync:
+            _sync_folder(path.parent)
 
 
 def extend(path: Path, size: int, data: bytes) -> os.stat_result:

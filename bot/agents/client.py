@@ -18,6 +18,8 @@ from bot.agents.meter import priced
 from bot.agents.wire.errors import Malformed, ProviderError, Refused, Rejected, Unreachable, from_response
 from bot.agents.wire.protocol import Reply, Request, UserMessage, Wire
 from bot.agents.wire.stream import Stream
+from bot.engine.result import Usage
+from bot.errors import StepError
 from bot.sandbox.redact import Redactor
 
 _ERROR_BYTES = 65_536
@@ -148,6 +150,8 @@ class Client:
         return min(self.timeouts.tries, _FEW_TRIES) if misconfigured else self.timeouts.tries
 
     def _try(self, body: bytes, stream: Stream) -> Reply:
+        meter, lane, abandoned = self.deadline.meter, self.endpoint.lane, False
+        meter.begin_call(stream, priced(stream.tokens(), lane))
         try:
             # A read in progress cannot be interrupted, so it is left to end by itself.
             self.deadline.run(partial(self._receive, body, stream), abandon=True)
@@ -156,11 +160,14 @@ class Client:
             return self.endpoint.wire.decode(stream.events(), stream.ended)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise Malformed(f"the reply is not in the lane's wire format ({error!r:.200})", retry=True) from None
+        except StepError as error:
+            abandoned = error.code in ("stopped", "timeout", "budget")
+            raise
         finally:
-            if stream.is_billed:  # half a reply is paid for too
-                usage = priced(stream.tokens(), self.endpoint.lane)
-                self.context_used = usage.tokens
-                self.deadline.meter.add(usage)
+            # Half a reply is paid for too, and so is the prompt of a call that nobody waited for.
+            usage = priced(stream.tokens(), lane) if stream.is_billed or abandoned else Usage()
+            self.context_used = usage.tokens or self.context_used
+            meter.end_call(stream, usage)
 
     def _receive(self, body: bytes, stream: Stream, halt: threading.Event) -> None:
         ends = time.monotonic() + self.timeouts.reply

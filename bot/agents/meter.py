@@ -2,6 +2,7 @@
 
 import ipaddress
 import threading
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from bot.agents.wire.protocol import Tokens
@@ -30,6 +31,17 @@ class Meter:
         if self.parent:
             self.parent.add(usage)
 
+    def begin_call(self, call: object, estimate: Usage) -> None:
+        """Notes a model call before it is sent, with what it costs if its reply is never read."""
+        if self.parent:
+            self.parent.begin_call(call, estimate)
+
+    def end_call(self, call: object, usage: Usage) -> None:
+        with self._lock:
+            self.usage += usage
+        if self.parent:
+            self.parent.end_call(call, usage)
+
     def check(self, *, time_only: bool = False) -> None:
         """`time_only` is for work in flight: what it has already paid for is not thrown away."""
         budget = Budget(minutes=self.budget.minutes) if time_only else self.budget
@@ -40,6 +52,26 @@ class Meter:
             )
         if self.parent:
             self.parent.check(time_only=time_only)
+
+
+class LeaseMeter(Meter):
+    """Counts a job's share of the day. It saves its total around each model call, so that a crash loses none."""
+
+    def __init__(self, reserved: Budget, save: Callable[[Usage], None]) -> None:
+        super().__init__(reserved, "day")
+        self._save = save
+        self._in_flight: dict[object, Usage] = {}
+
+    def begin_call(self, call: object, estimate: Usage) -> None:
+        with self._lock:
+            self._in_flight[call] = estimate
+            self._save(sum(self._in_flight.values(), self.usage))
+
+    def end_call(self, call: object, usage: Usage) -> None:
+        with self._lock:
+            self._in_flight.pop(call, None)
+            self.usage += usage
+            self._save(sum(self._in_flight.values(), self.usage))
 
 
 def priced(tokens: Tokens, lane: Lane, model: str = "") -> Usage:

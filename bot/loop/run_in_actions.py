@@ -10,6 +10,7 @@ from threading import Lock, Thread
 from pydantic import ValidationError
 
 from bot import disk
+from bot.agents.meter import LeaseMeter
 from bot.engine.events import Event, Leased, StepEnded, StepFinished
 from bot.engine.names import safe_name
 from bot.engine.result import Usage
@@ -20,7 +21,6 @@ from bot.loop.project import Project
 from bot.loop.tick.context import Tick
 from bot.loop.tick.leases import BadParcel, Delivered, JobLost, JobResult, block, release_lease
 from bot.loop.work.context import Options, tools_for
-from bot.loop.work.meter import LeaseMeter
 
 DISPATCH_TIMEOUT = 300  # seconds for a dispatched workflow run to show up
 POLL_SECONDS = 10  # between a job's checks that its lease still holds. Each is a git request, which uses no API quota.
@@ -75,7 +75,10 @@ def cost_file(project: Project, lease: Leased) -> Path:
 def left_by_process(project: Project, run_id: str, lease: Leased) -> JobResult:
     """The result of a lease whose process on this machine is gone. Its finished steps are in the journal already."""
     file = cost_file(project, lease)
-    return _read_parcel(run_id, lease, file) if file.exists() else JobLost(forfeit=False)
+    if not file.exists():
+        return JobLost(forfeit=False)
+    result = _read_parcel(run_id, lease, file)
+    return result if isinstance(result, Delivered) else JobLost(forfeit=True)  # a power cut tore the file
 
 
 def work_job(project: Project, run_id: str, nonce: str, folder: Path, options: Options, stop: Signal) -> Parcel | None:
@@ -103,7 +106,7 @@ def work_job(project: Project, run_id: str, nonce: str, folder: Path, options: O
             project.remote.fetch(*run.checkpoint.commits)
         work(tools, job.journal, job.pack, meter, stop, durable=False)
     except AutodevError as error:
-        job.pack(Parcel.after_error(run_id, nonce, error, meter.total))
+        job.pack(Parcel.after_error(run_id, nonce, error, meter.usage))
     finally:
         stop.set()
     return job.whole
@@ -126,7 +129,7 @@ class _Job:
     def _write(self, **changes: object) -> None:
         with self.writing:
             whole = self.whole.model_copy(update=changes)
-            disk.replace(self.folder / PARCEL_FILE, whole.model_dump_json().encode())
+            disk.replace(self.folder / PARCEL_FILE, whole.model_dump_json().encode(), sync=False)
             self.whole = whole
 
     def pack(self, parcel: Parcel) -> None:

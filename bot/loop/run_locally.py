@@ -9,6 +9,7 @@ from copy import copy
 from dataclasses import dataclass, field
 
 from bot import disk
+from bot.agents.meter import LeaseMeter
 from bot.engine.events import Event, Leased
 from bot.engine.result import Usage
 from bot.errors import AutodevError
@@ -21,7 +22,6 @@ from bot.loop.tick.leases import JobResult, accept_parcel
 from bot.loop.tick.main import run_tick
 from bot.loop.work.context import Options, tools_for
 from bot.loop.work.main import work
-from bot.loop.work.meter import LeaseMeter
 
 Watch = Callable[[Journal], None]  # told of a journal that has grown, while nothing else can write to it
 
@@ -150,7 +150,8 @@ class _Threads:
         file = cost_file(project, lease)
 
         def save_cost(spent: Usage) -> None:
-            disk.replace(file, Parcel(run=run_id, nonce=lease.nonce, spent=spent).model_dump_json().encode())
+            parcel = Parcel(run=run_id, nonce=lease.nonce, spent=spent)
+            disk.replace(file, parcel.model_dump_json().encode(), sync=False)
 
         meter = LeaseMeter(lease.reserved, save_cost)
         try:
@@ -158,7 +159,7 @@ class _Threads:
                 project.remote.fetch(*run.checkpoint.commits)
             work(tools_for(project, project.default_branch, self.options), events, hand_over, meter, stop, durable=True)
         except AutodevError as trouble:
-            hand_over(Parcel.after_error(run_id, lease.nonce, trouble, meter.total))
+            hand_over(Parcel.after_error(run_id, lease.nonce, trouble, meter.usage))
         if not journal.run.unreleased_lease:
             file.unlink(missing_ok=True)
 

@@ -57,7 +57,9 @@ def test_a_signal_loses_no_paid_call(local, model, number):
     Hanging(repo, model).end(number)
     assert bot.run().code == 0
     assert spent_today(bot) == 3
-    assert bot.status("a")["usage"]["usd"] == 3
+    usage = bot.status("a")["usage"]
+    assert usage["usd"] == 3
+    assert usage["input_tokens"] > 300, "the prompt of the call that was cut off is paid for too"
 
 
 def test_resume_respects_anothers_reservation_and_a_cancel_stops_and_charges_the_job(local, model):

@@ -57,7 +57,7 @@ class ModelProxy(ThreadingUnixStreamServer):
         self.shutdown()
         self.server_close()
         for stream in list(self._open):
-            self.charge(stream)
+            self.charge(stream, abandoned=True)
 
     def admit(self, stream: Stream, model: str) -> None:
         """Raises StepError once the budget is spent."""
@@ -69,13 +69,17 @@ class ModelProxy(ThreadingUnixStreamServer):
         with self._lock:
             self.client.deadline.meter.check()
             self._open[stream] = model
+            self.client.deadline.meter.begin_call(stream, priced(stream.tokens(), self.client.endpoint.lane, model))
 
-    def charge(self, stream: Stream) -> None:
+    def charge(self, stream: Stream, *, abandoned: bool = False) -> None:
+        """The prompt of a call that nobody waited for is paid for too."""
         with self._lock:
-            model = self._open.pop(stream, None)
-            if model is not None and stream.is_billed:
-                calls = Usage(tool_calls=self._tool_calls.pop(stream, 0))
-                self.client.deadline.meter.add(priced(stream.tokens(), self.client.endpoint.lane, model) + calls)
+            if (model := self._open.pop(stream, None)) is None:
+                return
+            usage = Usage(tool_calls=self._tool_calls.pop(stream, 0))
+            if stream.is_billed or abandoned:
+                usage += priced(stream.tokens(), self.client.endpoint.lane, model)
+            self.client.deadline.meter.end_call(stream, usage)
 
     def count_tool_calls(self, stream: Stream, events: list[Json]) -> None:
         with self._lock, suppress(LookupError, TypeError, AttributeError):  # the CLI will find such an event malformed

@@ -44,10 +44,7 @@ class WorkingCopy:
                 continue
             if old and path.name == EVENTS and name not in undone and not data.startswith(old):
                 self._keep_unsaved_events(path, old)
-            with disk.writing(path):  # not synced, since the branch has it
-                path.parent.mkdir(parents=True, exist_ok=True)
-                (draft := path.with_name(f".{path.name}.draft")).write_bytes(data)
-                draft.replace(path)
+            disk.replace(path, data, sync=False)  # the branch has it
 
     def remove_run(self, name: str) -> None:
         """Remove a run that was started and never saved."""

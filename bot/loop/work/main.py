@@ -6,13 +6,13 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from threading import Event as Signal
 from threading import Timer
 
+from bot.agents.meter import LeaseMeter
 from bot.engine.events import Event, StepStarted
 from bot.engine.fold import apply, replay, unsafe_to_repeat
 from bot.engine.ready import ready
 from bot.engine.state import Run, Step
 from bot.loop.parcel import Parcel, StepEvent
 from bot.loop.work.context import Tools
-from bot.loop.work.meter import LeaseMeter
 from bot.loop.work.steps import Steps
 
 # Takes a parcel. When others have written to the journal meanwhile, it gives the whole journal back.
@@ -112,7 +112,7 @@ class _Walk:
 
     def _deliver(self, last: bool = False) -> bool:
         """False once the lease is void."""
-        spent = self.steps.day.total
+        spent = self.steps.day.usage
         parcel = Parcel(run=self.run.id, nonce=self.nonce, events=tuple(self.outbox), last=last, spent=spent)
         self.outbox.clear()
         if journal := self.hand_over(parcel):

@@ -7,7 +7,7 @@ from threading import Event as Signal
 from types import TracebackType
 from typing import Self
 
-from bot.agents.meter import Meter
+from bot.agents.meter import LeaseMeter, Meter
 from bot.agents.task import Trace
 from bot.engine.briefing import briefing
 from bot.engine.budget import exceeded, left
@@ -20,7 +20,6 @@ from bot.graph.actions import ACTIONS
 from bot.graph.model import AgentNode
 from bot.loop.parcel import StepEvent
 from bot.loop.work.context import Attempt, LedgerCopy, Tools
-from bot.loop.work.meter import LeaseMeter
 from bot.loop.work.nodes import NODES
 from bot.loop.work.workspaces import Workspaces
 
