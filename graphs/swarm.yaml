@@ -212,6 +212,7 @@ nodes:
     title: Open the pull request
     uses: open-pr
     inputs:
+      title: $nodes.specify.output.title
       summary: $nodes.implement.summary
       review: $nodes.review.summary
       course: $nodes.summary.summary

@@ -19,6 +19,8 @@ COMMANDS = {
     "status": ("status", "List the runs, or say where one stands."),
     "show": ("show", "Print a run's ledger, or one node's page."),
     "decide": ("run_commands", "Review a run's change or question, without GitHub."),
+    "ask": ("run", "Get an answer about a run's change, which stays as it is."),
+    "fix": ("run", "Repair a branch of your own with a proved commit."),
     "resume": ("run", "Go on with a blocked or paused run."),
     "pause": ("run_commands", "Start no further step of a run."),
     "cancel": ("run_commands", "End a run and close its pull request."),

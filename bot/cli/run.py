@@ -18,7 +18,9 @@ from bot.graph.model import Graph
 from bot.loop import run_commands
 from bot.loop.project import Project
 from bot.loop.run_locally import run_locally
+from bot.loop.run_state import answer_of
 from bot.loop.work.context import Options
+from bot.text import bullets, paragraphs
 
 
 @click.command()
@@ -43,6 +45,32 @@ def resume(run: str, fake: Path | None, no_sandbox: bool) -> int:
     project, options = here(), chosen(fake, no_sandbox)
     run_commands.resume(project, run, who())
     return follow(project, options, run)
+
+
+@click.command()
+@click.argument("run")
+@click.argument("question")
+@work_options
+def ask(run: str, question: str, fake: Path | None, no_sandbox: bool) -> int:
+    """Have a read-only agent answer QUESTION about RUN's change. No commit is made, and no approval is lost."""
+    project, options = here(), chosen(fake, no_sandbox)
+    answering = run_commands.ask(project, run, who(), question)
+    report = run_locally(project, options, answering)
+    ended = run_commands.journal_of(project, answering).run
+    if not (answer := answer_of(ended)):
+        raise AutodevError(" ".join(["There is no answer.", ended.reason, *report.notices]).strip())
+    say(paragraphs(answer.summary, bullets([*answer.warnings, *answer.not_checked])))
+    return 0
+
+
+@click.command()
+@click.argument("branch")
+@click.argument("text", default="")
+@work_options
+def fix(branch: str, text: str, fake: Path | None, no_sandbox: bool) -> int:
+    """Repair BRANCH as TEXT says, prove it, and add one commit. Your commits stay, and merging is up to you."""
+    project, options = here(), chosen(fake, no_sandbox)
+    return follow(project, options, run_commands.fix(project, branch, who(), text))
 
 
 def follow(project: Project, options: Options, only: str | None) -> int:

@@ -138,6 +138,7 @@ class Issues(Shape):
 class PullRequests(Shape):
     title: Template = Field(default="{title}", description="The template of a pull request's title.")
     commit: Template = Field(default="{title}\n\n{summary}", description="The template of a commit message.")
+    reviewers: Names = Field(default=(), description="Who is asked to review: accounts, or teams as org/team.")
     sign_off: bool = Field(default=False, description="Whether commits carry Signed-off-by.")
     signed: bool = Field(default=False, description="Whether commits are made through GitHub, which signs them.")
     merge_method: Literal["squash", "merge", "rebase"] | None = Field(

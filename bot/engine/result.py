@@ -30,6 +30,8 @@ class Result(Frozen):
     summary: str = ""
     output: JsonValue = None
     artifacts: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # what a reviewer must know, such as a breaking change
+    not_checked: tuple[str, ...] = ()
     open_issues: tuple[str, ...] = ()
     decisions: tuple[Finding, ...] = ()
     pitfalls: tuple[Finding, ...] = ()

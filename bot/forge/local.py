@@ -3,14 +3,15 @@
 import fcntl
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from bot.forge.protocol import BranchMoved, Conversation, Forge, ForgeRefused, Jobs, MergeAnswer
-from bot.forge.snapshot import Check, Comment, Pull, Review, View
+from bot.forge.protocol import RECENT_COMMITS, BranchMoved, Conversation, Forge, ForgeRefused, Jobs, MergeAnswer
+from bot.forge.snapshot import Annotation, Check, Comment, Commit, Image, Pull, Review, Topic, View
+from bot.forge.wording.description import without_markers
 from bot.git.branches import Branches, InTheWay, Moved
 from bot.git.repository import Repository
 
@@ -31,6 +32,7 @@ class _Record:
     landed: str | None = None
     merging: str | None = None  # noted before the target moves, so that a merge is known as ours after a crash
     reviews: list[dict[str, Any]] = field(default_factory=list)
+    comments: dict[str, str] = field(default_factory=dict)  # the bot's, by key, oldest first
 
 
 class LocalForge(Forge):
@@ -38,7 +40,7 @@ class LocalForge(Forge):
         self._repository = repo
         self._folder = folder
         self._default: str | None = None
-        self.conversation = _LocalConversation()
+        self.conversation = _LocalConversation(self)
         self.jobs = _NoJobs()
 
     def default_branch(self) -> str:
@@ -65,11 +67,15 @@ class LocalForge(Forge):
         number = self._read("newest", {}).get(branch)
         return self.pull(number) if number else None
 
-    def publish(self, branch: str, commit: str, expected: str | None) -> str:
+    def persons_pull(self, branch: str) -> int:
+        """Here every branch counts as a pull request to the default branch."""
+        return self.open_pull(branch, self.default_branch(), branch, "").number
+
+    def publish(self, branch: str, commit: str, expected: str | None, *, rewrite: bool = False) -> str:
         with self._locked():
             if self.tip(branch) == commit:
                 return commit
-            if expected and not self._repo.is_ancestor(expected, commit):
+            if expected and not rewrite and not self._repo.is_ancestor(expected, commit):
                 raise BranchMoved(f"{branch} holds commits that {commit[:7]} lacks, so it was left as it is.")
             try:
                 self._branches.move(branch, commit, expected)
@@ -96,14 +102,14 @@ class LocalForge(Forge):
             self._write("newest", {**newest, key: record.number})
             return self._observe(record)
 
-    def edit_pull(self, number: int, title: str, body: str) -> None:
+    def edit_pull(self, number: int, title: str | None, body: str | None) -> None:
         with self._editing(number) as record:
-            record.title, record.body = title, body
+            record.title, record.body = title or record.title, body or record.body
 
     def description(self, number: int) -> tuple[str, str]:
-        """A pull request's title and body."""
+        """A pull request's title, and its page: the bot's replies, newest first, and then the description."""
         record = self._load(number)
-        return record.title, record.body
+        return record.title, "\n\n---\n\n".join([*reversed(record.comments.values()), without_markers(record.body)])
 
     def close_pull(self, number: int) -> None:
         with self._editing(number) as record:
@@ -138,14 +144,33 @@ class LocalForge(Forge):
             record.state, record.landed, record.closed_by_us = "merged", record.merging, True
             return MergeAnswer("merged", record.landed)
 
+    def merges_by_rebase(self, target: str) -> bool:
+        return False
+
     def dequeue(self, pull: Pull) -> None:
         """There is no queue."""
 
-    def note(self, pull: Pull, review: Review) -> str:
-        return review.body
+    def request_review(self, number: int, reviewers: Collection[str]) -> None:
+        """Whoever runs autodev here is the reviewer."""
+
+    def recent_commits(self, branch: str, path: str = "") -> list[Commit]:
+        if not (tip := self.tip(branch)):
+            return []
+        log = self._repo.git.text(
+            "log", "-z", f"-{RECENT_COMMITS}", "--format=%an%n%B", tip, "--", *filter(None, [path])
+        )
+        entries = (entry.partition("\n") for entry in log.split("\0") if entry)
+        return [Commit(message, None, is_bot=name.endswith("[bot]")) for name, _, message in entries]
+
+    def keep_comment(self, number: int, key: str, text: str) -> None:
+        with self._editing(number) as record:
+            record.comments[key] = text
 
     def mark_proved(self, commit: str, description: str) -> None:
         """There is no page to show it on."""
+
+    def annotate(self, commit: str, title: str, summary: str, lines: Sequence[Annotation]) -> None:
+        """There is no page to show them on."""
 
     def rerun(self, check: Check) -> bool:
         return False
@@ -217,6 +242,8 @@ class LocalForge(Forge):
             reviews=tuple(Review(**review, can_write=True) for review in record.reviews),
             closed_by_us=record.closed_by_us,
             landed=record.landed,
+            title=record.title,
+            body=record.body,
         )
 
     def _catch_up(self, record: _Record) -> bool:
@@ -282,13 +309,32 @@ class LocalForge(Forge):
 class _LocalConversation(Conversation):
     """There are no issues, and whoever has the checkout can write to it."""
 
+    def __init__(self, forge: LocalForge) -> None:
+        self._forge = forge
+
     def can_write(self, login: str | None) -> bool:
         return True
 
     def comments(self, number: int) -> list[Comment]:
         return []
 
+    def inline_comments(self, number: int) -> list[Comment]:
+        return []
+
+    def shown(self, body: str) -> str:
+        return body.strip()  # a terminal hides nothing
+
+    def topic(self, number: int) -> Topic | None:
+        return None
+
+    def images(self, source: Comment | int, limit: int) -> list[Image]:
+        return []
+
+    def reply_in_thread(self, number: int, thread: int, key: str, text: str) -> None:
+        self.say(number, key, text)
+
     def say(self, number: int, key: str, text: str, known_id: int | None = None) -> int:
+        self._forge.keep_comment(number, key, text)
         return 0
 
     def dashboard(self, text: str, known_number: int | None = None) -> int:

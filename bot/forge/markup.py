@@ -6,9 +6,10 @@ from bot.journal.markdown import fenced, ticks
 
 BODY_LIMIT = 65_536  # characters in a comment, an issue or a pull request
 TITLE_LIMIT = 256
+IMAGE = "(image)"  # what `visible_text` leaves in place of one
 
 # GitHub finds mentions and references after it has read the Markdown, so no escape stops them. A zero-width space does.
-_GAP = "\u200b"
+GAP = "\u200b"
 _CLOSING = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[\s:]*+"
 _ISSUE = r"(?:[\w.-]++/[\w.-]++)?#\d+|gh-\d+|https?://\S{1,300}?/(?:issues|pull)/\d+"
 
@@ -18,9 +19,9 @@ _ACTS_RAW = re.compile(
 )
 _MENTION = re.compile(r"@(?=[\w.-])")  # also stops a mail address from becoming a link
 _ACTS_IN_PROSE = re.compile(rf"{_MENTION.pattern}|#(?=\d)|gh-(?=\d)|:(?=//)|www(?=\.)", re.I)
-_SYNTAX = re.compile(
-    r"(?P<span>(?<!`)`[^`|<\n]++`(?!`))|[\\`*\[\]~$<>&|]|(?<![^\W_])_|_(?![^\W_])|^[-+=#:]|^(?P<count>\d++)[.)](?!\S)"
-)
+_MARKS = re.compile(r"[\\`*\[\]~$<>&|]|(?<![^\W_])_|_(?![^\W_])")
+_MARKS_AT_START = re.compile(rf"{_MARKS.pattern}|^[-+=#:]|^\d++[.)](?!\S)")
+_SYNTAX = re.compile(rf"(?P<span>(?<!`)`[^`|<\n]++`(?!`))|{_MARKS_AT_START.pattern}")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "|": "&#124;"}
 _SPAN = re.compile(r"\\.|&#?\w++;|(`++).+?(?<!`)\1(?!`)|<code>[^<]*+</code>")
 _FENCE = re.compile(r" {0,3}(`{3,}+)[^`]*")
@@ -48,6 +49,14 @@ def escape_markdown(text: str) -> str:
     """Paragraphs that show as they were written. Simple `code` stays code; no other markup comes alive."""
     lines = _defused(_ACTS_IN_PROSE, _defused(_ACTS_RAW, strip_invisible(text))).strip().split("\n")
     return "\n".join(_SYNTAX.sub(_escape, line.strip()) for line in lines)
+
+
+def escape_words(text: str, *, starts_line: bool) -> str:
+    """A run of words between other Markdown on a line. Every mark in it is escaped, backticks too."""
+    text = _defused(_ACTS_IN_PROSE, _defused(_ACTS_RAW, re.sub(r"\s+", " ", strip_invisible(text))))
+    if starts_line:
+        return _MARKS_AT_START.sub(_escape, text.lstrip())
+    return _MARKS.sub(_escape, text)
 
 
 def escape_line(text: str) -> str:
@@ -104,12 +113,12 @@ def visible_text(text: str) -> str:
 
 
 def _defused(pattern: re.Pattern[str], text: str) -> str:
-    return pattern.sub(rf"\g<0>{_GAP}", text)
+    return pattern.sub(rf"\g<0>{GAP}", text)
 
 
 def _escape(match: re.Match[str]) -> str:
     mark = match[0]
-    if match["span"]:
+    if match.lastgroup == "span":
         return mark
     return _ENTITIES.get(mark) or f"{mark[:-1]}\\{mark[-1]}"
 

@@ -1,12 +1,14 @@
 """What the loop asks of a forge. Every effect may be repeated without harm."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
 from bot.errors import AutodevError
-from bot.forge.snapshot import Check, Comment, Pull, Review, View
+from bot.forge.snapshot import Annotation, Check, Comment, Commit, Image, Pull, Topic, View
+
+RECENT_COMMITS = 60
 
 
 class ForgeUnavailable(AutodevError):
@@ -39,6 +41,20 @@ class Conversation(Protocol):
 
     def comments(self, number: int) -> list[Comment]:
         """Other people's comments on one issue or pull request, oldest first."""
+
+    def inline_comments(self, number: int) -> list[Comment]:
+        """The comments on a pull request's code, oldest first. Our own replies are among them."""
+
+    def shown(self, body: str) -> str:
+        """What a reader sees of a text that was written here."""
+
+    def topic(self, number: int) -> Topic | None: ...
+
+    def images(self, source: Comment | int, limit: int) -> list[Image]:
+        """Those in a comment, or in the description of an issue or pull request. At most `limit` are fetched."""
+
+    def reply_in_thread(self, number: int, thread: int, key: str, text: str) -> None:
+        """Once for each key."""
 
     def say(self, number: int, key: str, text: str, known_id: int | None = None) -> int:
         """Keeps one comment for each key, edited in place. Returns its id."""
@@ -102,9 +118,13 @@ class Forge(Protocol):
     def find_pull(self, branch: str) -> Pull | None:
         """Our newest pull request from this branch, in any state. Never one from a fork."""
 
-    def publish(self, branch: str, commit: str, expected: str | None) -> str:
+    def persons_pull(self, branch: str) -> int:
+        """The number of the open pull request from a person's branch."""
+
+    def publish(self, branch: str, commit: str, expected: str | None, *, rewrite: bool = False) -> str:
         """Move a branch forward from `expected` (None: it must not exist), or raise `BranchMoved`.
 
+        With `rewrite` the commit need not descend from `expected`, so use it only to replace the bot's own commits.
         Returns the new head. Where commits are signed, that is another commit with the same tree and parents.
         """
 
@@ -117,21 +137,30 @@ class Forge(Protocol):
     def open_pull(self, branch: str, target: str, title: str, body: str) -> Pull:
         """Opens a pull request, or returns the open one that we made from this branch."""
 
-    def edit_pull(self, number: int, title: str, body: str) -> None: ...
+    def edit_pull(self, number: int, title: str | None, body: str | None) -> None:
+        """None leaves that one as it is."""
 
     def close_pull(self, number: int) -> None: ...
 
     def merge(self, pull: Pull, base: str, title: str, message: str) -> MergeAnswer:
         """Merge exactly `pull.head`. A forge that can pin the target does so at `base`."""
 
+    def merges_by_rebase(self, target: str) -> bool: ...
+
     def dequeue(self, pull: Pull) -> None:
         """Take a pull request out of the merge queue."""
 
-    def note(self, pull: Pull, review: Review) -> str:
-        """A review's body and inline comments as one text of bounded size."""
+    def request_review(self, number: int, reviewers: Collection[str]) -> None:
+        """Each is a login, or a team as `org/team`."""
+
+    def recent_commits(self, branch: str, path: str = "") -> list[Commit]:
+        """Newest first. With `path`, only those that changed it."""
 
     def mark_proved(self, commit: str, description: str) -> None:
         """Show a passing proof on a commit."""
+
+    def annotate(self, commit: str, title: str, summary: str, lines: Sequence[Annotation]) -> None:
+        """Marks lines in a commit's diff. It is a check that neither passes nor fails, and holds nothing up."""
 
     def rerun(self, check: Check) -> bool:
         """False when this check cannot be run again from here."""

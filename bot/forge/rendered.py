@@ -7,6 +7,7 @@ from html import escape, unescape
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from bot.forge.markup import IMAGE
 from bot.journal.markdown import fenced
 
 # Emphasis hides nothing, so it is left as it was typed.
@@ -22,7 +23,12 @@ _PUNCTUATION = {"th_close": " | ", "td_close": " | ", "tr_open": "| ", "hr": "--
 def rendered_text(markdown: str) -> str:
     # Tags go last and over the whole page, because a comment may open in one block and close in another.
     page = "".join(_blocks(_PARSER.parse(markdown)))
-    return unescape(_HTML.sub(lambda tag: "\n" if re.match(r"(?i)<br\b", tag[0]) else "", page))
+    return unescape(_HTML.sub(_tag_text, page))
+
+
+def _tag_text(tag: re.Match[str]) -> str:
+    name = re.match(r"<(\w*)", tag[0].lower())
+    return {"br": "\n", "img": IMAGE}.get(name[1], "") if name else ""
 
 
 def _blocks(tokens: Sequence[Token]) -> Iterator[str]:
@@ -75,7 +81,7 @@ def _spans(tokens: Sequence[Token]) -> Iterator[str]:
             case "html_inline":
                 yield token.content
             case "image":
-                yield "(image)"
+                yield IMAGE
             case "link_open":
                 href = str(token.attrs["href"])
                 labelled = following and following.type == "text" and following.content.strip() not in ("", href)

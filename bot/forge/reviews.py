@@ -29,11 +29,6 @@ def may_review(review: Review, voters: Voters) -> bool:
     return review.author is not None and (review.author.lower() in voters or (review.can_write and not review.is_bot))
 
 
-def without_command(note: str) -> str:
-    named = _DECIDE.match(note)
-    return note[named.end() :] if named else note
-
-
 def standing(reviews: Iterable[Review], voters: Voters) -> list[Review]:
     """Each voter's last verdict, oldest first. A comment changes nothing; a dismissal leaves no verdict."""
     last: dict[str, Review] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Rules = Literal["met", "unmet", "behind", "conflict", "draft", "unknown", "refused"]
 
@@ -17,6 +17,23 @@ class Review:
     can_write: bool = False
     is_bot: bool = False
     submitted: float | None = None
+    edited: float | None = None
+
+    def as_comment(self, pull: "Pull") -> "Comment":
+        """Its own text, without its inline comments."""
+        return Comment(
+            id=int(self.id) if self.id.isdigit() else 0,
+            on=pull.number,
+            author=self.author,
+            body=self.body,
+            created=self.submitted or 0,
+            edited=self.edited,
+            is_bot=self.is_bot,
+            url=pull.url and f"{pull.url}#pullrequestreview-{self.id}",
+            on_pull=True,
+            kind="review",
+            review=self.id,
+        )
 
 
 @dataclass(frozen=True)
@@ -54,6 +71,10 @@ class Pull:
     closed_by: str | None = None  # who closed or merged it
     closed_by_us: bool = False
     landed: str | None = None  # the commit that the merge made
+    title: str = ""
+    body: str = ""
+    from_fork: bool = False
+    awaits_review: bool = False  # somebody has been asked for one
 
 
 @dataclass(frozen=True)
@@ -66,6 +87,49 @@ class Comment:
     edited: float | None = None
     is_bot: bool = False
     url: str = ""
+    on_pull: bool = False
+    kind: Literal["comment", "review", "inline"] = "comment"  # `review` is a review's own text
+    review: str = ""  # the id of the review that it belongs to
+    ours: bool = False
+    # Of an inline comment:
+    thread: int | None = None  # the id of its thread's first comment
+    resolved: bool = False
+    path: str = ""
+    lines: str = ""  # in words
+    hunk: str = ""
+
+
+@dataclass(frozen=True)
+class Topic:
+    """An issue or a pull request that somebody has referred to."""
+
+    number: int
+    title: str
+    body: str
+    state: str
+    author: str | None
+    edited_at: float | None
+
+
+@dataclass(frozen=True)
+class Image:
+    media_type: str = ""
+    data: bytes = b""
+    problem: str = ""  # why it could not be fetched
+
+
+class Annotation(NamedTuple):
+    path: str
+    line: int
+    end: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Commit:
+    message: str
+    author: str | None  # their account, where the forge knows it
+    is_bot: bool = False
 
 
 @dataclass(frozen=True)

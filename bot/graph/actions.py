@@ -36,6 +36,7 @@ ACTIONS = {
     "prove": Action("work", "actions:prove", ("complete", "fail")),
     "prove-merge": Action("work", "actions:prove_merge", ("complete", "fail")),
     "open-pr": Action("tick", "actions.open_pr:open_pr", ("complete", "changed", "fail"), must_route=("changed",)),
+    "push-fix": Action("tick", "actions.open_pr:push_fix", ("complete", "changed", "fail"), must_route=("changed",)),
     "merge": Action(
         "tick",
         "actions.merge:merge",

@@ -57,9 +57,10 @@ class PostedComment(BaseModel):
 
 
 class Reply(BaseModel):
-    """To a command that has been obeyed or refused."""
+    """A comment that has yet to be posted. It is saved first, so that a crash loses none."""
 
     on: int
+    thread: int | None = None
     text: str
 
 
@@ -93,7 +94,7 @@ class Control(BaseModel):
 
     heard_until: float | None = None  # earlier comments are not read again
     heard: dict[int, float] = {}  # later ones that have been dealt with -> when they were made
-    owed: dict[int, Reply] = {}  # by the comment that asked
+    owed: dict[str, Reply] = {}  # by a key that is the same for the same reply
 
     @property
     def dashboard_number(self) -> int | None:

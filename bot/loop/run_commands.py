@@ -7,6 +7,7 @@ from typing import Any
 from bot.engine.events import Archived, Cancelled, Event, Noted, Paused, Renamed, Resumed
 from bot.engine.state import Run, Step
 from bot.errors import AutodevError
+from bot.forge.snapshot import Comment
 from bot.graph.model import Graph, HumanNode
 from bot.journal.journal import Journal
 from bot.loop.loop_state import read_control, write_control
@@ -64,6 +65,39 @@ def start_graph(project: Project, graph: Graph, given: dict[str, Any]) -> str:
             run_id = f"{stem}-{(number := number + 1)}"
         start_run(tick, QueuedRequirement(run_id, graph.name, tick.redactor.value(given)), graph)
         return run_id
+
+    return project.store.transact(start)
+
+
+def ask(project: Project, run_id: str, who: str, question: str) -> str:
+    """Starts the run that answers a question about a run's pull request, and returns its id."""
+    from bot.loop.tick.context import Tick
+    from bot.loop.tick.requests import start_answer
+
+    def start() -> str:
+        tick, pulls = Tick(project), facts_of(journal_of(project, run_id).run).pulls
+        if not pulls:
+            raise AutodevError(f"{run_id} has no pull request yet, so there is nothing to ask about.")
+        comment = Comment(int(tick.time * 1000), pulls[-1], who, "", tick.time, on_pull=True)
+        return start_answer(tick, comment, _checked(project, question, "question"))
+
+    return project.store.transact(start)
+
+
+def fix(project: Project, branch: str, who: str, request: str) -> str:
+    """Starts the run that repairs a person's branch, and returns its id."""
+    from bot.loop.tick.context import Tick
+    from bot.loop.tick.requests import start_fix
+
+    def start() -> str:
+        tick = Tick(project)
+        if not tick.forge.tip(branch):
+            raise AutodevError(f'There is no branch "{branch}".')
+        number = tick.forge.persons_pull(branch)
+        for summary in project.store.summaries():
+            if summary.status not in ("done", "cancelled") and summary.facts.get("pull") == number:
+                raise AutodevError(f"{summary.id} is at work on {branch}. Give it a note, or cancel it first.")
+        return start_fix(tick, number, who, _checked(project, request, "request") if request else "")
 
     return project.store.transact(start)
 

@@ -8,10 +8,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bot.engine.events import Recorded
 from bot.engine.names import safe_name
-from bot.engine.result import Checkpoint
+from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
 from bot.errors import StepError
-from bot.graph.model import ActionNode, Graph, Node
+from bot.graph.model import ActionNode, AgentNode, Graph, Node
 from bot.proof.model import Proof
 
 TRAILER = "Autodev-Requirement"
@@ -22,6 +22,41 @@ class Question(BaseModel):
     url: str
     branch: str
     head: str
+
+
+class Title(BaseModel):
+    source: str  # the requirement's or the spec's
+    styled: str  # the same, worded as the repository's commits are
+    written: str  # what the bot put on the pull request. Any other title there is a person's
+
+
+class Point(BaseModel):
+    """Something that a maintainer said, which is owed a reply."""
+
+    by: str
+    quote: str
+    thread: int | None = None
+
+
+class ReviewRound(BaseModel):
+    """A rework of a pull request, from the maintainers' words until its commit is pushed."""
+
+    head: str  # the commit that they read
+    since: int = 0  # the event before it began
+    points: tuple[Point, ...] = ()
+    briefing: dict[str, Any] = {}  # for each of its agents
+
+
+class Asker(BaseModel):
+    """Where a question was asked, and so where its answer goes."""
+
+    on: int  # 0 when it is only printed
+    thread: int | None = None
+    url: str = ""
+    question: str
+
+
+CheckCause = Literal["title", "commits", "sign-off", "pull request", "unchanged"]
 
 
 class Facts(BaseModel):
@@ -35,12 +70,21 @@ class Facts(BaseModel):
     edited: int | None = None  # the event that last changed the requirement
     remembered: int = 0  # the last event that the memory has learned from
 
+    asker: Asker | None = None  # the run only answers a question
+    persons_pull: bool = False  # the branch and the pull request are a person's, which the run only repairs
     branch: str | None = None
     pull: int | None = None
     url: str | None = None
     published: str | None = None  # the commit that was put to the person
     early: tuple[str, ...] = ()  # the reviews that were there before it
-    heeded: tuple[str, ...] = ()  # reviews that went to the implementer, besides those that decided a step
+    title: Title | None = None
+    heeded: tuple[str, ...] = ()  # the reviews and comments that went to the implementer
+    scanned: tuple[str, ...] = ()  # the reviews that were searched for questions and commands
+    outside_reviews: tuple[str, ...] = ()  # those known to be by people without write access
+    rework: ReviewRound | None = None
+    fix_asked_by: str | None = None  # with `/autodev fix`, until the rework begins
+    manual_checks: dict[str, CheckCause] = {}  # failing checks that wait for a person, by name
+    reworked_checks: tuple[str, ...] = ()  # those that went to the implementer for the published commit
     checked: bool = False  # CI has been seen on its pull request
     reruns: dict[str, str] = {}  # by check, the id of the failure that was run again
     enqueued: int = 0  # how often the published commit has joined the merge queue
@@ -91,6 +135,10 @@ def work_branch(run_id: str) -> str:
     return f"autodev/{safe_name(run_id)}"
 
 
+def answer_run_id(comment: int) -> str:
+    return f"ask-{comment}"
+
+
 def trailer(run_id: str) -> str:
     return f"{TRAILER}: {safe_name(run_id)}"
 
@@ -121,6 +169,45 @@ def mined_entry(run: Run) -> dict[str, Any] | None:
 
 def published_summary(run: Run) -> str:
     return str(_latest_output(run, "open-pr").get("summary", ""))
+
+
+def published_parts(run: Run) -> dict[str, str]:
+    """The parts of the pull request's description, as the bot last wrote them."""
+    return as_mapping(_latest_output(run, "open-pr").get("parts"))
+
+
+def agent_results(run: Run) -> list[tuple[Step, Result]]:
+    """Oldest first."""
+    steps = [step for step in list(run.steps.values()) if isinstance(step.node, AgentNode) and not step.request]
+    return [(step, step.result) for step in steps if step.result and step.result.status == "ok"]
+
+
+def writer_results(run: Run) -> list[tuple[Step, Result]]:
+    """Those of the agents that may change files."""
+    return [(step, result) for step, result in agent_results(run) if getattr(step.node, "writes", ()) != ()]
+
+
+def writer_output(run: Run, key: str) -> str:
+    """The latest text that such an agent gave under this key."""
+    values = (as_mapping(result.output).get(key) for _, result in reversed(writer_results(run)))
+    return next((value for value in values if isinstance(value, str) and value.strip()), "")
+
+
+def replies_of(run: Run, since: int) -> dict[str, str]:
+    """By the point's number, the latest reply of any attempt after that event."""
+    replies = {}
+    for step, result in writer_results(run):
+        given = as_mapping(result.output).get("replies") if step.ended and step.ended.seq > since else None
+        for reply in map(as_mapping, given if isinstance(given, list) else ()):
+            if isinstance(text := reply.get("text"), str) and text.strip():
+                replies[str(reply.get("point"))] = text
+    return replies
+
+
+def answer_of(run: Run) -> Result | None:
+    """The result of a run that answers a question."""
+    results = agent_results(run)
+    return results[-1][1] if results and run.status == "done" else None
 
 
 def conversation_of(run: Run) -> list[Any]:

@@ -42,7 +42,7 @@ def test_an_approved_pull_merges_around_uncommitted_staged_and_untracked_work(re
     status, base = repo.git("status", "--porcelain"), repo.head()
     forge.review(pull.number, "maintainer", "approved", "Fine")
     (review,) = forge.look([pull.number], None).pulls[pull.number].reviews
-    assert (review.commit, review.can_write, forge.note(pull, review)) == (pull.head, True, "Fine")
+    assert (review.commit, review.can_write, review.body) == (pull.head, True, "Fine")
 
     answer = forge.merge(pull, base, "Add slugify", "Autodev-Requirement: slugify")
     assert (answer.state, answer.commit) == ("merged", repo.head())

@@ -23,7 +23,7 @@ def test_changes_are_requested_reworked_approved_and_merged_in_actions(hosted):
     assert pull.merged
     assert "22" in github.read("two.py")
     assert json.loads(github.read(BACKLOG))[0]["status"] == "done"
-    assert len(github.comments(pull)) == 1
+    assert len(github.comments(pull)) == 2  # the status, and the reply to the review
     assert github.branches() == ["autodev-state", "main"]
 
 

@@ -18,6 +18,11 @@ def marked(key: str, text: str, limit: int = BODY_LIMIT) -> str:
     return marker + fit(text, limit - len(marker))
 
 
+def unmarked(body: str) -> str:
+    """A pull request's description without its marker, wherever a person's edit has left that."""
+    return re.sub(rf"{_marker('pull')}\s*", "", body)
+
+
 def _marker(key: str) -> str:
     return f"<!-- autodev:{quote(key, safe='/:')} -->"
 

@@ -72,15 +72,16 @@ class Api:
         self._requesters: dict[str, Requester] = {}
         self._lock = threading.Lock()  # a requester keeps the request in flight on itself
 
-    def get(self, path: str, expect: Collection[int] = (), **parameters: str | int) -> Reply:
-        reply = self._send("GET", self._url(path), parameters, None, repeatable=True)
+    def get(self, path: str, /, expect: Collection[int] = (), accept: str = "", **parameters: str | int) -> Reply:
+        """With `accept="html"`, texts come as GitHub renders them."""
+        reply = self._send("GET", self._url(path), parameters, None, repeatable=True, accept=accept)
         return self._checked("GET", path, reply, expect)
 
     def pages(self, path: str, key: str | None = None, **parameters: str | int) -> Iterator[Json]:
         """A list's items. A page is fetched only when it is reached."""
         page, more = 1, True
         while more:
-            reply = self.get(path, (), per_page=PAGE, page=page, **parameters)
+            reply = self.get(path, (), "", per_page=PAGE, page=page, **parameters)
             yield from reply.data[key] if key else reply.data
             page, more = page + 1, 'rel="next"' in reply.headers.get("link", "")
 
@@ -142,11 +143,11 @@ class Api:
             raise ForgeRefused(explain(self.address, verb, path, reply.status, reply.message))
         return reply
 
-    def _send(self, verb: str, url: str, parameters: Json, body: Json, *, repeatable: bool) -> Reply:
+    def _send(self, verb: str, url: str, parameters: Json, body: Json, *, repeatable: bool, accept: str = "") -> Reply:
         """A write is sent again only after an answer that says it was turned away."""
         token, waited, renewed = self._token(), 0, False
         for attempts_left in reversed(range(_ATTEMPTS)):
-            reply = self._exchange(verb, url, parameters, body, token)
+            reply = self._exchange(verb, url, parameters, body, token, accept)
             pause = reply.headers.get("retry-after", "")
             if not attempts_left:
                 break
@@ -160,9 +161,10 @@ class Api:
                 break
         return reply
 
-    def _exchange(self, verb: str, url: str, parameters: Json, body: Json, token: str) -> Reply:
+    def _exchange(self, verb: str, url: str, parameters: Json, body: Json, token: str, accept: str) -> Reply:
         parts = urlsplit(url)
-        headers = {"Authorization": f"Bearer {token.strip()}", "Accept": "application/vnd.github+json"}
+        media_type = f"application/vnd.github.{accept}+json" if accept else "application/vnd.github+json"
+        headers = {"Authorization": f"Bearer {token.strip()}", "Accept": media_type}
         try:
             with self._lock:
                 requester = self._requester(f"{parts.scheme}://{parts.netloc}")

@@ -35,9 +35,9 @@ class Branches:
         tip = self.tip(self.default())
         return tip is not None and self.contains(tip, commit)
 
-    def publish(self, branch: str, commit: str, expected: str | None, *, signed: bool) -> str:
+    def publish(self, branch: str, commit: str, expected: str | None, *, signed: bool, rewrite: bool) -> str:
         # A lease on a push would allow rewriting history, and with it dropping a person's commit.
-        if expected and not self.contains(commit, expected):
+        if expected and not rewrite and not self.contains(commit, expected):
             raise BranchMoved(f"{branch} has commits that {commit[:12]} lacks, so nothing was pushed.")
         head = self._signed(commit) if signed else commit
         try:

@@ -9,6 +9,7 @@ from bot.forge.markup import strip_invisible
 from bot.forge.snapshot import Check
 
 PROOF_STATUS = "autodev/proof"
+ANNOTATIONS_CHECK = "autodev / Pinned"
 
 State = Literal["passed", "failed", "pending", "held", "skipped"]
 _STATES: dict[str | None, State] = {
@@ -88,7 +89,7 @@ def _check(context: Json, required: Collection[str], red: Collection[tuple[str, 
         name,
         state,
         required=name in required,
-        ours=workflow in OUR_WORKFLOWS,
+        ours=workflow in OUR_WORKFLOWS or (name == ANNOTATIONS_CHECK and state == "passed"),
         red_on_base=(workflow, name) in red,
         id=f"{'job' if run else 'check'} {context['databaseId']}",
         url=context["detailsUrl"] or "",

@@ -1,12 +1,15 @@
 """Issues and comments: what people say to the bot, and what it says back."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from bot.forge.github.accounts import ACTIONS, BRANCHES, Accounts, is_bot, login_of, marked
 from bot.forge.github.api import Api, Json, document, nodes, seconds
+from bot.forge.github.images import images_in
+from bot.forge.markup import visible_text
 from bot.forge.protocol import Conversation, ForgeUnavailable
-from bot.forge.snapshot import Comment, Issue
+from bot.forge.snapshot import Comment, Image, Issue, Topic
 
 DASHBOARD_TITLE = "autodev dashboard"
 _GONE = (301, 307, 404, 410)  # deleted, or transferred to another repository
@@ -16,12 +19,53 @@ class GitHubConversation(Conversation):
     def __init__(self, api: Api, accounts: Accounts) -> None:
         self._api = api
         self._accounts = accounts
+        self._threads: dict[int, list[Json]] = {}  # inline comments by pull request, so that five replies need one list
 
     def can_write(self, login: str | None) -> bool:
         return self._accounts.can_write(login)
 
     def comments(self, number: int) -> list[Comment]:
         return self._theirs(self._api.pages(f"issues/{number}/comments"))
+
+    def inline_comments(self, number: int) -> list[Comment]:
+        if not (listed := self._inline(number, afresh=True)):
+            return []
+        pull = self._api.query(document("threads"), number=number)["repository"]["pullRequest"]
+        threads = [thread for thread in nodes(pull and pull["reviewThreads"]) if thread["isResolved"]]
+        resolved = {int(first["fullDatabaseId"]) for thread in threads for first in nodes(thread["comments"])}
+        comments = (_inline_comment(item, number, resolved) for item in listed)
+        return [replace(each, ours=self._accounts.wrote(each.author, each.body)) for each in comments]
+
+    def reply_in_thread(self, number: int, thread: int, key: str, text: str) -> None:
+        if not self._ours(self._inline(number), key):
+            listed = self._threads.pop(number)  # after a failure, there is no telling what the list holds
+            path = f"pulls/{number}/comments/{thread}/replies"
+            self._threads[number] = [*listed, self._api.write("POST", path, {"body": marked(key, text)}).data]
+
+    def _inline(self, number: int, *, afresh: bool = False) -> list[Json]:
+        if afresh or number not in self._threads:
+            self._threads[number] = list(self._api.pages(f"pulls/{number}/comments"))
+        return self._threads[number]
+
+    def forget_threads(self) -> None:
+        """Another tick may have replied since they were read."""
+        self._threads.clear()
+
+    def shown(self, body: str) -> str:
+        return visible_text(body)
+
+    def topic(self, number: int) -> Topic | None:
+        found = self._api.query(document("topic"), number=number)["repository"]
+        if not (node := found["issue"] or found["pullRequest"]):
+            return None
+        author = login_of(node["author"])
+        return Topic(number, node["title"], node["body"], node["state"].lower(), author, _last_edit(node))
+
+    def images(self, source: Comment | int, limit: int) -> list[Image]:
+        if isinstance(source, int):
+            return images_in(self._api, f"issues/{source}", limit)
+        lists = {"comment": "issues/comments", "inline": "pulls/comments", "review": f"pulls/{source.on}/reviews"}
+        return images_in(self._api, f"{lists[source.kind]}/{source.id}", limit)
 
     def since(self, moment: float) -> list[Comment]:
         """Other people's comments in the whole repository. Editing an old comment does not make it new."""
@@ -87,22 +131,45 @@ class GitHubConversation(Conversation):
         return next((item for item in items if self._accounts.wrote(login_of(item["user"]), item["body"], key)), None)
 
     def _theirs(self, items: Iterable[Json]) -> list[Comment]:
-        comments = map(_comment, items)
+        comments = (_comment(item, int(item["issue_url"].rpartition("/")[2])) for item in items)
         return [comment for comment in comments if not self._accounts.wrote(comment.author, comment.body)]
 
 
-def _comment(item: Json) -> Comment:
+def _comment(item: Json, on: int) -> Comment:
     author = login_of(item["user"])
     return Comment(
         id=item["id"],
-        on=int(item["issue_url"].rpartition("/")[2]),
+        on=on,
         author=author,
         body=item["body"] or "",
         created=seconds(item["created_at"]),
         edited=seconds(item["updated_at"]) if item["updated_at"] != item["created_at"] else None,
         is_bot=is_bot(author),
         url=item["html_url"],
+        on_pull=item["html_url"].split("/")[-2] == "pull",
     )
+
+
+def _inline_comment(item: Json, on: int, resolved: Collection[int]) -> Comment:
+    prefix = "" if item.get("line") else "original_"  # the line has changed since
+    first, last = item.get(f"{prefix}start_line"), item.get(f"{prefix}line")
+    thread = item.get("in_reply_to_id") or item["id"]
+    return replace(
+        _comment(item, on),
+        kind="inline",
+        review=str(item["pull_request_review_id"]),
+        thread=thread,
+        resolved=thread in resolved,
+        path=item["path"],
+        lines=f"lines {first}-{last}" if first and last else f"line {last}" if last else "",
+        hunk=item["diff_hunk"] or "",
+    )
+
+
+def _last_edit(node: Json) -> float | None:
+    """Of its title or its description."""
+    edits = [node["lastEditedAt"], *(event["createdAt"] for event in nodes(node["renamings"]))]
+    return max((seconds(edit) for edit in edits if edit), default=None)
 
 
 def issue_of(node: Json, labels: Sequence[str], slug: str) -> Issue:
@@ -111,7 +178,6 @@ def issue_of(node: Json, labels: Sequence[str], slug: str) -> Issue:
     labellings = [
         event for event in nodes(node["labellings"]) if event["label"]["name"].casefold() in ours.keys() & worn
     ]
-    edits = [node["lastEditedAt"], *(event["createdAt"] for event in nodes(node["renamings"]))]
     return Issue(
         number=node["number"],
         url=node["url"],
@@ -121,7 +187,7 @@ def issue_of(node: Json, labels: Sequence[str], slug: str) -> Issue:
         labels=tuple(ours.get(key, name) for key, name in worn.items()),
         labelled_by=login_of(labellings[-1]["actor"]) if labellings else None,
         labelled_at=seconds(labellings[-1]["createdAt"]) if labellings else 0,
-        edited_at=max((seconds(edit) for edit in edits if edit), default=None),
+        edited_at=_last_edit(node),
         covered_by=covering(node, slug),
     )
 

@@ -1,6 +1,6 @@
 """The forge protocol, on GitHub."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,20 +10,20 @@ from bot.forge.github.accounts import ACTIONS, Accounts, is_bot, login_of, marke
 from bot.forge.github.address import Address
 from bot.forge.github.api import Api, Json, document, explain
 from bot.forge.github.branches import Branches
-from bot.forge.github.checks import PROOF_STATUS, log_of
+from bot.forge.github.checks import ANNOTATIONS_CHECK, PROOF_STATUS, log_of
 from bot.forge.github.conversation import GitHubConversation
 from bot.forge.github.inspection import Inspection, inspect
 from bot.forge.github.jobs import TICK_WORKFLOW, GitHubJobs, dispatch, recent_runs
 from bot.forge.github.pulls import CLOSED_MARK
 from bot.forge.github.reader import Reader
-from bot.forge.github.reviews import note_of
 from bot.forge.markup import BODY_LIMIT, TITLE_LIMIT, fit
-from bot.forge.protocol import Forge, ForgeRefused, ForgeUnavailable, MergeAnswer
+from bot.forge.protocol import RECENT_COMMITS, Forge, ForgeRefused, ForgeUnavailable, MergeAnswer
 from bot.forge.reviews import outcome_of
-from bot.forge.snapshot import Check, Pull, Review, View
+from bot.forge.snapshot import Annotation, Check, Commit, Pull, Review, View
 from bot.git.remote import Remote
 from bot.git.repository import Repository
 
+_MAX_ANNOTATIONS = 50  # in one request
 _STATUS_LIMIT = 140  # characters in a commit status
 
 
@@ -56,8 +56,10 @@ class GitHubForge(Forge):
     def fetch(self, *commits: str) -> None:
         self._branches.fetch(*commits)
 
-    def publish(self, branch: str, commit: str, expected: str | None) -> str:
-        return self._branches.publish(branch, commit, expected, signed=self.config.pull_requests.signed)
+    def publish(self, branch: str, commit: str, expected: str | None, *, rewrite: bool = False) -> str:
+        return self._branches.publish(
+            branch, commit, expected, signed=self.config.pull_requests.signed, rewrite=rewrite
+        )
 
     def delete_branch(self, branch: str, expected: str) -> None:
         self._branches.delete(branch, expected)
@@ -65,6 +67,7 @@ class GitHubForge(Forge):
     def look(self, pulls: Collection[int], comments_since: float | None, outside_reviews: Collection[str] = ()) -> View:
         self._accounts.forget_rights()
         self._rerunning.clear()
+        self._conversation.forget_threads()
         found, issues = self._reader.look(pulls, [self.config.issues.label, *self.config.issues.graphs])
         comments = [] if comments_since is None else self._conversation.since(comments_since)
         checked = {number: self._with_rights(pull, skip=outside_reviews) for number, pull in found.items()}
@@ -78,6 +81,11 @@ class GitHubForge(Forge):
     def find_pull(self, branch: str) -> Pull | None:
         return self._reader.find(branch)
 
+    def persons_pull(self, branch: str) -> int:
+        if listed := self._api.get("pulls", head=f"{self.address.owner}:{branch}", state="open").data:
+            return int(listed[0]["number"])
+        raise ForgeRefused(f"{branch} has no open pull request. Open one first.")
+
     def open_pull(self, branch: str, target: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": target, **_description(title, body)}
         try:
@@ -88,7 +96,9 @@ class GitHubForge(Forge):
             raise
         if reply.ok:
             made = reply.data
-            return Pull(made["number"], made["html_url"], "open", True, branch, made["head"]["sha"], target)
+            pull = Pull(made["number"], made["html_url"], "open", True, branch, made["head"]["sha"], target)
+            asked = made.get("requested_reviewers") or made.get("requested_teams")  # as code owners
+            return replace(pull, title=made["title"], body=body, awaits_review=bool(asked))
         if "already exists" not in reply.message:
             raise ForgeRefused(explain(self.address, "POST", "pulls", reply.status, reply.message))
         if pull := self._open_pull(branch):
@@ -97,7 +107,7 @@ class GitHubForge(Forge):
             f"Somebody else has opened a pull request from {branch}. Close it, and autodev opens its own."
         )
 
-    def edit_pull(self, number: int, title: str, body: str) -> None:
+    def edit_pull(self, number: int, title: str | None, body: str | None) -> None:
         self._api.write("PATCH", f"pulls/{number}", _description(title, body))
 
     def close_pull(self, number: int) -> None:
@@ -123,13 +133,25 @@ class GitHubForge(Forge):
                 return MergeAnswer("merged", now.landed)
             raise
 
+    def merges_by_rebase(self, target: str) -> bool:
+        return merging.method_for(self._reader.base(target), self.config.pull_requests.merge_method) == "rebase"
+
     def dequeue(self, pull: Pull) -> None:
         self._api.mutate(document("dequeue"), id=self._api.get(f"pulls/{pull.number}").data["node_id"])
 
-    def note(self, pull: Pull, review: Review) -> str:
-        # The list for one review gives no line numbers.
-        listed = self._api.pages(f"pulls/{pull.number}/comments")
-        return note_of(review.body, [item for item in listed if str(item["pull_request_review_id"]) == review.id])
+    def request_review(self, number: int, reviewers: Collection[str]) -> None:
+        people = [name for name in reviewers if "/" not in name and name.lower() != self._accounts.viewer.lower()]
+        teams = [name.partition("/")[2] for name in reviewers if "/" in name]
+        if people or teams:
+            fields = {"reviewers": people, "team_reviewers": teams}
+            self._api.write("POST", f"pulls/{number}/requested_reviewers", fields)
+
+    def recent_commits(self, branch: str, path: str = "") -> list[Commit]:
+        """From the API, since a job's checkout has no history."""
+        only = {"path": path} if path else {}
+        listed = self._api.get("commits", (), "", sha=branch, per_page=RECENT_COMMITS, **only).data
+        authors = [login_of(each["author"]) for each in listed]
+        return [Commit(each["commit"]["message"], by, is_bot(by)) for each, by in zip(listed, authors, strict=True)]
 
     def mark_proved(self, commit: str, description: str) -> None:
         # GitHub refuses a description with a character beyond the basic plane, such as most emoji.
@@ -137,6 +159,16 @@ class GitHubForge(Forge):
         self._api.write(
             "POST", f"statuses/{commit}", {"state": "success", "context": PROOF_STATUS, "description": text}
         )
+
+    def annotate(self, commit: str, title: str, summary: str, lines: Sequence[Annotation]) -> None:
+        marks = [
+            {"path": path, "start_line": line, "end_line": end, "annotation_level": "warning", "message": message}
+            for path, line, end, message in lines[:_MAX_ANNOTATIONS]
+        ]
+        output = {"title": fit(title, TITLE_LIMIT - 1), "summary": fit(summary, BODY_LIMIT // 4), "annotations": marks}
+        fields = {"name": ANNOTATIONS_CHECK, "head_sha": commit, "conclusion": "neutral", "output": output}
+        # Only an App with `checks: write` may. The description lists the same lines.
+        self._api.write("POST", "check-runs", fields, expect=(403, 404, 422))
 
     def rerun(self, check: Check) -> bool:
         """Only jobs of Actions: another App's check can be asked for again by that App alone."""
@@ -189,5 +221,6 @@ class GitHubForge(Forge):
         return pull if pull and pull.state == "open" else None
 
 
-def _description(title: str, body: str) -> Json:
-    return {"title": fit(" ".join(title.split()), TITLE_LIMIT), "body": marked("pull", body)}
+def _description(title: str | None, body: str | None) -> Json:
+    fields = {"title": title and fit(" ".join(title.split()), TITLE_LIMIT), "body": body and marked("pull", body)}
+    return {name: value for name, value in fields.items() if value is not None}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.forge.github.accounts import ACTIONS, Accounts, is_bot, login_of
+from bot.forge.github.accounts import ACTIONS, Accounts, is_bot, login_of, unmarked
 from bot.forge.github.api import Json, nodes, seconds
 from bot.forge.github.checks import checks_of
 from bot.forge.github.merging import BranchRules, other_needs
@@ -66,6 +66,10 @@ def pull_of(node: Json, base: BranchRules, accounts: Accounts) -> Pull:
         closed_by=closer,
         closed_by_us=_closed_by_us(node, closer, accounts),
         landed=(node["mergeCommit"] or {}).get("oid"),
+        title=node["title"],
+        body=unmarked(node["body"]),
+        from_fork=node["isCrossRepository"],
+        awaits_review=bool(nodes(node["reviewRequests"])),
     )
 
 
@@ -90,6 +94,7 @@ def _review(node: Json) -> Review:
         can_write=author is not None and node["authorCanPushToRepository"] is True,
         is_bot=is_bot(author),
         submitted=seconds(node["submittedAt"]) if node["submittedAt"] else None,
+        edited=seconds(node["lastEditedAt"]) if node["lastEditedAt"] else None,
     )
 
 

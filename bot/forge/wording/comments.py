@@ -11,12 +11,20 @@ from bot.forge.markup import code, escape_line, escape_markdown, fit
 from bot.forge.snapshot import Comment, Issue
 from bot.journal.markdown import bullets, table
 
+NEEDS_NO_CHANGE = "needs_no_change"  # the code of a block whose reason is the agent's explanation
 PART_LIMIT = 6_000  # so that no one part can crowd the proof out of a pull request
 
 
 def slash(words: str) -> str:
     """One of our own commands, to copy. `code` alone would defuse its slash, and the copy would do nothing."""
     return code(f"autodev {words}").replace("autodev", "/autodev", 1)
+
+
+def prose(markdown: str, limit: int = PART_LIMIT, top_heading: int = 4) -> str:
+    """An agent's or a user's Markdown, rendered so that nothing in it acts."""
+    from bot.forge.safe_markdown import safe_markdown  # the parser is slow to import, and an idle tick needs none
+
+    return safe_markdown(markdown, limit, top_heading)
 
 
 def spend(usage: Usage) -> str:
@@ -28,7 +36,10 @@ NO_JOB_YET = "It waits for a free job (`parallel`) or for the day's budget (`bud
 
 def status(run: Run, warnings: Sequence[str], links: Sequence[str], ledger: str, *, of_issue: bool) -> str:
     lines = [headline(run), *(f"> [!WARNING]\n> {fit(escape_line(warning), PART_LIMIT)}" for warning in warnings)]
-    if run.status == "blocked":
+    if run.code == NEEDS_NO_CHANGE and not run.ended:
+        give_up = "close the issue" if of_issue else "comment `/autodev cancel`"
+        lines.append(f"If you agree, {give_up}. If not, say what is missing, and comment `/autodev resume`.")
+    elif run.status == "blocked":
         lines += [evidence(run), recovery(run)]
     if run.status == "cancelled" and of_issue:
         lines.append("To try again, comment `/autodev start` on the issue while it is open and labelled.")
@@ -45,6 +56,8 @@ def headline(run: Run) -> str:
     reason = fit(escape_markdown(run.reason or ""), PART_LIMIT)
     if run.paused and not run.ended:
         return "⏸️ **Paused.** Comment `/autodev resume` to go on."
+    if run.code == NEEDS_NO_CHANGE and not run.ended:
+        return f"💬 **The agent found nothing to change.** It says:\n\n{prose(run.reason)}"
     return {
         "running": f"⚙️ **Working.** {'' if run.lease else NO_JOB_YET}",
         "waiting": f"⏳ **Waiting.** {reason}",
@@ -139,13 +152,18 @@ COMMANDS = (
     table(
         ("Comment", "What it does"),
         [
+            ("`/autodev ask QUESTION`", "On a pull request or an issue: gets an answer, and changes nothing"),
+            ("`/autodev fix [TEXT]`", "On a pull request, also your own: repairs it with a proved commit"),
             ("`/autodev resume [RUN]`", "Goes on with a blocked or paused run"),
             ("`/autodev pause [RUN]`", "Starts no further step"),
             ("`/autodev cancel [RUN]`", "Ends the run and closes its pull request"),
             ("`/autodev note [RUN] TEXT`", "Tells the run's next agent something"),
             ("`/autodev loop on`, `/autodev loop off`", "Lets new runs start, or not"),
             ("`/autodev start`", "On a labelled issue: starts it as it reads now, even if a pull request covers it"),
-            ("`/autodev include [LINK]`", "On a run's issue: passes on its author's edits and replies, or one comment"),
+            (
+                "`/autodev include [LINK]`",
+                "Passes one comment on to the run. With no link, an issue's edits and replies",
+            ),
         ],
     )
     + "\n\nOn a run's own issue or pull request, leave `RUN` out."
@@ -157,7 +175,7 @@ NOTED_FOR_LATER = "📝 No run is under way here. One that starts will read this
 STARTS = "▶️ This issue is queued, as it reads now."
 ON_OR_OFF = "Say `/autodev loop on` or `/autodev loop off`."
 NOTHING_TO_INCLUDE = "This works on an issue whose run is under way. To start one, comment `/autodev start`."
-WHICH_COMMENT = "Give the link to a comment on this issue: choose Copy link in that comment's menu."
+WHICH_COMMENT = "Give the link to a comment on this page: choose Copy link in that comment's menu."
 EDITED_SINCE = "That comment was edited after your command. Read it again, then repeat the command."
 
 _DONE = {

@@ -11,6 +11,7 @@ from bot.loop.tick.actions.review import close_answered
 from bot.loop.tick.checkpoints import protect_checkpoint, with_current_workflows
 from bot.loop.tick.context import Tick
 from bot.loop.tick.memory import learn_from_merge
+from bot.loop.tick.requests import is_side_run, queue_answer
 from bot.loop.tick.status import update_status_comments
 
 
@@ -19,14 +20,16 @@ def clean_up(tick: Tick, journal: Journal) -> None:
     if not run.ended or run.id not in tick.control.active:
         return
     close_answered(tick, journal)
-    if facts.pull:
+    if is_side_run(run):
+        queue_answer(tick, journal)
+    elif facts.pull:
         _tidy_pull(tick, run, facts.pull)
     elif run.status == "done" or not facts.origin:
         _leave_changes(tick, run)
     if facts.issue and facts.landed:
         tick.forge.conversation.close_issue(facts.issue)
     update_status_comments(tick, journal)
-    if facts.landed:
+    if facts.landed and not is_side_run(run):
         learn_from_merge(tick, run)
     if facts.origin in ("seed", "mining"):
         tick.control.rejected = rejections(tick.control.rejected, run)

@@ -7,16 +7,24 @@ from contextlib import suppress
 from bot.engine.state import Run
 from bot.errors import AutodevError
 from bot.forge.commands import Command, commands
+from bot.forge.feedback import is_question, links_to
+from bot.forge.markup import fit
 from bot.forge.protocol import ForgeRefused, ForgeUnavailable
+from bot.forge.reviews import objects
 from bot.forge.snapshot import Comment
 from bot.forge.wording import comments as wording
+from bot.forge.wording import replies
 from bot.forge.wording.comments import included
 from bot.git.remote import Unreachable
+from bot.journal.journal import Journal
 from bot.loop import run_commands
 from bot.loop.loop_state import Reply, read_control, unedited_since
-from bot.loop.run_state import facts_of
+from bot.loop.run_state import Facts, facts_of
+from bot.loop.tick.attachments import MAX_TEXT_LENGTH, attach, shown_text
 from bot.loop.tick.context import Tick
-from bot.loop.tick.issues import comment_text
+from bot.loop.tick.issues import source_of
+from bot.loop.tick.requests import is_side_run, start_answer, start_fix
+from bot.loop.tick.rework import discussion, review_comments
 
 REREAD_SECONDS = 1800  # seconds that are read again, since GitHub's lists can lag and its clock is not ours
 MAX_STALE_COMMENTS = 50  # so many comments that concern nobody are worth a write, to keep the next list to one page
@@ -39,17 +47,50 @@ def read_comments(tick: Tick) -> None:
                 )
             elif (refusals := refusals + 1) <= MAX_REFUSALS:
                 _queue_reply(tick, comment, [wording.NOT_A_MAINTAINER])
-        elif not _forward_to_run(tick, comment):
+        elif not (_forward_to_run(tick, comment) or _answer_if_question(tick, comment)):
             continue
         tick.control.heard[comment.id] = comment.created
         tick.keep_control()  # along with the command's effect, whatever happens next
+    for journal in list(tick.journals.values()):
+        if not (journal.run.ended or is_side_run(journal.run)):
+            _read_reviews(tick, journal)
+
+
+def _read_reviews(tick: Tick, journal: Journal) -> None:
+    """Finds questions, `ask` and `fix` in reviews and threads. A request for changes gets its replies by a rework."""
+    for pull in map(tick.pull, facts_of(journal.run).pulls):
+        scanned = facts_of(journal.run).scanned
+        new = [each for each in pull.reviews if not (each.id in scanned or each.is_bot or objects(each))]
+        if not new or pull.state != "open":
+            continue
+        for comment in review_comments(tick, pull, new):
+            found = [command for command in commands(comment.body) if command.verb in ("ask", "fix")]
+            if found and not comment.ours and tick.conversation.can_write(comment.author):
+                _queue_reply(tick, comment, [run_command(tick, comment, found[0])])
+            elif not (found or comment.ours):
+                _answer_if_question(tick, comment)
+        tick.set_facts(journal, Facts(scanned=(*scanned, *(review.id for review in new))))
+        tick.keep_control()
+
+
+def _answer_if_question(tick: Tick, comment: Comment) -> bool:
+    """A maintainer's question on one of our pull requests needs no command. False if it is no such question."""
+    run = _run_at(tick, comment.on)
+    if not (run and comment.on_pull and not is_side_run(run) and "?" in comment.body.replace("？", "?")):
+        return False
+    if is_question(text := shown_text(tick, comment.body)) and tick.conversation.can_write(comment.author):
+        _queue_reply(tick, comment, [run_command(tick, comment, Command("ask", text))])
+    return True
 
 
 def post_replies(tick: Tick) -> None:
-    for asked, owed in list(tick.control.owed.items()):
+    for key, owed in list(tick.control.owed.items()):
         with suppress(ForgeRefused):  # the conversation is locked or gone
-            tick.conversation.say(owed.on, f"answer:{asked}", owed.text)
-        del tick.control.owed[asked]
+            if owed.thread:
+                tick.conversation.reply_in_thread(owed.on, owed.thread, f"answer:{key}", owed.text)
+            else:
+                tick.conversation.say(owed.on, f"answer:{key}", owed.text)
+        del tick.control.owed[key]
 
 
 def advance_comment_cursor(tick: Tick) -> None:
@@ -66,13 +107,16 @@ def _many_are_stale(tick: Tick) -> bool:
 
 
 def _queue_reply(tick: Tick, comment: Comment, answers: list[str]) -> None:
-    tick.control.owed[comment.id] = Reply(on=comment.on, text=wording.reply(comment, answers))
+    if given := list(filter(None, answers)):
+        text = wording.reply(comment, given)
+        tick.control.owed[str(comment.id)] = Reply(on=comment.on, thread=comment.thread, text=text)
 
 
 def _forward_to_run(tick: Tick, comment: Comment) -> bool:
     """False when it is not on a run's issue."""
     run = next((run for run in tick.unfinished if facts_of(run).issue == comment.on), None)
-    if run and tick.conversation.can_write(comment.author) and (text := comment_text(tick, comment)):
+    if run and tick.conversation.can_write(comment.author) and (text := shown_text(tick, comment.body)):
+        attach(tick, tick.journals[run.id], [source_of(tick, comment, text)])
         run_commands.note(tick.project, run.id, str(comment.author), text)
         tick.report.touched.add(run.id)
     return run is not None
@@ -144,21 +188,43 @@ def _start(tick: Tick, comment: Comment, command: Command) -> str:
 
 def _include(tick: Tick, comment: Comment, command: Command) -> str:
     run, approval = _run_at(tick, comment.on), tick.control.issues.get(comment.on)
-    if not run or not approval:
+    if not run or not (approval or command.line):
         raise AutodevError(wording.NOTHING_TO_INCLUDE)
-    if not command.line:
+    if approval and not command.line:
         approval.vouched = max(approval.vouched, comment.created)
         return wording.done("include", run.id)
-    link = re.search(r"#issuecomment-(\d+)", command.line)
-    reply = next((each for each in tick.conversation.comments(comment.on) if link and str(each.id) == link[1]), None)
+    listed = discussion(tick, tick.pull(comment.on)) if comment.on_pull else tick.conversation.comments(comment.on)
+    reply = next((each for each in listed if links_to(command.line, each)), None)
     if not reply or not unedited_since(reply, comment.created):
         raise AutodevError(wording.EDITED_SINCE if reply else wording.WHICH_COMMENT)
-    run_commands.note(tick.project, run.id, str(comment.author), included(reply.author, comment_text(tick, reply)))
+    run_commands.note(tick.project, run.id, str(comment.author), included(reply.author, shown_text(tick, reply.body)))
     tick.report.touched.add(run.id)
     return wording.done("note", run.id)
 
 
+def _ask(tick: Tick, comment: Comment, command: Command) -> str:
+    """The answer comes when its run ends."""
+    start_answer(tick, comment, tick.redactor.text(fit(command.text.strip(), MAX_TEXT_LENGTH)))
+    return ""
+
+
+def _fix(tick: Tick, comment: Comment, command: Command) -> str:
+    run, who = _run_at(tick, comment.on), str(comment.author)
+    if not comment.on_pull or (run and facts_of(run).pull != comment.on):
+        raise AutodevError(replies.FIX_NEEDS_A_PULL)
+    if not run:
+        run_id = start_fix(tick, comment.on, who, tick.redactor.text(fit(command.text.strip(), MAX_TEXT_LENGTH)))
+        return replies.fix_started(run_id, tick.pull(comment.on).branch)
+    if is_side_run(run):  # a fix is under way already
+        return _note(tick, comment, command)
+    tick.set_facts(tick.journals[run.id], Facts(fix_asked_by=who))
+    run_commands.resume(tick.project, run.id, who)
+    return replies.GOES_BACK
+
+
 _VERBS: dict[str, Callable[[Tick, Comment, Command], str]] = {
+    "ask": _ask,
+    "fix": _fix,
     "resume": _control_run,
     "pause": _control_run,
     "cancel": _control_run,

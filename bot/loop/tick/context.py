@@ -9,6 +9,7 @@ from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
 from bot.errors import Problem, StepError
 from bot.forge.protocol import Conversation, Forge
+from bot.forge.reviews import Voters
 from bot.forge.snapshot import Issue, Pull, View
 from bot.git.repository import Repository
 from bot.journal.journal import Journal
@@ -70,6 +71,10 @@ class Tick:
     @property
     def forge(self) -> Forge:
         return self.project.forge
+
+    @property
+    def voters(self) -> Voters:
+        return frozenset(name.lower().removeprefix("@") for name in self.config.reviewers)
 
     @property
     def repo(self) -> Repository:

@@ -14,10 +14,10 @@ from bot.forge.wording import comments as wording
 from bot.journal.journal import Journal
 from bot.loop.loop_state import IssueApproval, digest, unedited_since
 from bot.loop.run_state import Facts, facts_event, facts_of
+from bot.loop.tick.attachments import MAX_TEXT_LENGTH, Source, attach, attachments, shown_text
 from bot.loop.tick.backlog_sync import revise
 from bot.loop.tick.context import Tick
 
-MAX_COMMENT_LENGTH = 20_000
 MAX_DISCUSSION_LENGTH = 60_000  # the newest comments are kept
 
 
@@ -60,6 +60,8 @@ def take_issue(tick: Tick, issue: Issue) -> tuple[dict[str, Any], Facts]:
             discussion.append({"by": comment.author, "text": text})
     tick.control.heard |= {comment.id: comment.created for comment, _ in said if not commands(comment.body)}
     facts = Facts(origin="issue", issue=issue.number, vouched=approval.vouched, issue_text=text_digest(issue))
+    sources = [_description(issue, approval), *(source_of(tick, comment, text) for comment, text in said)]
+    requirement |= attachments(tick, sources, known=[issue.number])
     return requirement | ({"comments": discussion[::-1]} if discussion else {}), facts
 
 
@@ -79,6 +81,7 @@ def follow_issue(tick: Tick, journal: Journal) -> None:
     approval.spent = approval.vouched
     if text_digest(issue) != facts.issue_text and approval.trusts_text(issue):
         revise(tick, journal, _requirement(tick, issue))
+        attach(tick, journal, [_description(issue, approval)])
         tick.set_facts(journal, Facts(issue_text=text_digest(issue)))
 
 
@@ -102,14 +105,20 @@ def text_digest(issue: Issue) -> str:
     return digest(issue.title, issue.body)
 
 
-def comment_text(tick: Tick, comment: Comment) -> str:
-    return tick.redactor.text(fit(visible_text(comment.body), MAX_COMMENT_LENGTH))
-
-
 def _requirement(tick: Tick, issue: Issue) -> dict[str, Any]:
     body, acceptance = read_form(tick.redactor.text(visible_text(issue.body)))
     title = tick.redactor.text(strip_invisible(issue.title)).strip() or f"Issue {issue.number}"
     return {"title": title, "body": body, "acceptance": acceptance}
+
+
+def source_of(tick: Tick, comment: Comment, text: str) -> Source:
+    return Source(text, comment, comment.created if tick.conversation.can_write(comment.author) else None)
+
+
+def _description(issue: Issue, approval: IssueApproval) -> Source:
+    """Only a maintainer's own reference vouches for what it refers to."""
+    written = issue.edited_at or 0 if approval.by_maintainer else None
+    return Source(f"{issue.title}\n\n{visible_text(issue.body)}", issue.number, written)
 
 
 def _counts(tick: Tick, issue: Issue, approval: IssueApproval, comment: Comment) -> bool:
@@ -121,14 +130,16 @@ def _told(tick: Tick, comment: Comment) -> str:
     """Of commands, only the notes say anything about the work."""
     if found := commands(comment.body):
         notes = "\n\n".join(command.text.strip() for command in found if command.verb == "note")
-        return tick.redactor.text(fit(notes, MAX_COMMENT_LENGTH))
-    return comment_text(tick, comment)
+        return tick.redactor.text(fit(notes, MAX_TEXT_LENGTH))
+    return shown_text(tick, comment.body)
 
 
 def _replies(tick: Tick, issue: Issue, after: float, until: float) -> list[Noted]:
     theirs = [each for each in tick.conversation.comments(issue.number) if each.author and each.author == issue.author]
     texts = [
-        comment_text(tick, each) for each in theirs if unedited_since(each, until) and not unedited_since(each, after)
+        shown_text(tick, each.body)
+        for each in theirs
+        if unedited_since(each, until) and not unedited_since(each, after)
     ]
     return [Noted(text=wording.included(issue.author, text)) for text in texts if text]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from bot.engine.events import Blocked, Leased, StepStarted, StepWaiting
+from bot.engine.events import Blocked, Leased, StepFinished, StepStarted, StepWaiting
 from bot.engine.ready import ready, waiting
 from bot.engine.state import Step
 from bot.errors import AutodevError
@@ -17,6 +17,7 @@ from bot.loop.run_state import facts_of
 from bot.loop.tick.actions.merge import follow_queue
 from bot.loop.tick.actions.review import ask_person, close_answered
 from bot.loop.tick.admission import admit
+from bot.loop.tick.attachments import follow_references
 from bot.loop.tick.backlog_sync import follow_backlog, write_backlog
 from bot.loop.tick.cleanup import clean_up
 from bot.loop.tick.comments import advance_comment_cursor, comment_cursor, post_replies, read_comments
@@ -24,7 +25,9 @@ from bot.loop.tick.context import Ending, Report, Tick, finished, waits
 from bot.loop.tick.issues import follow_issue, refresh_issue_approvals
 from bot.loop.tick.leases import Jobs, grant_leases, reclaim
 from bot.loop.tick.memory import learn
-from bot.loop.tick.pull_sync import follow_pull
+from bot.loop.tick.pull_sync import follow_pull, note_outside_reviews
+from bot.loop.tick.requests import follow_answer
+from bot.loop.tick.rework import rework_with_comments
 from bot.loop.tick.status import update_dashboard, update_issue_comments, update_status_comments
 
 # One run's merge can free the landing lease, or a place in the queue, for a run that was already looked at.
@@ -49,8 +52,9 @@ def run_tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
         _try(tick, write_backlog, RECORDS)
         leases = grant_leases(tick, jobs, (journal.run for journal in journals))
         _for_each_run(tick, _report_or_clean_up)
+        _try(tick, post_replies)
         if reads_comments:
-            for post in (post_replies, update_issue_comments, update_dashboard):
+            for post in (update_issue_comments, update_dashboard):
                 _try(tick, post)
         if read_all:
             advance_comment_cursor(tick)
@@ -79,8 +83,10 @@ def _load(tick: Tick, only: str | None) -> list[Journal]:
 
 
 def _look(tick: Tick, comments_since: float | None) -> None:
-    numbers = [number for journal in tick.journals.values() for number in facts_of(journal.run).pulls]
-    tick.view = tick.forge.look([number for number in {*numbers, tick.control.records_pull} if number], comments_since)
+    facts = [facts_of(journal.run) for journal in tick.journals.values()]
+    numbers = {*(number for each in facts for number in each.pulls), tick.control.records_pull}
+    outside = {review for each in facts for review in each.outside_reviews}
+    tick.view = tick.forge.look([number for number in numbers if number], comments_since, outside)
 
 
 def _move_runs(tick: Tick, *, admitting: bool) -> None:
@@ -94,7 +100,7 @@ def _move_runs(tick: Tick, *, admitting: bool) -> None:
 
 
 def _move(tick: Tick, journal: Journal) -> None:
-    for attend in (follow_pull, follow_queue, follow_backlog, follow_issue, advance):
+    for attend in _FOLLOWERS:
         if not journal.run.ended:
             attend(tick, journal)
     learn(tick, journal)
@@ -144,6 +150,8 @@ def advance(tick: Tick, journal: Journal) -> None:
         if step.status == "ready":
             tick.append(journal, StepStarted(step=step.id))
         ending = _perform(tick, journal, step)
+        if isinstance(ending, StepFinished) and ending.result.outcome == "fail":
+            rework_with_comments(tick, journal)
         if not (isinstance(ending, StepWaiting) and ending.reason == step.reason):
             tick.append(journal, ending)
     close_answered(tick, journal)
@@ -168,3 +176,15 @@ def _perform(tick: Tick, journal: Journal, step: Step) -> Ending:
         action: Callable[[Tick, Journal, Step], Ending] = ACTIONS[step.node.uses].load()
         return action(tick, journal, step)
     return (_gate if step.node.type == "gate" else ask_person)(tick, journal, step)
+
+
+_FOLLOWERS = (
+    follow_pull,
+    note_outside_reviews,
+    follow_queue,
+    follow_backlog,
+    follow_references,
+    follow_issue,
+    follow_answer,
+    advance,
+)

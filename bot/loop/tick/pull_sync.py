@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.engine.events import Cancelled, Settled, StepFinished
 from bot.engine.state import Run, Step
 from bot.errors import StepError
-from bot.forge.reviews import Voters
+from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Check, Pull
 from bot.forge.wording import pull_request as wording
 from bot.graph.model import AgentNode
@@ -14,9 +14,10 @@ from bot.loop.gate import Candidate, counted_checks
 from bot.loop.run_state import Facts, checkpoint_of, facts_event, facts_of, is_merge
 from bot.loop.tick.checkpoints import checkpoint_at, merged_checkpoint, move_workspace, target_tip
 from bot.loop.tick.context import Tick, finished
+from bot.loop.tick.red_checks import describe_failures, failures_to_rework, read_logs
+from bot.text import paragraphs
 
 CI_START_TIMEOUT = 600  # seconds for CI to show on a new head, during which no checks at all is no pass
-MAX_LOGS = 3
 
 
 def follow_pull(tick: Tick, journal: Journal) -> None:
@@ -38,6 +39,15 @@ def follow_pull(tick: Tick, journal: Journal) -> None:
         tick.set_facts(journal, Facts(checked=True))
 
 
+def note_outside_reviews(tick: Tick, journal: Journal) -> None:
+    """So that an idle tick need not ask again about the rights of an outsider who has given a verdict."""
+    facts = facts_of(journal.run)
+    reviews = [review for number in facts.pulls for review in tick.pull(number).reviews]
+    outside = tuple(review.id for review in reviews if outcome_of(review) and not review.can_write)
+    if not set(outside) <= set(facts.outside_reviews):
+        tick.set_facts(journal, Facts(outside_reviews=outside))
+
+
 def _has_ci(pull: Pull) -> bool:
     return any(not check.ours for check in pull.checks)
 
@@ -52,10 +62,6 @@ def code_pull(tick: Tick, run: Run) -> Pull:
     if not (number := facts_of(run).pull):
         raise StepError("no_pull", "There is no pull request to act on. Put an `open-pr` action before this step.")
     return tick.pull(number)
-
-
-def voters(tick: Tick) -> Voters:
-    return frozenset(name.lower().removeprefix("@") for name in tick.config.reviewers)
 
 
 def candidate_of(tick: Tick, run: Run, pull: Pull) -> Candidate:
@@ -76,7 +82,7 @@ def candidate_of(tick: Tick, run: Run, pull: Pull) -> Candidate:
         target=target,
         heads=heads,
         early=frozenset(facts.early),
-        voters=voters(tick),
+        voters=tick.voters,
         ignored=config.checks.ignore,
     )
 
@@ -116,7 +122,7 @@ def setback(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> S
         back := conflict(tick, journal, step, pull.head, target_tip(tick, candidate.target))
     ):
         return back
-    return _red_checks(tick, journal, step, candidate)
+    return _fix_request(tick, journal, step, candidate) or _red_checks(tick, journal, step, candidate)
 
 
 def routes(step: Step, outcome: str) -> bool:
@@ -156,19 +162,17 @@ def _pushed(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> S
 
 
 def _red_checks(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> StepFinished | None:
-    red = [check for check in counted_checks(candidate, "failed") if not _gets_another_try(tick, journal, check)]
-    if not red:
+    if not (failures := failures_to_rework(tick, journal, candidate.pull, list(counted_checks(candidate, "failed")))):
         return None
-    logs = [(check.name, tick.redactor.text(tick.forge.log(check))) for check in red[:MAX_LOGS]]
     build_on_head(tick, journal, candidate)
-    return finished(step, "fail", tick.redactor.text(wording.red_checks([check.name for check in red], logs)))
+    return finished(step, "fail", failures)
 
 
-def _gets_another_try(tick: Tick, journal: Journal, check: Check) -> bool:
-    """A failing check is run once more before it counts. Two workflows may each have a job of one name."""
-    reruns, key = facts_of(journal.run).reruns, f"{check.run} {check.name}"
-    if key in reruns:
-        return reruns[key] == check.id  # its rerun has not reported yet
-    if again := tick.forge.rerun(check):
-        tick.set_facts(journal, Facts(reruns={**reruns, key: check.id}))
-    return again
+def _fix_request(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> StepFinished | None:
+    if not (who := facts_of(journal.run).fix_asked_by):
+        return None
+    build_on_head(tick, journal, candidate)
+    failed = list(counted_checks(candidate, "failed"))
+    failures = describe_failures(tick, [check.name for check in failed], read_logs(tick, failed))
+    ending = finished(step, "fail", paragraphs(f"{who} asked for a fix.", failures))
+    return ending.model_copy(update={"excused": True})  # a person's wish is no failure of the run

@@ -14,6 +14,7 @@ from bot.loop.run_state import facts_of, title_of
 from bot.loop.tick.admission import queued_requirements, queued_seeds, unmet_needs, why_nothing_starts
 from bot.loop.tick.context import Tick
 from bot.loop.tick.issues import has_unapproved_edit, without_runs
+from bot.loop.tick.red_checks import check_warnings
 
 MAX_ISSUE_COMMENTS = 20  # told in one tick: GitHub limits how fast comments are made
 
@@ -25,6 +26,7 @@ def update_status_comments(tick: Tick, journal: Journal) -> None:
     facts, said = facts_of(run), tick.control.active.setdefault(run.id, {})
     warnings = [
         *filter(None, [facts.report]),
+        *check_warnings(tick, run),
         *([wording.EDIT_NOT_TAKEN] if has_unapproved_edit(tick, run) else []),
     ]
     asking = [] if run.ended else [question.url for question in facts.questions.values()]

@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from bot.engine.events import Decided, StepFinished
+from bot.engine.events import Decided, Resumed, StepFinished
 from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run
 from bot.engine.transitions import SETBACKS
 from bot.errors import StepError
+from bot.forge.wording.comments import NEEDS_NO_CHANGE
 from bot.loop.memory_pages import kept_page
 from bot.loop.mining import RISKS
-from bot.loop.run_state import as_mapping, facts_of, full_proofs, is_ask, texts_in, work_branch
+from bot.loop.run_state import as_mapping, facts_of, full_proofs, is_ask, texts_in, work_branch, writer_results
 from bot.loop.work.context import Attempt
 from bot.proof.model import Proof
 
@@ -83,10 +84,13 @@ def branch(attempt: Attempt) -> Callable[[], Result]:
 
 
 def prove(attempt: Attempt) -> Callable[[], Result]:
+    explanation = _unheard_explanation(attempt)
     reminded = any(isinstance(event, StepFinished) and event.excused for event in attempt.events)
 
     def perform() -> Result:
-        checkpoint = _checkpoint(attempt)
+        checkpoint, repo = _checkpoint(attempt), attempt.tools.repo
+        if explanation and repo.tree(checkpoint.commit) == repo.tree(checkpoint.base):
+            raise StepError(NEEDS_NO_CHANGE, explanation)
         proof = attempt.tools.prover.prove(
             checkpoint.base,
             checkpoint.commit,
@@ -99,6 +103,15 @@ def prove(attempt: Attempt) -> Callable[[], Result]:
         return _result(proof, passed=proof.passed)
 
     return perform
+
+
+def _unheard_explanation(attempt: Attempt) -> str:
+    """What the implementer last said, unless a person has resumed the run since and so wants another attempt."""
+    for step, result in writer_results(attempt.run)[-1:]:
+        ended = step.ended.seq if step.ended else 0
+        resumed = any(isinstance(event, Resumed) and event.seq > ended > 0 for event in attempt.events)
+        return "" if resumed else result.summary.strip()
+    return ""
 
 
 def prove_merge(attempt: Attempt) -> Callable[[], Result]:

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bot.agents.task import Task, Trace
-from bot.engine.briefing import scope
+from bot.engine.briefing import Briefing, scope
 from bot.engine.names import safe_name
 from bot.engine.result import Result
 from bot.engine.result_checks import violation
@@ -17,7 +18,7 @@ from bot.graph.model import AgentNode, CommandNode, HttpNode
 from bot.graph.references import resolve
 from bot.loop.memory_pages import planned_files
 from bot.loop.mining import repeats_rejected
-from bot.loop.run_state import Requirement, requirement_input, title_of
+from bot.loop.run_state import Requirement, as_mapping, facts_of, requirement_input, title_of
 from bot.loop.work.context import Attempt, Performer
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def agent(attempt: Attempt) -> Callable[[], Result]:
     task = Task(
         run=run.id,
         step=step,
-        briefing=attempt.briefing,
+        briefing=_with_review(attempt),
         notes=[note.text for note in run.notes],
         box=attempt.files.box,
         read=tools.default_branch.text,
@@ -47,6 +48,16 @@ def agent(attempt: Attempt) -> Callable[[], Result]:
         trace=attempt.trace,
     )
     return lambda: tools.agents.answer(task)
+
+
+def _with_review(attempt: Attempt) -> Briefing:
+    """Every agent of a rework gets the maintainers' words, in any graph and at every attempt."""
+    briefing, cause, rework = attempt.briefing, attempt.step.cause, facts_of(attempt.run).rework
+    if not (rework and rework.briefing):
+        return briefing
+    told = as_mapping(cause.result.output).get("note") if cause and cause.result else None
+    review = {name: part for name, part in rework.briefing.items() if part != told}
+    return replace(briefing, inputs={**briefing.inputs, "maintainers_review": review})
 
 
 def _topic(run: Run) -> "Topic":

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.forge.github.reviews import BUDGET
+from bot.forge.feedback import NOTE_LIMIT, Remark, note_of
 from bot.forge.protocol import ForgeRefused
 
 
@@ -231,21 +231,28 @@ def test_a_pull_request_answers_to_the_rules_of_its_own_target(github, forge, pr
     assert states(forge.pull(number)) == [("audit", "pending")]
 
 
+def note_of_last_review(forge, number):
+    pull = forge.pull(number)
+    review = pull.reviews[-1]
+    inline = [each for each in forge.conversation.inline_comments(number) if each.review == review.id]
+    said = [Remark(each, forge.conversation.shown(each.body)) for each in (review.as_comment(pull), *inline)]
+    return note_of(said, review.author)
+
+
 def test_a_note_keeps_every_remark_of_one_review_inside_the_budget(github, forge, propose):
     number = propose()
     github.review(number, inline=[("slugify.py", 1, "Somebody else's remark")], by="outsider")
     hunk = "@@ -0,0 +1,500 @@\n" + f"+{'x' * 80}\n" * 500 + "+the line"
     remarks = [("slugify.py", 2, f"Remark {index}.<!-- hidden -->", hunk) for index in range(70)]
     github.request_changes(number, "Essay. " * 9000, inline=remarks)
-    pull = forge.pull(number)
-    note = forge.note(pull, pull.reviews[-1])
-    assert len(note) <= BUDGET
+    note = note_of_last_review(forge, number)
+    assert len(note) <= NOTE_LIMIT
     assert all(f"On `slugify.py`, line 2:\nRemark {index}." in note for index in range(70))
     assert "Somebody" not in note
     assert "hidden" not in note
 
     github.request_changes(number, "See below.", inline=remarks)
-    note = forge.note(pull, forge.pull(number).reviews[-1])
+    note = note_of_last_review(forge, number)
     assert (note.count("+the line"), note.count("+xxx")) == (1, 5)
 
 

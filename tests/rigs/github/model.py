@@ -92,6 +92,8 @@ class InlineComment:
     body: str
     hunk: str
     resolved: bool = False
+    reply_to: int | None = None  # the first comment of its thread
+    edited: float | None = None
 
 
 @dataclass(eq=False)
@@ -104,6 +106,7 @@ class Review:
     body: str
     submitted: float
     inline: list
+    edited: float | None = None
 
 
 @dataclass(eq=False)

@@ -70,6 +70,11 @@ def _rule(rule):
     return {"type": kind.upper(), "parameters": parameters}
 
 
+def _thread(first):
+    comments = listing(lambda: [first], lambda comment: {"fullDatabaseId": str(comment.id)})
+    return {"isResolved": first.resolved, "comments": comments}
+
+
 def _review_request(asked):
     who, as_code_owner = asked
     reviewer = {"__typename": "Team" if "/" in who else "User", "login": who, "combinedSlug": who}
@@ -262,7 +267,7 @@ class Nodes:
             "commits": listing(lambda: pulls.commits(world, pull), lambda each: {"commit": self._commit(each.sha)}),
             "reviews": listing(lambda: pull.reviews, self._review),
             "reviewRequests": listing(lambda: list(pull.asked.items()), _review_request),
-            "reviewThreads": listing(lambda: pulls.threads(pull), lambda thread: {"isResolved": thread.resolved}),
+            "reviewThreads": listing(lambda: pulls.threads(pull), _thread),
             "closingIssuesReferences": listing(lambda: issues.closed_by(world, pull), self._issue),
         }
 
@@ -275,5 +280,6 @@ class Nodes:
             "state": review.state,
             "body": review.body,
             "submittedAt": stamp(review.submitted),
+            "lastEditedAt": stamp(review.edited),
             "commit": self._commit(review.commit),
         }

@@ -89,6 +89,17 @@ class People:
         return self.review(pull, body, state="CHANGES_REQUESTED", **details)
 
     @act
+    def reply(self, pull, to, body, *, by="maintainer"):
+        """In the thread that the inline comment `to` began."""
+        return pulls.reply(self.world, self._as(by), self._issue(pull), to.id, body).inline[0]
+
+    def attach(self, data, media_type="image/png"):
+        """Pastes a file, and gives the address that GitHub puts in the text."""
+        address = f"{self.world.url}/user-attachments/assets/{self.world.new_id()}"
+        self.world.attachments[address] = (data, media_type)
+        return address
+
+    @act
     def dismiss(self, review, *, by="maintainer"):
         pulls.dismiss(self.world, self.world.account(by), review)
 

@@ -85,7 +85,28 @@ def review(world, token, pull, state, body="", inline=(), commit=None):
     pull.reviews.append(Review(world.new_id(), pull.number, token.account, state, commit, body, pull.updated, comments))
     if state == "APPROVED" and token.account.can_write:  # every writer is on every team
         pull.asked = {who: owns for who, owns in pull.asked.items() if who != token.account.login and "/" not in who}
+    if state == "CHANGES_REQUESTED" and not pull.asked.get(token.account.login):
+        pull.asked.pop(token.account.login, None)
     return pull.reviews[-1]
+
+
+def reply(world, token, pull, to, body):
+    """A reply is a review of its own, with no text and one comment."""
+    first = next((each for each in threads(pull) if each.id == to), None)
+    if not first:
+        raise Refusal(404, "Parent comment not found")
+    made = review(world, token, pull, "COMMENTED", inline=[(first.path, first.line, body, first.hunk)])
+    made.inline[0].reply_to = first.id
+    return made
+
+
+def request_review(world, pull, logins, teams=()):
+    for account in map(world.account, logins):
+        if account is pull.author:
+            raise Refusal(422, "Review cannot be requested from pull request author.")
+        if not account.role:
+            raise Refusal(422, "Reviews may only be requested from collaborators.")
+    pull.asked = dict.fromkeys([*logins, *(f"{world.owner.login}/{team}" for team in teams)], False) | pull.asked
 
 
 def _inline(world, commit, path, line, body, hunk=None):
@@ -149,7 +170,8 @@ def unmet_rules(world, pull, all_rules):
 
 
 def threads(pull):
-    return [comment for review in pull.reviews for comment in review.inline]
+    """The first comment of each."""
+    return [comment for review in pull.reviews for comment in review.inline if not comment.reply_to]
 
 
 def commits(world, pull):

@@ -1,7 +1,7 @@
 """REST: statuses, checks, workflow runs, logs and artifacts."""
 
 from tests.rigs.github import actions, shapes
-from tests.rigs.github.model import Refusal, not_found
+from tests.rigs.github.model import Job, Refusal, WorkflowRun, not_found
 from tests.rigs.github.routing import route
 from tests.rigs.github.traffic import Response
 from tests.rigs.github.world import found
@@ -12,6 +12,21 @@ def create_status(call, sha):
     body = call.body
     details = (body.get("context", "default"), call.need("state"), body.get("description"), body.get("target_url"))
     return shapes.status(call.world, actions.post_status(call.world, call.account, sha, *details))
+
+
+@route("POST /check-runs", "checks", 201)
+def create_check_run(call):
+    """It is kept apart from the commit's other checks: only its annotations are of interest."""
+    world, output = call.world, call.body.get("output", {})
+    if not call.account.is_bot:
+        raise Refusal(403, "You must authenticate via a GitHub App.")
+    if len(output.get("annotations", ())) > 50:
+        raise Refusal(422, "Invalid request.\n\nNo more than 50 items are allowed.")
+    commit = call.need("head_sha")
+    world.annotations.setdefault(commit, []).extend(output.get("annotations", ()))
+    run = WorkflowRun(world.new_id(), "", "", "", "", commit, None, call.account, world.now())
+    job = Job(world.new_id(), run, call.need("name"), world.now(), 1, "completed", call.body.get("conclusion"))
+    return shapes.check_run(world, job)
 
 
 @route("GET /check-runs/{check_run_id}", "checks")

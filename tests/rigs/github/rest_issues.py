@@ -55,7 +55,7 @@ def create_issue(call):
 
 @route("GET /issues/{issue_number}", EITHER)
 def get_issue(call, number):
-    return shapes.issue(call.world, call.world.issue(number))
+    return call.rendered(shapes.issue(call.world, call.world.issue(number)))
 
 
 @route("PATCH /issues/{issue_number}", EITHER)
@@ -102,7 +102,7 @@ def create_comment(call, number):
 
 @route("GET /issues/comments/{comment_id}", EITHER)
 def get_comment(call, id):
-    return shapes.comment(call.world, found(call.world.comments, id))
+    return call.rendered(shapes.comment(call.world, found(call.world.comments, id)))
 
 
 @route("PATCH /issues/comments/{comment_id}", EITHER)

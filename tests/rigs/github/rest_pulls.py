@@ -4,6 +4,7 @@ from tests.rigs.github import merging, pulls, rest_issues, shapes
 from tests.rigs.github.model import not_found
 from tests.rigs.github.routing import route
 from tests.rigs.github.traffic import Response
+from tests.rigs.github.world import found
 
 REVIEW_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
 
@@ -60,6 +61,32 @@ def create_review(call, number):
 def list_inline_comments(call, number):
     pairs = [(review, comment) for review in call.world.pull(number).reviews for comment in review.inline]
     return call.page(pairs, lambda world, pair: shapes.inline_comment(world, *pair))
+
+
+@route("GET /pulls/{pull_number}/reviews/{review_id}", "pull_requests")
+def get_review(call, number, id):
+    reviews = {review.id: review for review in call.world.pull(number).reviews}
+    return call.rendered(shapes.review(call.world, found(reviews, id)))
+
+
+@route("GET /pulls/comments/{comment_id}", "pull_requests")
+def get_inline_comment(call, id):
+    reviews = [review for pull in call.world.pulls() for review in pull.reviews]
+    pairs = {comment.id: (review, comment) for review in reviews for comment in review.inline}
+    return call.rendered(shapes.inline_comment(call.world, *found(pairs, id)))
+
+
+@route("POST /pulls/{pull_number}/comments/{comment_id}/replies", "pull_requests", 201)
+def reply(call, number, id):
+    review = pulls.reply(call.world, call.token, call.world.pull(number), int(id), call.need("body"))
+    return shapes.inline_comment(call.world, review, review.inline[0])
+
+
+@route("POST /pulls/{pull_number}/requested_reviewers", "pull_requests", 201)
+def request_reviewers(call, number):
+    pull = call.world.pull(number)
+    pulls.request_review(call.world, pull, call.body.get("reviewers", ()), call.body.get("team_reviewers", ()))
+    return shapes.listed_pull(call.world, pull)
 
 
 @route("PUT /pulls/{pull_number}/update-branch", "pull_requests", 202)

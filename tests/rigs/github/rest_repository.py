@@ -1,6 +1,7 @@
 """REST: the repository, its people, its rules and its git data."""
 
 import base64
+import re
 from datetime import datetime
 
 from tests.rigs.github import pulls, refs, rulesets, shapes
@@ -41,6 +42,22 @@ def get_permission(call, login):
     role = account.role or ("" if world.settings.private or account.is_bot else "read")
     user = shapes.user(world, account) | {"role_name": role, "permissions": _permissions(role)}
     return {"permission": LEGACY_PERMISSION.get(role, role) or "none", "role_name": role, "user": user}
+
+
+@route("GET /commits", "contents")
+def list_commits(call):
+    world, path = call.world, call.query.get("path")
+
+    def changes_path(commit):
+        before = [world.git.entry(parent, path) for parent in commit.parents] or [None]
+        return world.git.entry(commit.sha, path) not in before
+
+    def shape(world, commit):
+        login = re.search(r"\+(.+)@users\.noreply\.github\.com", commit.author)
+        return shapes.commit(world, commit.sha) | {"author": login and shapes.user(world, world.account(login[1]))}
+
+    history = map(world.git.commit, reversed(world.git.history(world.resolve(call.query.get("sha", "HEAD")))))
+    return call.page([commit for commit in history if not path or changes_path(commit)], shape)
 
 
 @route("GET /rules/branches/{branch}", "metadata")

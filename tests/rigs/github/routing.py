@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+import cmarkgfm
+from cmarkgfm.cmark import Options
+
 from tests.rigs.github.model import Refusal
 
 REPOSITORY = "/repos/{owner}/{repo}"
@@ -41,6 +44,7 @@ class Call:
     def __init__(self, world, request, token):
         self.world, self.token, self.account = world, token, token.account
         self.query, self.headers, self._path = request.query, {}, request.path
+        self._wants_html = ".html+" in request.headers.get("Accept", "")
         try:
             self.body = request.json or {}
         except ValueError:
@@ -59,6 +63,18 @@ class Call:
         if pages:
             self.headers["Link"] = ", ".join(f'<{self._url(page)}>; rel="{name}"' for name, page in pages.items())
         return [shape(self.world, item) for item in items[(number - 1) * size : number * size]]
+
+    def rendered(self, shown):
+        """Adds `body_html` if it was asked for. Only there does an attachment have an address that works."""
+        if not self._wants_html:
+            return shown
+        html = cmarkgfm.github_flavored_markdown_to_html(shown["body"] or "", Options.CMARK_OPT_UNSAFE)
+        html = re.sub(r"(?s)<!--.*?-->", "", html)
+        for address, attachment in self.world.attachments.items():
+            path = f"/download/{self.world.new_id()}"
+            self.world.downloads[path] = (*attachment, self.world.now() + 300)
+            html = html.replace(address, f"{self.world.storage_url}{path}?jwt=a&amp;b=c")
+        return shown | {"body_html": html}
 
     def counted_page(self, key, items, shape):
         return {"total_count": len(items), key: self.page(items, shape)}

@@ -207,7 +207,8 @@ def inline_comment(world, review, comment):
     return {
         **_node("PRRC", comment.id, url, html_url),
         **_by(world, review.author),
-        **_times(review.submitted),
+        **_times(review.submitted, comment.edited),
+        **({"in_reply_to_id": comment.reply_to} if comment.reply_to else {}),
         **_hrefs(self=url, html=html_url, pull_request=pull_url),
         **({} if outdated else {"line": comment.line}),  # GitHub sends null; its description allows only absence
         "pull_request_url": pull_url,

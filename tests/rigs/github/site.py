@@ -164,6 +164,13 @@ class GitHub(People, Traffic):
         found = self._issue(issue).comments if issue else [*self.world.comments.values()]
         return [comment for comment in found if by in (None, comment.author.login)]
 
+    def thread(self, pull, first):
+        """The replies to an inline comment."""
+        return [each for review in self._issue(pull).reviews for each in review.inline if each.reply_to == first.id]
+
+    def annotations(self, target):
+        return self.world.annotations.get(self._commit_of(target), [])
+
     def statuses(self, target):
         """context -> the latest Status on a pull request's head, a branch or a commit."""
         with self.world.lock:

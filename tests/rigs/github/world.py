@@ -29,6 +29,8 @@ class World:
         self.runs, self.jobs, self.artifacts, self.downloads = {}, {}, {}, {}
         self.runs_on, self.statuses_on = {}, {}  # by commit
         self.ci = {}  # workflow file -> (job names, result)
+        self.attachments = {}  # address -> (data, media type)
+        self.annotations = {}  # by commit
         self.rules = []
         self.signed = set()
 

@@ -1,7 +1,7 @@
-"""The `open-pr` action: puts one exact commit to a person."""
+"""The `open-pr` and `push-fix` actions: each puts one exact, proved commit to a person."""
 
-import re
 from dataclasses import replace
+from typing import Any
 
 from bot.engine.briefing import briefing
 from bot.engine.events import StepFinished
@@ -12,36 +12,39 @@ from bot.errors import StepError
 from bot.forge.protocol import BranchMoved, ForgeRefused
 from bot.forge.snapshot import Pull
 from bot.forge.wording import pull_request as wording
+from bot.forge.wording.description import new_body, parts_of, updated_body
+from bot.forge.wording.replies import fix_report
 from bot.journal.journal import Journal
 from bot.loop.parcel import refusal
 from bot.loop.run_state import (
     TRAILER,
     Facts,
+    Title,
     check_proved_between,
     checkpoint_of,
     facts_of,
     full_proofs,
+    published_parts,
     work_branch,
+    writer_output,
 )
-from bot.loop.tick.actions.pull_text import commit_message, describe
+from bot.loop.tick.actions.pull_text import commit_message, describe, persons_title, title_for
 from bot.loop.tick.checkpoints import checkpoint_at, move_workspace, protect_checkpoint, with_current_workflows
 from bot.loop.tick.context import Ending, Tick, finished, waits
 from bot.loop.tick.issues import covered
 from bot.loop.tick.pull_sync import outdated
-
-_MARKER_ADDED = re.compile(r"^\+>{7} [0-9a-f]{40}", re.MULTILINE)  # as git labels the sides of our merges
+from bot.loop.tick.red_checks import manual_checks_after
+from bot.loop.tick.reviewers import request_review
+from bot.loop.tick.rework import queue_replies
+from bot.proof.model import Proof
 
 
 def open_pr(tick: Tick, journal: Journal, step: Step) -> Ending:
     run = journal.run
     checkpoint, branch = checkpoint_of(run), work_branch(run.id)
-    tick.forge.fetch(*checkpoint.commits)
-    if back := outdated(run, step) or _unfit(tick, step, checkpoint):
-        return back
-    tree = tick.repo.tree(checkpoint.commit)
-    proof = next((proof for proof in full_proofs(run) if proof.tree == tree), None)
-    if not (proof and proof.passed):
-        return _unproved(run, step)
+    proof = outdated(run, step) or _passing_proof(tick, run, step)
+    if not isinstance(proof, Proof):
+        return proof
     if overtaken := covered(tick, run, step):
         return overtaken
     # Read just before the push: these reviews cannot have seen the new commit, whichever one the forge comes to name.
@@ -49,33 +52,86 @@ def open_pr(tick: Tick, journal: Journal, step: Step) -> Ending:
     if pull and pull.state != "open":
         tick.set_facts(journal, Facts(branch=branch, pull=pull.number, url=pull.url))  # `follow_pull` ends the run
         return waits(step, f"The pull request is {pull.state}.")
-    description = describe(tick, run, proof, briefing(run, step).inputs)
-    head = tick.forge.tip(branch)
-    if not (head and _holds(tick, head, checkpoint)):
-        if head and head != checkpoint.parents[0]:
-            return _take_their_commits(tick, journal, step, head)
-        try:
-            head = tick.forge.publish(branch, _commit(tick, run, checkpoint, description), expected=head)
-        except BranchMoved:
-            return waits(step, f"Somebody is pushing to {branch}. Their commits are taken in at the next tick.")
-        except ForgeRefused as refused:
-            moved, conflicts = with_current_workflows(tick, checkpoint, head, refused)
-            move_workspace(tick, journal, moved)
-            if conflicts:
-                return finished(step, "fail", wording.conflict(checkpoint.target, conflicts))
-            return finished(step, "changed", f"A workflow changed on {checkpoint.target}, so that is merged in.")
-    pull = _put_to_person(tick, pull, branch, checkpoint.target, description)
+    inputs = tick.redactor.value(briefing(run, step).inputs)
+    description, title = describe(tick, run, proof, inputs), title_for(tick, run, inputs)
+    theirs = persons_title(tick, run, pull) if pull else ""
+    head = _push(tick, journal, step, branch, commit_message(tick, run, title, description.summary, theirs))
+    if not isinstance(head, str):
+        return head
+    parts = parts_of(description)
+    if pull:
+        body = updated_body(pull.body, published_parts(run), parts)
+        tick.forge.edit_pull(pull.number, None if theirs else title.written, body)
+        pull = replace(pull, title=theirs or title.written, body=body)
+    else:
+        pull = tick.forge.open_pull(branch, checkpoint.target, title.written, new_body(parts))
     tick.forge.mark_proved(head, proof.headline)
-    _note_published(tick, journal, pull, head)
-    output = {"url": pull.url, "branch": branch, "commit": head, "summary": description.summary}
-    return StepFinished(step=step.id, result=Result(summary=f"Published {head[:10]} on {branch}.", output=dict(output)))
+    request_review(tick, run, pull)
+    queue_replies(tick, run, pull, head)
+    _note_published(tick, journal, pull, head, title)
+    output: Any = {"url": pull.url, "branch": branch, "commit": head, "summary": description.summary, "parts": parts}
+    return StepFinished(step=step.id, result=Result(summary=f"Published {head[:10]} on {branch}.", output=output))
+
+
+def push_fix(tick: Tick, journal: Journal, step: Step) -> Ending:
+    """Adds one commit to a person's pull request. Its title, its description and its merge stay theirs."""
+    run, facts = journal.run, facts_of(journal.run)
+    if not (facts.persons_pull and facts.pull):
+        raise StepError("no_pull", "`push-fix` works only in a run that `/autodev fix` or `autodev fix` started.")
+    proof = _passing_proof(tick, run, step)
+    if not isinstance(proof, Proof):
+        return proof
+    pull = tick.saw(tick.forge.pull(facts.pull))
+    if pull.state != "open":
+        return waits(step, f"The pull request is {pull.state}.")  # `follow_pull` ends the run
+    inputs = tick.redactor.value(briefing(run, step).inputs)
+    description = describe(tick, run, proof, inputs)
+    title = title_for(tick, run, {"title": writer_output(run, "title"), **inputs})
+    head = _push(tick, journal, step, pull.branch, commit_message(tick, run, title, description.summary))
+    if not isinstance(head, str):
+        return head
+    tick.forge.mark_proved(head, proof.headline)
+    queue_replies(tick, run, pull, head, report=fix_report(description))
+    tick.set_facts(journal, Facts(published=head, rework=None))
+    return finished(step, "complete", f"{pull.branch} is at {head[:10]}. Merging it is up to you.")
+
+
+def _passing_proof(tick: Tick, run: Run, step: Step) -> Proof | Ending:
+    checkpoint = checkpoint_of(run)
+    tick.forge.fetch(*checkpoint.commits)
+    if back := _unfit(tick, step, checkpoint):
+        return back
+    tree = tick.repo.tree(checkpoint.commit)
+    proof = next((proof for proof in full_proofs(run) if proof.tree == tree), None)
+    return proof if proof and proof.passed else _unproved(run, step)
+
+
+def _push(tick: Tick, journal: Journal, step: Step, branch: str, message: str) -> str | Ending:
+    """Puts the workspace on the branch and returns the new head. Only the tree comes from work, not the commit."""
+    checkpoint, repo, head = checkpoint_of(journal.run), tick.repo, tick.forge.tip(branch)
+    if head and _holds(tick, head, checkpoint):
+        return head
+    if head and head != checkpoint.parents[0]:
+        return _take_their_commits(tick, journal, step, head)
+    sign_off = tick.config.pull_requests.sign_off
+    commit = repo.commit(repo.tree(checkpoint.commit), checkpoint.parents, message, sign_off=sign_off)
+    try:
+        return tick.forge.publish(branch, commit, expected=head)
+    except BranchMoved:
+        return waits(step, f"Somebody is pushing to {branch}. Their commits are taken in at the next tick.")
+    except ForgeRefused as refused:
+        moved, conflicts = with_current_workflows(tick, checkpoint, head, refused)
+        move_workspace(tick, journal, moved)
+        if conflicts:
+            return finished(step, "fail", wording.conflict(checkpoint.target, conflicts))
+        return finished(step, "changed", f"A workflow changed on {checkpoint.target}, so that is merged in.")
 
 
 def _unfit(tick: Tick, step: Step, checkpoint: Checkpoint) -> Ending | None:
     """The last look before a push. The config may have changed since the parcel was taken."""
     if reason := refusal(tick.repo, tick.default_branch, tick.redactor, checkpoint):
         return finished(step, "fail", reason)
-    if _MARKER_ADDED.search(tick.repo.diff(checkpoint.base, checkpoint.commit)):
+    if tick.repo.conflict_markers(checkpoint.base, checkpoint.commit):
         return finished(step, "fail", "The change still has conflict markers (>>>>>>>). Find and resolve them.")
     return None
 
@@ -103,22 +159,7 @@ def _holds(tick: Tick, head: str, checkpoint: Checkpoint) -> bool:
     return checkpoint.parents in ((head,), tuple(tick.repo.parents(head)))
 
 
-def _commit(tick: Tick, run: Run, checkpoint: Checkpoint, description: wording.Description) -> str:
-    """Only the tree comes from work. The commit is the system's own."""
-    message = commit_message(tick, run, description.summary)
-    sign_off = tick.config.pull_requests.sign_off
-    return tick.repo.commit(tick.repo.tree(checkpoint.commit), checkpoint.parents, message, sign_off=sign_off)
-
-
-def _put_to_person(tick: Tick, pull: Pull | None, branch: str, target: str, description: wording.Description) -> Pull:
-    body = wording.pull_body(description)
-    if pull is None:
-        return tick.forge.open_pull(branch, target, description.title, body)
-    tick.forge.edit_pull(pull.number, description.title, body)
-    return pull
-
-
-def _note_published(tick: Tick, journal: Journal, pull: Pull, head: str) -> None:
+def _note_published(tick: Tick, journal: Journal, pull: Pull, head: str, title: Title) -> None:
     tick.saw(replace(pull, head=head, checks=(), rules="unknown") if pull.head != head else pull)
     checkpoint = checkpoint_of(journal.run).model_copy(update={"parents": (head,), "commit": head})
     early = tuple(review.id for review in pull.reviews)
@@ -127,7 +168,11 @@ def _note_published(tick: Tick, journal: Journal, pull: Pull, head: str) -> None
         pull=pull.number,
         url=pull.url,
         published=head,
+        title=title,
         early=early,
+        rework=None,
+        manual_checks=manual_checks_after(facts_of(journal.run), head),
+        reworked_checks=(),
         reruns={},
         landing=False,
         trials=0,

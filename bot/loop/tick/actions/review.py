@@ -5,8 +5,8 @@ from bot.engine.events import Cancelled, Decided
 from bot.engine.names import safe_name
 from bot.engine.state import Run, Step
 from bot.errors import StepError
-from bot.forge.markup import fit
-from bot.forge.reviews import outcome_of, without_command
+from bot.forge.feedback import note_of
+from bot.forge.reviews import objects, outcome_of
 from bot.forge.snapshot import Review
 from bot.forge.wording import pull_request as wording
 from bot.forge.wording.pull_request import awaiting_review
@@ -16,10 +16,9 @@ from bot.journal.journal import Journal
 from bot.loop.gate import Candidate, counted_checks, current_reviews, objections, uncounted
 from bot.loop.run_state import Facts, Question, facts_of, title_of, work_branch
 from bot.loop.tick.context import Ending, Tick, waits
-from bot.loop.tick.pull_sync import build_on_head, candidate_of, code_pull, routes, setback, voters
-
-MAX_REMARKS = 20  # further reviews that go along with a request for changes; each costs a request
-REMARKS_BUDGET = 20_000  # characters
+from bot.loop.tick.pull_sync import build_on_head, candidate_of, code_pull, routes, setback
+from bot.loop.tick.reviewers import request_review
+from bot.loop.tick.rework import begin_rework, discussion, is_maintainers, remarks_in, review_comments
 
 
 def ask_person(tick: Tick, journal: Journal, step: Step) -> Ending:
@@ -62,29 +61,24 @@ def answer(run: Run, candidate: Candidate, step: Step) -> Review | None:
 
 
 def decision(tick: Tick, step: Step, candidate: Candidate, review: Review) -> Decided:
-    note, outcome = _note(tick, candidate, review), outcome_of(review) or ""
-    return Decided(actor=f"person:{review.author}", step=step.id, outcome=outcome, note=note, review=review.id)
+    """An objection carries all that maintainers have said on the pull request. Other answers, their own words."""
+    pull = candidate.pull
+    if objects(review):
+        comments = [each for each in discussion(tick, pull) if is_maintainers(tick, pull, each)]
+    else:
+        comments = review_comments(tick, pull, [review])
+    return _decided(step, review, note_of(remarks_in(tick, comments), review.author))
 
 
 def send_back(tick: Tick, journal: Journal, step: Step, candidate: Candidate, objection: Review) -> Decided:
-    """One round of rework hears everybody who objects, with the comments that they left one by one."""
-    run, decided = journal.run, decision(tick, step, candidate, objection)
-    authors = {review.author for review in objections(candidate) if outcome_of(review) == decided.outcome}
-    remarks = [
-        review
-        for review in unspent(run, [review for review in candidate.pull.reviews if review.author in authors])
-        if review != objection and review.state != "dismissed" and outcome_of(review) in (None, decided.outcome)
-    ][-MAX_REMARKS:]
-    notes = [(review.author, _note(tick, candidate, review)) for review in remarks]
-    more = [f"Also from {author}:\n{fit(note, REMARKS_BUDGET // len(notes))}" for author, note in notes if note]
+    """One round of rework deals with everybody who objects."""
     build_on_head(tick, journal, candidate)
-    heeded = (*facts_of(run).heeded, objection.id, *(review.id for review in remarks))
-    tick.set_facts(journal, Facts(heeded=heeded, landing=False))
-    return decided.model_copy(update={"note": "\n\n".join(filter(None, [decided.note, *more]))})
+    return _decided(step, objection, begin_rework(tick, journal, candidate.pull, objection))
 
 
-def _note(tick: Tick, candidate: Candidate, review: Review) -> str:
-    return tick.redactor.text(without_command(tick.forge.note(candidate.pull, review)))
+def _decided(step: Step, review: Review, note: str) -> Decided:
+    outcome = outcome_of(review) or ""
+    return Decided(actor=f"person:{review.author}", step=step.id, outcome=outcome, note=note, review=review.id)
 
 
 def _first_unspent(run: Run, reviews: list[Review], outcomes: tuple[str, ...]) -> Review | None:
@@ -101,9 +95,7 @@ def ask_question(tick: Tick, journal: Journal, step: Step) -> Ending:
     assert isinstance(node, HumanNode)
     question = facts_of(run).questions.get(step.id) or _open_question(tick, journal, step)
     pull = tick.pull(question.pull)
-    candidate = Candidate(
-        pull, question.branch, pull.target, frozenset({question.head, pull.head}), voters=voters(tick)
-    )
+    candidate = Candidate(pull, question.branch, pull.target, frozenset({question.head, pull.head}), voters=tick.voters)
     if review := new_objection(run, candidate, step) or answer(run, candidate, step):
         return decision(tick, step, candidate, review)
     if pull.state == "merged" and "approve" in node.outcomes:
@@ -140,6 +132,7 @@ def _open_question(tick: Tick, journal: Journal, step: Step) -> Question:
     page = wording.question(node, title_of(run), briefing(run, step).inputs, cause, _diff(tick, run))
     head = _push_question(tick, branch, title, page) if tick.project.repo else ""
     pull = tick.saw(tick.forge.open_pull(branch, tick.default_branch.name, title, page))
+    request_review(tick, run, pull)
     question = Question(pull=pull.number, url=pull.url, branch=branch, head=head)
     tick.set_facts(journal, Facts(questions={**facts_of(run).questions, step.id: question}))
     return question

@@ -1,0 +1,68 @@
+"""The bot's side of a review: its replies to each point, its answers to questions, and its report of a fix."""
+
+from collections.abc import Sequence
+
+from bot.engine.result import Result
+from bot.forge.markup import BODY_LIMIT, code, escape_line, fit
+from bot.forge.wording.comments import PART_LIMIT, prose
+from bot.forge.wording.description import Description, proof_table, read_first
+from bot.text import bullets, paragraphs, plural, section
+
+NO_QUESTION = "Write the question after the command, as in `/autodev ask Why is this 2?`"
+FIX_NEEDS_A_PULL = "This works on a pull request. To have an issue worked on, give it the label."
+FROM_A_FORK = (
+    "This pull request comes from a fork, and autodev works only on branches of this repository. "
+    "Push it to a branch here, and open a pull request from that."
+)
+NO_TEST_COMMAND = "A fix has to be proved, and no test command is set. Add `test:` to .github/autodev.yml."
+GOES_BACK = "🔧 The change goes back to the implementer, with everything that maintainers have said here."
+_NO_REPLY = "_The agent gave no reply to this point. Check whether it was dealt with._"
+_REPLY_LIMIT = 1_000  # characters, so that forty replies fit in one comment
+
+
+def not_a_work_branch(branch: str) -> str:
+    return f"autodev adds no commits to {branch}. Make a branch for the change, and open a pull request from that."
+
+
+def fix_started(run_id: str, branch: str) -> str:
+    return (
+        f"🔧 Started {code(run_id)}. It adds a proved commit to {code(branch)}. "
+        "Your commits stay as they are, and merging is up to you."
+    )
+
+
+def changes(old: str, new: str, link: str) -> str:
+    if old == new:
+        return "No file changed."
+    return f"[See what changed]({link})." if link else f"To see what changed: `git diff {old[:10]} {new[:10]}`"
+
+
+def in_thread(reply: str, what_changed: str) -> str:
+    return paragraphs(prose(reply) or _NO_REPLY, f"<sub>{what_changed}</sub>")
+
+
+def reworked(what_changed: str, points: Sequence[tuple[str, str, str]], *, in_threads: int, report: str) -> str:
+    """Each point is who made it, its words, and the agent's reply."""
+    replies = [
+        paragraphs(f"> **{escape_line(by)}:** {escape_line(quote)}", prose(reply, _REPLY_LIMIT) or _NO_REPLY)
+        for by, quote, reply in points
+    ]
+    threads = f"See also the replies in {plural(in_threads, 'thread')} on the code." if in_threads else ""
+    opening = "🔧 **Fixed and proved.**" if report else "🔁 **Reworked after your review.**"
+    return fit(paragraphs(f"{opening} {what_changed}", report, *replies, threads), BODY_LIMIT)
+
+
+def fix_report(change: Description) -> str:
+    return paragraphs(read_first(change), section("### Summary", prose(change.summary)), proof_table(change.proof))
+
+
+def answer(result: Result | None, failure: str, question: str, url: str) -> str:
+    """`question` is quoted where no thread shows what is being answered."""
+    if result:
+        doubts = bullets(fit(escape_line(text), _REPLY_LIMIT) for text in (*result.warnings, *result.not_checked)[:20])
+        text = paragraphs(prose(result.summary, 3 * PART_LIMIT), section("**Bear in mind**", doubts))
+    else:
+        text = f"⚠️ **This could not be answered.** {fit(escape_line(failure), PART_LIMIT)} Ask again to retry."
+    to = f" to [this question]({url})" if question and url else ""
+    footer = f"<sub>An agent's answer{to}. Nothing was changed. To have something changed, request changes.</sub>"
+    return paragraphs(question and f"> {escape_line(question)}", text, footer if result else "")
