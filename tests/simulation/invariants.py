@@ -4,10 +4,11 @@ import json
 import re
 from collections import Counter
 
+from tests.rigs.github.repository import FOLDER
 from tests.simulation.sample import passing_line
 
 REPORT = "moved during the merge"
-FAIR_BLOCKS = ("max_failures", "dead_leases", "red_base", "landed_red", "step_budget")
+FAIR_BLOCKS = ("max_failures", "dead_leases", "red_base", "landed_red", "step_budget", "budget")
 
 
 class Broken(AssertionError):
@@ -19,7 +20,7 @@ class Invariants:
         self.github, self.git, self.test_log, self.people = github, github.world.git, test_log, people
         self.delivered = set()  # (run, step)
         self.owed_reports = []
-        self.merges = 0
+        self.merged = []  # by the bot
 
     def on_read(self, job, request):
         """GitHub cannot pin reviews or the base in a merge call, so a job answers for what it last read."""
@@ -29,10 +30,13 @@ class Invariants:
             job.seen[int(number)] = self._is_approved(self.github.pull(int(number)))
 
     def on_merge(self, job, pull):
-        self.merges += 1
+        self.merged.append(pull)
         if job.seen.get(pull.number) != pull.head:
             raise Broken(f"approval: #{pull.number} was merged with no standing approval of that change")
-        if not self._is_proved(self.git.merge(job.seen["base"], pull.head)):
+        meant = self.git.merge(job.seen["base"], pull.head)
+        if meant and (strays := self._changes(job.seen["base"], meant) - self.people.paths_shown(pull)):
+            raise Broken(f"unreviewed: #{pull.number} also brought in {', '.join(sorted(strays))}")
+        if not self._is_proved(meant):
             raise Broken(f"proof: #{pull.number} was merged with no passing run of the tree that was to land")
         if not self._is_proved(self.git.commit(pull.merge_commit).tree):
             self.owed_reports.append(pull)
@@ -93,6 +97,12 @@ class Invariants:
         commit = self.git.commit(head)
         clean = len(commit.parents) == 2 and self.git.merge(*commit.parents) == commit.tree
         return {head} | (self._same_change(commit.parents[0]) if clean else set())
+
+    def _changes(self, commit, tree):
+        old, new = (
+            {row for row in self.git.walk(each) if row[1] != FOLDER} for each in (self.git.commit(commit).tree, tree)
+        )
+        return {path for path, _, _ in old ^ new}
 
     def _is_proved(self, tree):
         return bool(tree) and passing_line(self.git, tree) in self.test_log.read_text().splitlines()

@@ -49,14 +49,24 @@ def _take_over_time(clock):
 
 def _take_over_models():
     from bot.agents.script import Script
+    from bot.engine.result import Usage
 
     answer = Script.answer
 
     def answer_in_turn(self, task):
+        task.meter.begin_call(task.step, Usage(usd=1))
         _ask("model", task.run, task.step.id)
+        task.meter.end_call(task.step, Usage(usd=1))
         return answer(self, task)
 
     Script.answer = answer_in_turn
+
+
+def _stop_background_polls():
+    """A job's second thread would make requests that the schedule did not choose. It still looks between steps."""
+    from bot.loop.run_in_actions import _Job
+
+    _Job.watch = lambda self: None
 
 
 def _run(folder, environ, arguments, seed, sabotage):
@@ -95,6 +105,7 @@ def main(requests, clock):
     for module in WARM:
         import_module(module)
     _take_over_models()
+    _stop_background_polls()
     gc.freeze()
     with socket.socket(fileno=requests) as channel:
         while descriptors := socket.recv_fds(channel, 1, 1)[1]:

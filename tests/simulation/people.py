@@ -1,8 +1,10 @@
 """What people do in a schedule. Each act is given a pull request of the bot's, and may have no use for it."""
 
 import json
+from collections import defaultdict
 from contextlib import suppress
 
+from tests.rigs.github import refs
 from tests.rigs.github.model import Refusal
 from tests.rigs.sample import BACKLOG, SEEDS
 from tests.simulation import sample
@@ -13,6 +15,8 @@ class People:
         self.github, self.chance = github, chance
         self.commits = []  # (commit, the pull request that it was pushed to, or None for the base)
         self.requirements = []  # the ids of the runs that they expect
+        self._pushed = defaultdict(set)  # paths, by pull request
+        self._mistakes = []  # paths that are to be taken out of the base's history
         self._made = 0
 
     def queue(self):
@@ -25,6 +29,12 @@ class People:
             self._commit({path: json.dumps(entries, indent=2)})
         self.requirements.append(name)
         return f"queues {name} as {way}"
+
+    def meanwhile(self):
+        """One act on the base, which needs no pull request. Gives what it was."""
+        (name,) = self.chance.choices(list(ON_THE_BASE), list(ON_THE_BASE.values()))
+        getattr(self, name)(None)
+        return name
 
     def act(self, pull=None, among=None):
         """One act, by chance. Gives what it was, or None."""
@@ -52,7 +62,8 @@ class People:
 
     def push(self, pull):
         if "+" not in pull.branch:  # a question holds no code
-            self.commits.append((self.github.push(pull, self._new_file()), pull))
+            self.commits.append((self.github.push(pull, files := self._new_file()), pull))
+            self._pushed[pull.number] |= files.keys()
 
     def update_branch(self, pull):
         self.github.update_branch(pull)
@@ -65,6 +76,32 @@ class People:
 
     def move_the_base(self, pull):
         self._commit(self._new_file())
+
+    def edit_a_workflow(self, pull):
+        self._made += 1
+        self._commit({".github/workflows/lint.yml": f"name: Lint {self._made}\non: push\n"})
+
+    def commit_by_mistake(self, pull):
+        self._commit(files := self._new_file())
+        self._mistakes += files
+
+    def rewrite_the_base(self, pull):
+        """Takes a file out of the base's whole history, as `git filter-repo` does, and pushes with force."""
+        if not self._mistakes:
+            return
+        world, path, new = self.github.world, self._mistakes.pop(), {}
+        for old in map(world.git.commit, world.git.history(self.github.tip())):
+            tree, parents = world.git.edit(old.tree, {path: None}), tuple(new[parent] for parent in old.parents)
+            same = (tree, parents) == (old.tree, old.parents)
+            new[old.sha] = (
+                old.sha if same else world.git.write_commit(tree, parents, old.message, old.author, old.committer)
+            )
+        refs.move(world, self.github._as("maintainer"), "refs/heads/main", new[self.github.tip()])
+        self.commits = [(commit if on else new[commit], on) for commit, on in self.commits]
+
+    def paths_shown(self, pull):
+        """What a pull request is meant to change: its run's own files, and those that people pushed to it."""
+        return {*sample.version(_run_of(pull), 1), *self._pushed[pull.number]}
 
     def clash(self, pull):
         if not self.github.read(f"src/{_run_of(pull)}"):
@@ -104,5 +141,6 @@ def _run_of(pull):
 
 ACTS = {"approve": 14, "approve_without_rights": 2, "request_changes": 2, "dismiss": 2, "push": 3, "update_branch": 2}
 ACTS |= {"close": 1, "merge_by_hand": 1, "move_the_base": 2, "clash": 1, "conflict": 1, "command": 2}
+ON_THE_BASE = {"edit_a_workflow": 3, "commit_by_mistake": 2, "rewrite_the_base": 0}
 AT_A_MERGE = {"push": 3, "move_the_base": 3, "clash": 2, "close": 1, "merge_by_hand": 1, "request_changes": 1}
 AT_A_PUSH = {"push": 3, "approve": 2, "close": 1, "merge_by_hand": 1}

@@ -6,6 +6,8 @@ from tests.rigs.sample import BACKLOG, CONFIG, backlog, settings
 
 DECLARED = ("no-failing-test", "changed-test")
 VERSIONS = 12
+RUN_BUDGET = 20  # dollars
+DEPLOY = "deploy.yml"
 
 CHECK = """\
 code=0 seen=
@@ -16,9 +18,9 @@ exit $code
 """
 
 
-def files(test_log):
-    unlimited = {"day": {"usd": None, "tokens": None}}  # or the forfeits of killed jobs would end the day's work
-    config = settings(test="sh check.sh", env={"TEST_LOG": str(test_log)}, budgets=unlimited)
+def files(test_log, day_budget):
+    budgets = {"day": {"usd": day_budget}, "run": {"usd": RUN_BUDGET}}
+    config = settings(test="sh check.sh", env={"TEST_LOG": str(test_log)}, budgets=budgets, after_merge=[DEPLOY])
     return {"check.sh": CHECK, CONFIG: config, BACKLOG: backlog(), **version("base", 1)}
 
 

@@ -29,5 +29,8 @@ def play(machines, seed, schedules=PER_WORLD, sabotage=None):
         except Broken as fault:
             broken = str(fault)
         ends = Counter(f"runs {run['status']}" for run in world.invariants.runs())
-        merges = {"merges": world.invariants.merges, "merges onto a moved base": len(world.invariants.owed_reports)}
+        merges = {
+            "merges": len(world.invariants.merged),
+            "merges onto a moved base": len(world.invariants.owed_reports),
+        }
         return Outcome(seed, world.tally + ends + Counter(merges), broken, world.story)

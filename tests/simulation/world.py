@@ -10,13 +10,14 @@ from tests.rigs.github.site import GitHub
 from tests.rigs.github.traffic import DROP, error
 from tests.rigs.runner import TICK, WORK
 from tests.simulation import sample
+from tests.simulation.accounts import DAY, Accounts, is_work_dispatch
 from tests.simulation.invariants import Broken, Invariants
 from tests.simulation.jobs import Jobs
 from tests.simulation.people import AT_A_MERGE, AT_A_PUSH, People
 
 EPOCH = 1_800_000_000.0
 MOST_AT_ONCE = 3
-MOST_CALM_ROUNDS = 12
+MOST_CALM_ROUNDS = 20
 FAULTS = {"kill": 4, "502": 4, "drop": 2, "rate limit": 1, "retry-after": 1, "token expires": 1}
 
 
@@ -27,13 +28,16 @@ class World:
         (test_log := folder / "tests.log").touch()
         settings = {"merge_methods": (chance.choice(["squash", "merge", "rebase"]),)}
         settings["delete_branch_on_merge"] = chance.random() < 0.3
-        self.github = GitHub(folder / "github", sample.files(test_log), clock=lambda: EPOCH, **settings)
+        day_budget = chance.choice([None, None, 25])
+        self.github = GitHub(folder / "github", sample.files(test_log, day_budget), clock=lambda: EPOCH, **settings)
         self.github.add_workflow(WORK, inputs=("run", "nonce"), run_name="autodev ${{ inputs.nonce }}")
+        self.github.add_workflow(sample.DEPLOY)
         if strict := chance.random() < 0.25:  # an App, required CI, up-to-date branches and no direct push
             self.github.add_ci("build", result="success")
             self.github.protect(checks=("build",), up_to_date=True)
         self.people = People(self.github, chance)
         self.invariants = Invariants(self.github, test_log, self.people)
+        self.accounts = Accounts(self.github, day_budget)
         self.jobs = Jobs(self.github, folder / "jobs", machines, APP if strict else ACTIONS, sabotage)
 
     def __enter__(self):
@@ -58,13 +62,16 @@ class World:
                 self._storm()
         self._calm()
         self.invariants.at_rest()
+        self.accounts.at_rest(self.invariants.runs(), self.invariants.merged)
         self.tally["schedules"] += 1
 
     def _storm(self):
         roll, queued = self.chance.random(), self._queued()
         if roll < 0.02:
             self._person()
-        elif roll < 0.03 and len(self.live) < MOST_AT_ONCE:
+        elif roll < 0.03:
+            self._count("acts of people on the base", self.people.meanwhile())
+        elif roll < 0.04 and len(self.live) < MOST_AT_ONCE:
             self._count("doubled event")
             self._start_tick()
         elif queued and (not self.live or (roll < 0.25 and len(self.live) < MOST_AT_ONCE)):
@@ -77,6 +84,7 @@ class World:
         if roll < 0.06:
             self._count("lost dispatch")
             self.github.finish_run(run, "cancelled")
+            self.accounts.on_lost_job()
             return
         if roll < 0.12:
             self._count("doubled dispatch")
@@ -120,9 +128,17 @@ class World:
             if tick.stop[1]:
                 raise Broken(f"stuck: a tick fails with no fault in its way: {tick.stop[2]}")
             after = self.jobs.started - 1, self.github.branches(), [pull.head for pull in self.github.pulls("open")]
-            if before == after:
+            if before == after and not self._wait_for_money():
                 return
         raise Broken("stuck: the loop does not come to rest")
+
+    def _wait_for_money(self):
+        """Lets the day end if its budget holds anything up. Says whether it did."""
+        (dashboard,) = [issue for issue in self.github.issues("open") if issue.author.is_bot]
+        if waits := bool(self.accounts.day_budget and "budgets.day" in dashboard.body.replace("\u200b", "")):
+            self._count("days that ran out of money")
+            self.github.advance(DAY - self.github.now() % DAY)
+        return waits
 
     def _run_everything(self):
         while self.live or (queued := self._queued()):
@@ -140,14 +156,22 @@ class World:
         self.story.append(f"    {job} {when} {job.line}")
         if when == "model":
             self.invariants.on_model_call(*about)
+            self.accounts.on_model_call(job, about[0])
         elif when == "before" and answer is None and not about[0].is_write:
             self.invariants.on_read(job, about[0])
         self.jobs.advance(job, answer)
-        merge = job.stop[0] == "after" and re.fullmatch(r"PUT /pulls/(\d+)/merge", job.line)
-        if merge and job.stop[1].status == 200:
-            self.invariants.on_merge(job, self.github.pull(int(merge[1])))
-        if job.stop[0] == "exit":
+        if job.stop[0] == "after":
+            self._wrote(job, job.stop[1])
+        elif job.stop[0] == "exit":
             self._end(job)
+
+    def _wrote(self, job, request):
+        if (merge := re.fullmatch(r"PUT /pulls/(\d+)/merge", request.line)) and request.status == 200:
+            self.invariants.on_merge(job, self.github.pull(int(merge[1])))
+        elif is_work_dispatch(request):
+            self.accounts.on_dispatch(request)
+        elif "refs/heads/autodev-state" in request.line:
+            self.accounts.on_state_push()
 
     def _end(self, job):
         """A killed job may take its machine with it, and then nothing is uploaded and no tick follows."""
@@ -161,6 +185,8 @@ class World:
         if goes_on and job.parcel.exists():
             self.github.upload_artifact(job.run, f"parcel-{nonce}", job.parcel)
             self.invariants.delivered |= job.finished_steps()
+        if job.kind == "work":
+            self.accounts.on_work_end(job, uploaded=goes_on and job.parcel.exists())
         self.jobs.clear_away(job)
         if goes_on:
             self._start("tick", job.run, ["--after", nonce])
