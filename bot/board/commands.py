@@ -16,15 +16,34 @@ from bot.loop import run_commands
 from bot.loop.project import Project
 from bot.loop.run_locally import run_locally
 from bot.loop.run_state import facts_of, is_ask
+from bot.loop.run_view import view_of
 from bot.loop.work.context import Options
 
 
+class LineComment(BaseModel):
+    path: str
+    line: int
+    code: str  # the line as the diff shows it, with its `+`, `-` or space
+    text: str
+
+
 class Command(BaseModel):
-    verb: Literal["decide", "resume", "pause", "cancel", "note", "rename", "archive"]
+    verb: Literal["decide", "ask", "resume", "retry", "pause", "cancel", "note", "rename", "archive", "unarchive"]
     run: str
     text: str = ""
+    comments: list[LineComment] = []
     outcome: str = ""
     step: str = ""  # the question that the person saw, so that an answer never lands on a later one
+    replaces: str | None = None  # the earlier answer that they saw, so that none is replaced unseen
+
+    @property
+    def message(self) -> str:
+        """The text and the comments on lines, as the agent reads them."""
+        parts = [self.text.strip()]
+        for each in self.comments:
+            removed = " (a removed line)" if each.code.startswith("-") else ""
+            parts.append(f"{each.path}:{each.line}{removed}\n> {each.code[1:300].strip()}\n{each.text.strip()}")
+        return "\n\n".join(filter(None, parts))
 
 
 class Commands:
@@ -48,28 +67,39 @@ class Commands:
 
     def run(self, command: Command) -> None:
         with self._own_project() as project:
+            if command.verb == "ask":
+                self.start_work(run_commands.ask(project, command.run, self._who, command.message))
+                return
             match command.verb:
                 case "decide":
-                    run_commands.decide(
-                        project, command.run, self._who, command.outcome, command.text.strip(), command.step or None
-                    )
+                    project.store.transact(lambda: self._decide(project, command))
                 case "note" | "rename":
-                    getattr(run_commands, command.verb)(project, command.run, self._who, command.text)
+                    getattr(run_commands, command.verb)(project, command.run, self._who, command.message)
+                case "retry":
+                    pass
                 case _:
                     getattr(run_commands, command.verb)(project, command.run, self._who)
             run = run_commands.journal_of(project, command.run).run
             # Here the board is the loop, so a merge makes room for the next requirement. On GitHub, Actions is.
-            whole = facts_of(run).origin and not project.address and command.verb != "cancel"
+            whole = facts_of(run).origin and not project.is_remote and command.verb != "cancel"
             answers = command.verb == "note" and any(is_ask(step) for step in run.open.values())
-        self._refresh(command.run)
-        if answers or command.verb in ("decide", "resume", "cancel"):
+        if answers or command.verb in ("decide", "resume", "retry", "cancel"):
             self.start_work(None if whole else command.run)
+        self._refresh(command.run)
+
+    def _decide(self, project: Project, command: Command) -> None:
+        questions = view_of(project, run_commands.journal_of(project, command.run).run).questions
+        answer = next((question.answer for question in questions if question.step == command.step), None)
+        if answer and answer.id != command.replaces:
+            said = f": {answer.note}" if answer.note else "."
+            raise AutodevError(f"Your answer was not recorded. {answer.by} has just answered {answer.outcome}{said}")
+        run_commands.decide(project, command.run, self._who, command.outcome, command.message, command.step or None)
 
     def switch(self, *, on: bool) -> None:
         with self._own_project() as project:
             run_commands.switch(project, on=on)
         self._refresh(None)
-        if on and not self._project.address:
+        if on and not self._project.is_remote:
             self.start_work(None)
 
     def start(self, graph: Graph, given: dict[str, Any]) -> str:
@@ -101,7 +131,9 @@ class Commands:
         self._refresh(only)
         with self._lock:
             self._drives.remove(threading.current_thread())
-            self._feed.publish({"work": {"busy": bool(self._drives), "notices": notices, "errors": errors}})
+            self._feed.publish(
+                {"work": {"busy": bool(self._drives), "notices": notices, "errors": errors, "only": only}}
+            )
 
     @contextmanager
     def _own_project(self) -> Iterator[Project]:
@@ -109,6 +141,7 @@ class Commands:
         with self._lock:
             project = self._idle.pop() if self._idle else reopen(self._project)
         try:
+            project.read_default_branch()  # the config may have been fixed since this project was last used
             yield project
         finally:
             self._idle.append(project)

@@ -12,29 +12,29 @@ from bot.loop.loop_state import read_control
 from bot.loop.metrics import metrics
 from bot.loop.project import Project
 from bot.loop.run_commands import questions
-from bot.loop.run_state import is_ask, is_planning
+from bot.loop.run_state import is_planning
+from bot.loop.run_view import asks_a_person, state_of
 
 MAX_LISTED = 200  # entries of the queue, and seeds
 
 
-def card(summary: Summary, run: Run | None) -> dict[str, Any]:
-    names = ("id", "title", "status", "graph", "node", "code", "paused", "archived", "seq", "updated_at", "tokens")
-    stage = {"done": "done", "cancelled": "done", "blocked": "blocked"}.get(summary.status)
-    found = {name: getattr(summary, name) for name in names}
-    found |= {"reason": summary.reason[:400], "usd": summary.usage.get("usd", 0), "stage": stage or "blocked"}
-    found["merged"] = bool(summary.facts.get("landed"))
-    return found | _progress(run) if run else found
-
-
-def waits_on_a_person(run: Run) -> bool:
-    waiting = (step for step in run.open.values() if step.status == "waiting")
-    return any(step.node.type == "human" or is_ask(step) for step in waiting)
+def card(project: Project, summary: Summary, run: Run | None) -> dict[str, Any]:
+    """`run` is given if it is under way. The others are told by their summary alone."""
+    names = ("id", "title", "graph", "node", "archived", "seq", "updated_at", "tokens")
+    found = {name: getattr(summary, name) for name in names} | {"usd": summary.usage.get("usd", 0)}
+    found["merged"] = summary.status == "done" and bool(summary.facts.get("landed"))
+    state = state_of(project, run) if run else summary.state
+    asks = run is not None and state != "paused" and any(map(asks_a_person, run.open.values()))
+    about = summary.reason
+    if run and run.current and (asks or state in ("running", "stopped")):
+        about = run.current.node.title or run.current.path
+    return found | {"state": state, "asks": asks, "about": about[:400], "stage": _stage(state, asks, run)}
 
 
 def loop_values(project: Project, tip: DefaultBranch | None, runs: Mapping[str, Summary]) -> dict[str, Any]:
     """The feed's values that belong to no one run. A broken file costs only its own part."""
     problems: list[str] = []
-    loop: dict[str, Any] = {"name": project.root.name, "github": project.address and project.address.url}
+    loop: dict[str, Any] = {"name": project.root.name, "github": project.links.home}
     backlog: dict[str, Any] = {"queue": [], "queued": 0, "seeds": [], "ready": 0}
     try:
         control = read_control(project.store)
@@ -49,15 +49,14 @@ def loop_values(project: Project, tip: DefaultBranch | None, runs: Mapping[str, 
     return {"loop": loop, "backlog": backlog, "problems": problems[:20], "metrics": metrics(runs.values()).rows()}
 
 
-def _progress(run: Run) -> dict[str, Any]:
-    asks = waits_on_a_person(run)
+def _stage(state: str, asks: bool, run: Run | None) -> str:
+    if state in ("done", "cancelled"):
+        return "done"
+    if run is None or state == "stopped":
+        return "blocked"
     if asks or questions(run):
-        stage = "review"
-    elif is_planning(run):
-        stage = "planning"
-    else:
-        stage = "building"
-    return {"stage": stage, "asks": asks, "doing": run.current and run.current.node.title}
+        return "review"
+    return "planning" if is_planning(run) else "building"
 
 
 def _backlog(tip: DefaultBranch, runs: Mapping[str, Summary]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from starlette.staticfiles import StaticFiles
 
 from bot.board import editor, run_page
 from bot.board.commands import Command, Commands
+from bot.board.diff import run_diff
 from bot.board.feed import Feed
 from bot.board.graph_form import Form, inspector
 from bot.board.watcher import Reader
@@ -34,6 +35,11 @@ class Nothing(BaseModel):
 class Named(BaseModel):
     id: str  # never part of a path: it may hold any character
     node: str = ""
+    attempt: int = 0
+
+
+class Work(BaseModel):
+    only: str | None = None
 
 
 class Switch(BaseModel):
@@ -57,7 +63,7 @@ def application(feed: Feed, reader: Reader, commands: Commands) -> Starlette:
         _route("GET", "snapshot", Nothing, lambda _: feed.snapshot()),
         _route("POST", "command", Command, commands.run),
         _route("POST", "loop", Switch, lambda switch: commands.switch(on=switch.on)),
-        _route("POST", "work", Nothing, lambda _: commands.start_work(None)),
+        _route("POST", "work", Work, lambda work: commands.start_work(work.only)),
     ]
     return Starlette(routes=[*routes, *_run_routes(reader), *_editor_routes(reader, commands)])
 
@@ -65,16 +71,16 @@ def application(feed: Feed, reader: Reader, commands: Commands) -> Starlette:
 def _run_routes(reader: Reader) -> list[Route]:
     def run(asked: Named) -> Any:
         with reader.journal(asked.id) as journal:
-            return run_page.run_details(reader.project, journal)
+            return run_page.run_details(reader.project, journal, asked.node)
 
     def node(asked: Named) -> Any:
         with reader.journal(asked.id) as journal:
-            return run_page.node_details(journal.run, asked.node)
+            return run_page.node_details(journal.run, asked.node, asked.attempt)
 
     def diff(asked: Named) -> Any:
         with reader.journal(asked.id) as journal:
             checkpoint = journal.run.checkpoint
-        return run_page.diff(reader.project, checkpoint)
+        return run_diff(reader.project, checkpoint)
 
     return [_route("GET", handler.__name__, Named, handler) for handler in (run, node, diff)]
 

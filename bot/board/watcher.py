@@ -80,7 +80,7 @@ class Watcher:
     def refresh_now(self, run_id: str | None) -> None:
         """Publishes a command's effect at once, even on a finished run."""
         with self._lock:
-            self._publish(self._refresh([run_id] if run_id else []))
+            self._publish(self._refresh([run_id] if run_id else []) | self._running())
 
     def _keep_polling(self) -> None:
         while not self._stopped.wait(POLL_SECONDS):
@@ -89,9 +89,11 @@ class Watcher:
                 unfinished = (id for id, run in self._runs.items() if run.status not in ("done", "cancelled"))
                 if changed := self._refresh({*self._open_ids(), *unfinished}):
                     self._publish(changed)
+                # A review on this machine changes no journal until it takes effect.
+                self._feed.publish({"reviews": str((self._project.local / "pulls").stat().st_mtime_ns)})
 
     def _keep_scanning(self) -> None:
-        while not self._stopped.wait(GITHUB_SCAN_SECONDS if self._project.address else SCAN_SECONDS):
+        while not self._stopped.wait(GITHUB_SCAN_SECONDS if self._project.is_remote else SCAN_SECONDS):
             try:
                 self._scan()
             except Exception as error:  # the page must not go stale without a word
@@ -104,7 +106,7 @@ class Watcher:
         folders = set(self._listed("runs"))
         try:
             self._store.sync()
-            if self._project.address or folders != self._folders:
+            if self._project.is_remote or folders != self._folders:
                 listing = {name: self._stamp(name) for name in folders}, self._store.summaries()
             self._tip = self._project.read_default_branch()
         except (AutodevError, OSError) as error:
@@ -115,8 +117,12 @@ class Watcher:
                 before, self._runs = self._runs, {run.id: run for run in listing[1]}
                 self._stamps, self._folders = listing[0], folders
                 changed = {id for id in {*before, *self._runs} if before.get(id) != self._runs.get(id)}
-            self._publish(changed | self._refresh({*self._runs, *self._open_ids()}))
+            self._publish(changed | self._refresh({*self._runs, *self._open_ids()}) | self._running())
         self._feed.publish({"trouble": trouble, "graphs": self._graph_stamps()})
+
+    def _running(self) -> set[str]:
+        """A run stops with no change to its journal when its process is killed, so these are looked at again."""
+        return {id for id, run in self._runs.items() if run.status == "running"}
 
     def _refresh(self, ids: Iterable[str]) -> set[str]:
         """Returns the runs whose journals have changed."""
@@ -143,8 +149,8 @@ class Watcher:
         summary = self._runs[id]
         if summary.status in ("running", "waiting"):
             with suppress(AutodevError), self.reader.journal(id) as journal:
-                return card(summary, journal.run)
-        return card(summary, None)
+                return card(self._project, summary, journal.run)
+        return card(self._project, summary, None)
 
     def _open_ids(self) -> list[str]:
         """Lists the open runs that the board has not seen yet."""

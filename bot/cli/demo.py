@@ -18,6 +18,7 @@ from bot.errors import StepError
 from bot.loop import run_commands
 from bot.loop.project import Project
 from bot.loop.run_locally import run_locally
+from bot.loop.run_view import view_of
 from bot.loop.work.context import Options
 from bot.sandbox.box import check_sandbox
 
@@ -44,7 +45,7 @@ def demo(approve: bool, board: bool, model: str | None, base_url: str | None) ->
     if not run_commands.questions(run := project.store.load(FIRST).run):
         return follow(project, options, FIRST)
     say()
-    show_review(project, run)
+    show_review(project, run, view_of(project, run))
     if not (approve or (sys.stdin.isatty() and click.confirm("Approve this exact commit?"))):
         fake = "" if lane else f" --fake {shlex.quote(str(ANSWERS))}" + ("" if options.sandbox else " --no-sandbox")
         say("Nothing is merged until you approve. Pass --approve (or APPROVE=1), or go on by hand:")

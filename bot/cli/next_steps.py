@@ -1,14 +1,14 @@
 """Where runs stand when a command ends, and what a person can do next."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from bot.cli.options import same_flags
 from bot.cli.terminal import COLOURS, command, complain, one_line, say
 from bot.engine.state import Run
 from bot.forge.wording.comments import recent_failures, spend
-from bot.loop import run_commands
 from bot.loop.project import Project
-from bot.loop.run_state import facts_of, is_ask
+from bot.loop.run_state import facts_of
+from bot.loop.run_view import Question, RunView, view_of
 from bot.loop.tick.context import Report
 
 
@@ -38,22 +38,44 @@ def runs_in(project: Project, report: Report, ids: Iterable[str]) -> list[Run]:
     return [project.store.load(run_id).run for run_id in sorted(ids) if run_id not in report.damaged]
 
 
-def print_run(project: Project, run: Run) -> None:
+def print_run(project: Project, run: Run, view: RunView | None = None, *, in_show: bool = False) -> None:
+    """Prints how a run stands, what it asks, and the commands that take it further."""
+    view = view or view_of(project, run)
     cost = f" ({spend(run.usage)})" if run.usage.tokens else ""
-    state = "paused" if run.paused and not run.ended else run.status
-    code = f" ({run.code})" if run.status == "blocked" else ""
-    say(f"{run.id} is {state}{code}{cost}. {run.reason or ''}".rstrip(), COLOURS[run.status])
-    if report := facts_of(run).report:
-        say(f"  {report}", "yellow")
-    if run.status == "blocked" and (trail := recent_failures(run)):
+    code = f" ({run.code})" if view.state == "blocked" else ""
+    first = view.notices[0].text if view.notices else ""
+    say(f"{run.id} is {view.state}{code}{cost}. {first}".rstrip(), COLOURS[view.state])
+    for notice in view.notices[1:]:
+        say(f"  {notice.text}", {"error": "red", "warning": "yellow"}.get(notice.level))
+    if view.state == "blocked" and (trail := recent_failures(run)):
         say("  What led here:")
         for path, result in trail:
             say(f"    {one_line(f'{path} {result.outcome}: {result.summary}', 200)}")
-    for line in _next_moves(project, run):
-        say(f"  {line}")
+    for question in view.questions:
+        for line in _question(run, question, several=len(view.questions) > 1):
+            say(f"  {line}")
+    for line in _next_moves(project, run, view):
+        if not (in_show and line.startswith("Look:")):
+            say(f"  {line}")
 
 
-def _next_moves(project: Project, run: Run) -> list[str]:
+def _question(run: Run, question: Question, several: bool) -> Iterator[str]:
+    yield f"Asks:   {question.title}" + (f" (item {question.item})" if question.item else "")
+    if question.why:
+        yield f"        {question.why}"
+    if answer := question.answer:
+        note = f": {one_line(answer.note, 200)}" if answer.note else "."
+        yield f"        {answer.by} answered {answer.outcome}, which takes effect when the run goes on{note}"
+    elif question.kind == "text":
+        yield f"Answer: {command('note', run.id, 'TEXT')}"
+    elif question.url:
+        yield f"Review: {question.url}"
+    else:
+        which = [f"--node {question.step}"] if several else []
+        yield f"Decide: {command('decide', run.id, '|'.join(question.outcomes), '[-m NOTE]', *which)}"
+
+
+def _next_moves(project: Project, run: Run, view: RunView) -> list[str]:
     look = f"Look:   {command('show', run.id)}"
     resume = command("resume", run.id, *same_flags())
     # A bare `run` would also start on the backlog, which somebody who ran one graph does not expect.
@@ -62,26 +84,15 @@ def _next_moves(project: Project, run: Run) -> list[str]:
         return [f"Ledger: {ledger}" if (ledger := project.links.ledger(run.id)) else look]
     if run.dead_end:
         return [look, f"End it: {command('cancel', run.id)}"]
-    if run.status == "blocked":
+    if view.state == "blocked":
         return [look, f"Advise: {command('note', run.id, 'TEXT')}", f"Go on:  {resume}"]
-    if run.paused:
+    if "resume" in view.commands:
         return [look, f"Go on:  {resume}"]
     if run.lease:
         return ["Another process or job is working on it."]
-    waiting = [step for step in run.open.values() if step.status == "waiting"]
-    if any(is_ask(step) for step in waiting):
-        return [f"Answer: {command('note', run.id, 'TEXT')}", then]
-    if any(step.node.type == "gate" for step in waiting):
+    if any(step.node.type == "gate" and step.status == "waiting" for step in run.open.values()):
         return ["Go on:  autodev loop on", then]
     if project.is_remote:
-        return [f"Review: {project.links.pull(number)}" for _, number in run_commands.questions(run)]
-    return [look, *decisions, then] if (decisions := _decisions(run)) else []
-
-
-def _decisions(run: Run) -> list[str]:
-    steps = [step for step, _ in run_commands.questions(run)]
-    which = [[f"--node {step.id}"] if len(steps) > 1 else [] for step in steps]
-    return [
-        f"Decide: {command('decide', run.id, '|'.join(run_commands.outcomes(step)), '[-m NOTE]', *node)}"
-        for step, node in zip(steps, which, strict=True)
-    ]
+        reviews = [f"Review: {url}" for url in [facts_of(run).url] if url and not view.questions]
+        return [then] if any(question.kind == "text" for question in view.questions) else reviews
+    return [then, look] if view.questions or "retry" in view.commands else []

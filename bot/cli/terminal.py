@@ -11,6 +11,7 @@ import click
 from bot.loop.project import Project
 
 COLOURS = {"running": "cyan", "waiting": "yellow", "blocked": "red", "done": "green", "cancelled": "bright_black"}
+COLOURS |= {"stopped": "red", "paused": "yellow"}
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORKFLOW_COMMAND = re.compile(r"(?m)^[^\S\n]*:(?=:)|#(?=#\[)")

@@ -152,6 +152,10 @@ class Archived(BaseEvent):
     type: Literal["archived"] = "archived"
 
 
+class Unarchived(BaseEvent):
+    type: Literal["unarchived"] = "unarchived"
+
+
 Event = Annotated[
     Started
     | StepStarted
@@ -171,6 +175,7 @@ Event = Annotated[
     | Settled
     | Noted
     | Renamed
-    | Archived,
+    | Archived
+    | Unarchived,
     Field(discriminator="type"),
 ]

@@ -47,6 +47,8 @@ def replay(history: Iterable[BaseEvent]) -> Run:
 def _step_started(run: Run, event: events.StepStarted) -> None:
     step = run.steps[event.step]
     step.seen = event.seen or (run.lease.seq if run.lease else 0)
+    if isinstance(step.node, AgentNode):
+        step.notes = [note for note in run.notes if note.seq <= step.seen]
     if step.status == "ready":
         steps.begin(run, step)
 
@@ -190,8 +192,8 @@ def _renamed(run: Run, event: events.Renamed) -> None:
     run.title = event.title
 
 
-def _archived(run: Run, event: events.Archived) -> None:
-    run.archived = True
+def _archived(run: Run, event: events.Archived | events.Unarchived) -> None:
+    run.archived = isinstance(event, events.Archived)
 
 
 EFFECTS: dict[type[BaseEvent], Callable[[Run, Any], None]] = {
@@ -213,4 +215,5 @@ EFFECTS: dict[type[BaseEvent], Callable[[Run, Any], None]] = {
     events.Noted: _noted,
     events.Renamed: _renamed,
     events.Archived: _archived,
+    events.Unarchived: _archived,
 }

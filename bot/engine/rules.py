@@ -30,6 +30,7 @@ MAY_EMIT: dict[type[BaseEvent], tuple[str, ...]] = {
     events.Noted: (SYSTEM, PERSON),
     events.Renamed: (PERSON,),
     events.Archived: (PERSON,),
+    events.Unarchived: (PERSON,),
 }
 
 # Steps that a join cancelled may still be running, and costs and facts may still need recording.
@@ -40,6 +41,7 @@ AFTER_THE_END = (
     events.Recorded,
     events.Renamed,
     events.Archived,
+    events.Unarchived,
     events.Reopened,
 )
 

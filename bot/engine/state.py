@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal
@@ -79,6 +80,7 @@ class Step:
     failure: str = ""  # why the previous attempt failed
     interrupted: bool = False
     seen: int = 0  # the last event that its runner had read
+    notes: Sequence[Noted] = ()  # that its agent was given
     request: Request | None = None  # the rework that it is asked for, as holder
     resolution: Request | None = None  # the rework that it asked for, now answered
     result: Result | None = None

@@ -35,6 +35,11 @@ class Summary:
     def tokens(self) -> float:
         return self.usage.get("input_tokens", 0) + self.usage.get("output_tokens", 0)
 
+    @property
+    def state(self) -> str:
+        """The word that people see, but for `stopped`, which only `run_view.state_of` can tell."""
+        return "paused" if self.paused and self.status == "waiting" else self.status
+
     def dump(self) -> bytes:
         return json.dumps(vars(self), separators=(",", ":")).encode() + b"\n"
 

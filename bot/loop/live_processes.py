@@ -3,11 +3,13 @@
 import atexit
 import fcntl
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bot import disk
 from bot.disk import delete
+from bot.engine.names import safe_name
 
 _MACHINE = ".machine"
 # Beside the folder of holders. A process announces itself before it makes anything in these.
@@ -36,6 +38,26 @@ def check(folder: Path, name: str) -> bool | None:
     if not process.isalnum() or machine.encode() != disk.read(folder / _MACHINE):
         return None
     return _is_held(folder / name)
+
+
+@contextmanager
+def working(local: Path, run_id: str | None) -> Iterator[None]:
+    """Shows other processes that this one works on a run, or with None on all of them, even between two leases."""
+    path = local / "working" / f"{os.urandom(4).hex()}-{safe_name(run_id) if run_id else ''}"
+    with disk.writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = path.open("w")
+    with file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def is_working(local: Path, run_id: str) -> bool:
+    paths = local.glob("working/*")
+    return any(path.name.partition("-")[2] in ("", safe_name(run_id)) and _is_held(path) for path in paths)
 
 
 def _is_held(path: Path) -> bool:

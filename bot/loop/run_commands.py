@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-from bot.engine.events import Archived, Cancelled, Event, Noted, Paused, Renamed, Resumed
+from bot.engine.events import Archived, Cancelled, Event, Noted, Paused, Renamed, Resumed, Unarchived
 from bot.engine.state import Run, Step
 from bot.errors import AutodevError
 from bot.forge.snapshot import Comment
@@ -45,6 +45,10 @@ def rename(project: Project, run_id: str, who: str, title: str) -> None:
 
 def archive(project: Project, run_id: str, who: str) -> None:
     _tell(project, run_id, who, lambda run: None if run.archived else Archived(), after_end=True)
+
+
+def unarchive(project: Project, run_id: str, who: str) -> None:
+    _tell(project, run_id, who, lambda run: Unarchived() if run.archived else None, after_end=True)
 
 
 def switch(project: Project, *, on: bool) -> None:

@@ -14,6 +14,7 @@ from bot.engine.events import Event, Leased
 from bot.engine.result import Usage
 from bot.errors import AutodevError
 from bot.journal.journal import Damaged, Journal
+from bot.loop import live_processes
 from bot.loop.parcel import Parcel, is_outage
 from bot.loop.project import Project
 from bot.loop.run_in_actions import ActionsJobs, cost_file, left_by_process
@@ -41,20 +42,21 @@ def run_locally(
     """Returns the last tick's report, with every run that was touched and every notice that was given."""
     threads = _Threads(project, options, watch)
     report = Report()
-    try:
-        while True:
-            try:
-                latest = run_tick(project, threads, only)
-                threads.catch_up(latest.touched)
-                report = _combined(report, latest)
-            except AutodevError as error:
-                if not (threads.running and is_outage(error)):  # work goes on through an outage
-                    raise
-            if not threads.wait(GITHUB_TICK_SECONDS if project.is_remote else LOCAL_TICK_SECONDS, stop):
-                return report
-    finally:
-        threads.stop_all()
-        project.store.transact(project.store.flush, catch_up=False)
+    with live_processes.working(project.local, only):
+        try:
+            while True:
+                try:
+                    latest = run_tick(project, threads, only)
+                    threads.catch_up(latest.touched)
+                    report = _combined(report, latest)
+                except AutodevError as error:
+                    if not (threads.running and is_outage(error)):  # work goes on through an outage
+                        raise
+                if not threads.wait(GITHUB_TICK_SECONDS if project.is_remote else LOCAL_TICK_SECONDS, stop):
+                    return report
+        finally:
+            threads.stop_all()
+            project.store.transact(project.store.flush, catch_up=False)
 
 
 @dataclass

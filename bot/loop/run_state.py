@@ -237,8 +237,19 @@ def is_merge(step: Step) -> bool:
     return _uses(step.node, "merge")
 
 
+def is_change_proof(step: Step) -> bool:
+    return _uses(step.node, "prove")
+
+
 def is_merge_proof(step: Step) -> bool:
     return _uses(step.node, "prove-merge")
+
+
+def proof_in(step: Step) -> Proof | None:
+    if step.result and (is_change_proof(step) or is_merge_proof(step)):
+        with suppress(ValidationError):  # it came in a parcel, and proves nothing
+            return Proof.model_validate(step.result.output)
+    return None
 
 
 def full_proofs(run: Run) -> list[Proof]:
@@ -289,8 +300,4 @@ def _latest_output(run: Run, action: str) -> dict[str, Any]:
 
 
 def _proofs(run: Run, *actions: str) -> list[Proof]:
-    proofs = []
-    for output in _outputs(run, *actions):
-        with suppress(ValidationError):  # it came in a parcel, and proves nothing
-            proofs.append(Proof.model_validate(output))
-    return proofs
+    return [proof for step in reversed(_finished(run, *actions)) if (proof := proof_in(step))]

@@ -61,9 +61,9 @@ def test_an_answer_to_a_paused_run_is_shown_and_not_asked_for_again(page, update
     press(page, "Pause")
     expect(page.get_by_role("heading", level=1)).to_contain_text("paused")
     press(page, "Request changes")
-    expect(page.locator(".question")).to_contain_text("Answered “Request changes”")
+    expect(page.locator(".question")).to_contain_text("answered “Request changes”")
     update()
-    expect(page.get_by_role("button", name="Approve", exact=True)).to_be_disabled()
+    expect(page.get_by_role("button", name="Approve", exact=True)).to_have_count(0)
 
 
 def test_selected_text_stays_selected(page, update):

@@ -46,7 +46,7 @@ def test_a_run_is_watched_live_sent_back_with_a_note_and_approved(page, tmp_path
                 expect(page.locator(".panel")).to_contain_text(words)
             node(page, "implement").press("Enter")
             expect(page.locator(".panel")).to_contain_text(
-                re.compile("Attempt 2.*scripted.*Handoff v2.*Attempt 1", re.S)
+                re.compile("Attempt 2.*scripted.*Handoff v2.*Why it ran.*as maintainer decided.*should be 22", re.S)
             )
 
             press(page, "Approve")

@@ -1,5 +1,6 @@
 """The board, served from the test's own process, and a browser to look at it."""
 
+import json
 import os
 import shutil
 import socket
@@ -36,7 +37,47 @@ def serving(path, script=None, **variables):
 
 def client_of(server):
     url = urlsplit(server.url)
-    return httpx.Client(base_url=f"http://{url.netloc}", params=dict(parse_qsl(url.query)), trust_env=False, timeout=60)
+    token = dict(parse_qsl(url.query))
+
+    def add_token(request):
+        request.url = request.url.copy_with(params=token | dict(request.url.params))
+
+    return httpx.Client(
+        base_url=f"http://{url.netloc}", event_hooks={"request": [add_token]}, trust_env=False, timeout=60
+    )
+
+
+class Page:
+    """What a run's page asks of the board, without a browser."""
+
+    def __init__(self, client, run):
+        self.client, self.run = client, run
+
+    def get(self, name="run", **more):
+        answer = self.client.get(f"/api/{name}", params={"id": self.run, **more})
+        assert answer.status_code == 200, answer.text
+        return answer.json()
+
+    def send(self, verb, **more):
+        """Returns the refusal, if there is one, or else waits until the work that follows has ended."""
+        if refusal := (self.client.post("/api/command", json={"run": self.run, "verb": verb, **more}).json() or {}):
+            return refusal["error"]
+        self.until(lambda values: not values.get("work", {}).get("busy"))
+        return None
+
+    def decide(self, outcome, **more):
+        (question,) = self.get()["questions"]
+        return self.send("decide", step=question["step"], outcome=outcome, **more)
+
+    def until(self, holds):
+        """Follows the feed until its values are as wanted, and returns them."""
+        snapshot = self.client.get("/api/snapshot").json()
+        values = snapshot["values"]
+        with self.client.stream("GET", "/api/events", params={"after": snapshot["seq"]}) as stream:
+            changes = (line.removeprefix("data: ") for line in stream.iter_lines() if line.startswith("data: "))
+            while not holds(values):
+                values |= json.loads(next(changes))
+        return values
 
 
 def cut_connections(server):

@@ -1,28 +1,46 @@
 // What a person can do to a run.
 
-import { attempt, button, dialog, h, toast } from "./dom.js";
 import { post } from "./api.js";
+import { attempt, button, dialog, h, toast } from "./dom.js";
+import { plural } from "./format.js";
+
+const LABELS = { approve: "Approve", reject: "Request changes" };
+const labelOf = (outcome) => (Object.hasOwn(LABELS, outcome) ? LABELS[outcome] : outcome);
 
 const send = (run, verb, more) => post("command", { run, verb, ...more });
 
-export function actions(card, run) {
-  const ended = card.status === "done" || card.status === "cancelled";
-  const stopped = card.status === "blocked" || card.paused || (card.status === "running" && run?.unattended);
+// A button for each command that the server says makes sense now.
+export function commandButtons(card, run, drafts) {
   const atOnce = (label, verb, kind) => button(label, () => attempt(send(card.id, verb)), kind);
-  return [
-    !ended && (stopped ? atOnce("Resume", "resume", ".primary") : atOnce("Pause", "pause")),
-    !ended && button("Note", () => leaveNote(card.id)),
-    button("Rename", () => rename(card)),
-    ended && !card.archived && atOnce("Archive", "archive"),
-    !ended && button("Cancel run", () => cancel(card), ".danger"),
-  ];
+  const buttons = {
+    resume: () => atOnce("Resume", "resume", ".primary"),
+    retry: () => atOnce("Go on", "retry", ".primary"),
+    ask: () => button("Ask", () => write(card.id, drafts, "ask")),
+    pause: () => atOnce("Pause", "pause"),
+    note: () => button("Note", () => write(card.id, drafts, "note")),
+    rename: () => button("Rename", () => rename(card)),
+    archive: () => atOnce("Archive", "archive"),
+    unarchive: () => atOnce("Unarchive", "unarchive"),
+    cancel: () => button("Cancel run", () => cancel(card), ".danger"),
+  };
+  return run?.commands.map((verb) => buttons[verb]());
 }
 
-export function leaveNote(id, title = "A note for the next agent") {
-  const text = h("textarea", { rows: 6, required: true, "aria-label": title });
-  dialog(title, text, "Send", async () => {
-    await send(id, "note", { text: text.value });
-    toast("Noted. The run's next agent will read it.");
+// What is typed in it is kept under `key` until it is sent.
+export function draftBox(drafts, key, label, attributes) {
+  const oninput = ({ target }) => drafts.set(key, target.value);
+  return h("textarea", { rows: 2, "aria-label": label, value: drafts.get(key) ?? "", oninput, ...attributes });
+}
+
+function write(id, drafts, verb) {
+  const [title, done] = {
+    note: ["A note for the agents", "Noted."],
+    ask: ["A question about this change", "Asked. The answer will show at the top of Review, and the change stays as it is."],
+  }[verb];
+  dialog(title, draftBox(drafts, verb, title, { rows: 6, required: true }), "Send", async () => {
+    await send(id, verb, { text: drafts.get(verb) });
+    drafts.remove(verb);
+    toast(done);
   });
 }
 
@@ -36,26 +54,64 @@ function cancel({ id, title }) {
   dialog("Cancel the run?", warning, "Cancel the run", () => send(id, "cancel"), ".danger");
 }
 
-// The answer names its step, so it cannot land on a later question. `sent` holds the steps answered from this page.
-export function decision(id, { step, outcomes, answer }, sent) {
-  const note = h("textarea", { rows: 2, placeholder: "A note for the agent (optional)", "aria-label": "Your note" });
-  const labels = new Map([["approve", "Approve"], ["reject", "Request changes"]]);
-  async function decide({ target }, outcome) {
-    const form = target.closest("fieldset");
-    form.disabled = true;
-    sent.add(step);
-    try {
-      await send(id, "decide", { step, outcome, text: form.querySelector("textarea").value });
-    } catch (error) {
-      toast(error.message, ".bad");
-      form.disabled = false;
-      sent.delete(step);
-    }
+// The controls that answer a question. `page` has the run's `id`, its `drafts`, the steps whose answer is being
+// `sent`, the answers that the person is `changing`, and `redraw`.
+export function answerBox(page, question) {
+  const { kind, step, outcomes, answer, url } = question;
+  if (url) return h("a.button.primary", { href: url }, "Review on GitHub");
+  const comments = kind === "change" ? page.drafts.comments() : [];
+  const submit = (verb, more) => deliver(page, step, verb, { text: page.drafts.get(step) ?? "", ...more });
+
+  function decide(outcome) {
+    const go = () => submit("decide", { step, outcome, comments: kind === "change" ? page.drafts.comments() : [], replaces: answer?.id });
+    if (outcome !== "approve" || kind !== "change" || !page.drafts.comments().length) return attempt(go());
+    const warning = h("p", {}, "The change is merged as it is. Your comments are recorded, and no agent acts on them.");
+    dialog("Approve, with comments on lines?", warning, "Approve anyway", go);
   }
-  const choice = (outcome) =>
-    button(labels.get(outcome) ?? outcome, (event) => decide(event, outcome), outcome === "approve" ? ".primary" : "");
-  return [
-    answer && h("p", { role: "status" }, `Answered “${labels.get(answer) ?? answer}”. It takes effect when the run goes on.`),
-    h("fieldset", { disabled: sent.has(step) }, note, h("div.row", {}, outcomes.map(choice))),
+
+  const given = answer && [
+    h("p", { role: "status" }, `${answer.by} answered “${labelOf(answer.outcome)}”. It takes effect when the run goes on.`),
+    answer.note && h("blockquote.text", {}, answer.note),
   ];
+  if (answer && !page.changing.has(answer.id)) {
+    return [given, button("Change the answer", () => (page.changing.add(answer.id), page.redraw()))];
+  }
+  const choice = (outcome) => button(labelOf(outcome), () => decide(outcome), outcome === "approve" ? ".primary" : "");
+  const inWords = kind === "text";
+  const placeholder = inWords ? "Your answer" : "A note for the agent (optional)";
+  return [
+    given,
+    h(
+      "fieldset",
+      { disabled: page.sent.has(step) },
+      draftBox(page.drafts, step, inWords ? "Your answer" : "Your note", { placeholder }),
+      h(
+        "div.row",
+        {},
+        inWords ? button("Answer", () => attempt(submit("note")), ".primary") : outcomes.map(choice),
+        comments.length > 0 && h("span.muted", {}, `with ${plural(comments.length, "comment")} on lines`),
+      ),
+    ),
+  ];
+}
+
+// For comments on lines when no review is asked for.
+export function commentsBox(page) {
+  const count = page.drafts.comments().length;
+  const submit = () => attempt(deliver(page, "comments", "note", { comments: page.drafts.comments() }));
+  const disabled = page.sent.has("comments");
+  return count > 0 && button(`Send ${plural(count, "comment")} as a note`, submit, ".primary", { disabled });
+}
+
+async function deliver(page, key, verb, more) {
+  page.sent.add(key);
+  page.redraw();
+  try {
+    await send(page.id, verb, more);
+    page.drafts.remove(key, ...(more.comments ?? []).map((comment) => comment.key));
+  } finally {
+    await page.reload();
+    page.sent.delete(key);
+    page.redraw();
+  }
 }

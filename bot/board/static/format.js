@@ -25,10 +25,10 @@ export function moment(seconds) {
 }
 
 const TONES = {
-  idle: ["pending", "cancelled", "skipped"],
+  idle: ["pending", "cancelled", "skipped", "archived"],
   busy: ["ready", "running"],
   asks: ["waiting", "paused", "open", "declared"],
-  warn: ["needs_revision", "needs_rework", "reject", "changed", "moved", "declined", "weaker"],
+  warn: ["needs_revision", "needs_rework", "reject", "changed", "moved", "declined", "weaker", "stopped"],
   bad: ["blocked", "failed", "fail", "undeclared"],
 };
 
@@ -37,9 +37,6 @@ export const tone = (state) => Object.keys(TONES).find((name) => TONES[name].inc
 
 export const badge = (state) => h(`span.badge.${tone(state)}`, {}, state);
 
-export function stateOf(card) {
-  if (card.paused && card.node) return "paused";
-  return card.merged && card.status === "done" ? "merged" : card.status;
-}
+export const nodeBadges = ({ state, failed }) => [badge(state), failed > 0 && [" ", h("span.badge.bad", {}, `${failed} failed`)]];
 
 export const runLink = (id, node) => ["#/run", ...[id, node].filter(Boolean).map(encodeURIComponent)].join("/");

@@ -1,10 +1,10 @@
 // Chooses the page by the address, and passes the feed on to it.
 
-import { fill, h } from "./dom.js";
+import { attempt, button, fill, h } from "./dom.js";
 import { editorPage } from "./editor.js";
 import { overviewPage } from "./overview.js";
 import { runPage } from "./run.js";
-import { follow } from "./api.js";
+import { follow, post } from "./api.js";
 
 const CONNECTION = { live: "Live", lost: "Reconnecting…", refused: "Disconnected" };
 const RESTARTED = "The board was restarted, and has a new token. Open the address that it printed.";
@@ -35,8 +35,14 @@ function show() {
   const asking = Object.values(values).filter((card) => card.asks || card.stage === "blocked").length;
   document.title = `${asking ? `(${asking}) ` : ""}${values.loop.name} · autodev`;
   document.getElementById("project").textContent = values.loop.name;
-  const alerts = [connection === "refused" && RESTARTED, values.trouble, ...(values.work?.errors ?? [])];
-  fill(document.getElementById("alerts"), alerts.filter(Boolean).map((text) => h("p.banner.bad", {}, text)));
+  const { errors = [], only } = values.work ?? {};
+  const again = button("Try again", () => attempt(post("work", { only })));
+  const alerts = [connection === "refused" && RESTARTED, values.trouble].filter(Boolean);
+  fill(
+    document.getElementById("alerts"),
+    alerts.map((text) => h("p.banner.bad", {}, text)),
+    errors.length > 0 && h("div.banner.bad", {}, errors.map((text) => h("p", {}, text)), again),
+  );
   page.update?.(values);
 }
 

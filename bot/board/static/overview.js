@@ -2,7 +2,7 @@
 
 import { attempt, button, empty, fill, h } from "./dom.js";
 import { post } from "./api.js";
-import { badge, dollars, moment, runLink, spend, stateOf, tone } from "./format.js";
+import { badge, dollars, moment, runLink, spend, tone } from "./format.js";
 
 const STAGES = {
   planning: ["Planning", "No agent is planning."],
@@ -18,8 +18,9 @@ export function overviewPage() {
   const room = {};
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", oninput: draw });
   const archived = h("input", { type: "checkbox", onchange: draw });
+  const archivedLabel = h("span");
   const [figures, notices, controls, columns] = ["div.figures", "div", "div.row", "div.kanban"].map((each) => h(each));
-  const tools = h("div.row", {}, controls, h("span.grow"), h("label.row.muted", {}, archived, "Archived"), filter);
+  const tools = h("div.row", {}, controls, h("span.grow"), h("label.row.muted", {}, archived, archivedLabel), filter);
 
   const matches = (item) => `${item.id} ${item.title}`.toLowerCase().includes(filter.value.trim().toLowerCase());
 
@@ -45,6 +46,7 @@ export function overviewPage() {
     const cards = Object.keys(values).filter((key) => key.startsWith("run:")).map((key) => values[key]);
     const shown = cards.filter((card) => matches(card) && (archived.checked || !card.archived));
     shown.sort((one, other) => other.updated_at - one.updated_at);
+    fill(archivedLabel, `Archived (${cards.filter((card) => card.archived).length})`);
     fill(controls, switches(values));
     fill(figures, figure("Spent today", ...spentToday(values.loop)), values.metrics.map((row) => figure(...row)));
     fill(
@@ -101,14 +103,13 @@ function entry({ id, title, needs }) {
 }
 
 function runCard(card) {
-  const state = stateOf(card);
-  const about = card.status === "running" || card.asks ? (card.doing ?? card.node) : card.reason;
+  const [state, about] = [card.merged ? "merged" : card.state, card.about];
   return h(
     `a.card.${tone(state)}`,
     { href: runLink(card.id), "data-key": card.id },
     h("strong", {}, card.title),
     about && h("p", {}, about),
-    h("footer", {}, badge(card.asks && !card.paused ? "waiting on you" : state), moment(card.updated_at)),
+    h("footer", {}, badge(card.archived ? "archived" : card.asks && state === "waiting" ? "waiting on you" : state), moment(card.updated_at)),
     h("footer", {}, h("code", {}, card.id), h("span", {}, spend(card))),
   );
 }

@@ -1,7 +1,7 @@
 // The tabs of a run's page.
 
-import { code, empty, h, list, titled } from "./dom.js";
-import { badge, moment, plural, runLink } from "./format.js";
+import { button, code, empty, h, list, titled } from "./dom.js";
+import { badge, moment, nodeBadges, plural, runLink } from "./format.js";
 
 // The server has parsed the Markdown into tags with no attributes.
 export function prose(items) {
@@ -24,41 +24,34 @@ export function specTab({ requirement, spec, description, input }) {
   ];
 }
 
-export function diffTab({ text, cut }) {
-  if (!text) return empty("No change yet", "The diff shows here once an agent has changed a file.");
-  const files = text.split(/^(?=diff --git )/m).map(fileDiff);
-  return [files, cut && h("p.banner.bad", {}, "This diff is cut short. Read the rest with git before you decide.")];
+const PROVING = { change: "The change is being proved now.", merge: "The target branch has moved. The merge is being proved now." };
+
+// `showLine` opens the diff at a line.
+export function proofTab({ proofs: { change, merge, pending, earlier } }, showLine) {
+  const none = pending ? PROVING[pending] : "The system runs the tests itself once there is a finished change.";
+  const old = (proof) => h("details.entry", {}, h("summary", {}, `Tree ${proof.tree.slice(0, 10)}`), proofParts(proof));
+  return [
+    change ? proofParts(change, showLine) : empty("No result yet", none),
+    change && pending && h("p.banner", {}, PROVING[pending]),
+    merge && h("section.entry", {}, h("h2", {}, "Merged with the target branch, which has moved"), proofParts(merge)),
+    earlier.length > 0 && h("details", { "data-key": "earlier" }, h("summary", {}, "Proofs of earlier commits"), earlier.map(old)),
+  ];
 }
 
-function fileDiff(text, index) {
-  const [header, ...lines] = text.replace(/\n$/, "").split("\n");
-  const first = lines.findIndex((line) => line.startsWith("@@"));
-  const [about, hunks] = first < 0 ? [lines, []] : [lines.slice(0, first), lines.slice(first)];
-  const name = header.match(/^diff --git a\/(.*) b\/\1$/)?.[1] ?? header.replace("diff --git ", "");
-  const kinds = { "+": ".added", "-": ".removed", "@": ".hunk" };
-  const count = (sign) => hunks.filter((line) => line[0] === sign).length;
-  const notes = about.filter((line) => !/^(index|---|\+\+\+) /.test(line));
-  return h(
-    "details.diff",
-    { open: lines.length < 1000, "data-key": `file ${index}` },
-    h("summary", {}, h("code", {}, name), h("span.muted", {}, ` +${count("+")} −${count("-")}`)),
-    h(
-      "pre",
-      { tabindex: 0 },
-      notes.map((line) => h("span.hunk", {}, line)),
-      hunks.map((line) => h(`span${kinds[line[0]] ?? ""}`, {}, line)),
-    ),
-  );
-}
-
-export function proofTab({ proof }) {
-  if (!proof) return empty("No proof yet", "The system runs the tests itself once there is a change.");
-  const cell = (content) => h("td", {}, content);
-  const row = ({ name, verdict, detail }) => h("tr", {}, h("th", {}, name), cell(badge(verdict)), cell(detail));
+function proofParts(proof, showLine) {
+  const row = ({ name, verdict, detail }) => h("tr", {}, h("th", {}, name), h("td", {}, badge(verdict)), h("td", {}, detail));
   const declared = proof.declares.map(({ kind, test, reason }) => `${test || kind}: ${reason}`);
+  function finding({ path, line, end, detail, code: text }) {
+    const place = `${path}:${line}${end > line ? `–${end}` : ""}`;
+    return [showLine ? button(place, () => showLine(path, line), ".quiet") : place, " ", detail, text && h("pre", {}, text)];
+  }
+  const criterion = ({ text, tests }) => [text, list(tests.map(({ name, seen }) => `${name}: ${seen}`)) || list(["no test"])];
   return [
     titled("Declared by the agent, for you to judge", list(declared)),
-    titled(`Observed on tree ${proof.tree.slice(0, 10)}`, h("table", {}, proof.rows.map(row))),
+    titled(`Observed on tree ${proof.tree.slice(0, 10)}`, h("table.proof", {}, proof.rows.map(row))),
+    titled("No test notices if these lines break", list(proof.unpinned?.map(finding))),
+    titled("There was no time to try these lines", list(proof.untried?.map(finding))),
+    titled("Acceptance criteria", list(proof.criteria?.map(criterion))),
     titled("Noticed by the system", list(proof.notices)),
     titled("Said back to the implementer", code(proof.feedback)),
   ];
@@ -69,18 +62,19 @@ export function timelineTab({ timeline, earlier }) {
   return [h("ol.timeline", {}, rows), earlier > 0 && h("p.hint", {}, `${plural(earlier, "earlier event")}.`)];
 }
 
-export function notesTab({ notes }) {
-  if (!notes.length) return empty("No notes", "A note reaches the run's next agent. Decisions show here too.");
+export function notesTab({ notes, replaced }) {
+  if (!notes.length && !replaced.length) return empty("No notes", "A note reaches the run's agents. Decisions show here too.");
   const note = ({ at, by, text, outcome, unread }) => {
     const state = outcome ? badge(outcome) : unread && h("span.muted", {}, "not read yet");
-    return h("article.entry", {}, h("div.row", {}, h("strong", {}, by), state, moment(at)), h("p.text", {}, text));
+    return h("article.entry", {}, h("div.row", {}, h("strong", {}, by), state, at && moment(at)), h("p.text", {}, text));
   };
-  return notes.map(note);
+  const unused = replaced.map(({ by, note: text, outcome }) => note({ by, text, outcome }));
+  return [notes.map(note), titled("Replaced by a later answer before they took effect", unused)];
 }
 
 export function nodesTab({ id, nodes }) {
   const row = (node) => {
-    const cells = [h("a", { href: runLink(id, node.id) }, node.id), node.type, badge(node.state), node.steps];
+    const cells = [h("a", { href: runLink(id, node.id) }, node.id), node.type, nodeBadges(node), node.steps];
     return h("tr", {}, cells.map((cell) => h("td", {}, cell)));
   };
   const heads = ["Node", "Type", "State", "Steps"].map((name) => h("th", {}, name));

@@ -3,18 +3,20 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
-from bot.engine.briefing import handoff
-from bot.engine.events import Event, StepEnded
+from bot.engine.briefing import briefing, handoff
+from bot.engine.events import Decided, Event, StepEnded
 from bot.engine.names import safe_name
 from bot.engine.result import Usage
 from bot.engine.state import Request, Run, Step
 from bot.engine.steps import FOLDED
+from bot.errors import AutodevError
 from bot.graph.model import AgentNode, Graph, Node, SubworkflowNode
 from bot.journal.ledger.mermaid import diagram
 from bot.journal.ledger.timeline import timeline, verdict, when
 from bot.journal.markdown import bullets, inline, page, quoted, section, table
+from bot.text import plural
 
 MAX_DRAWN = 100  # nodes; Mermaid refuses much larger graphs
 RECENT = 8
@@ -37,15 +39,56 @@ def pages(run: Run, events: list[Event]) -> dict[str, str]:
     return found | {"index.md": ledger.index(list(found))}
 
 
-def node_page(run: Run, path: str) -> str | None:
-    """A node's section, with its latest attempt and handoff. None if the run has no such node."""
+def node_page(run: Run, path: str, attempt: int = 0) -> str | None:
+    """A node's section, and one attempt in full: what it gave and what it was told. None if there is no such node."""
     ledger = Ledger(run)
     if path not in ledger.nodes:
         return None
-    steps = ledger.steps[path]
-    attempts = [attempt_page(step, len(steps)) for step in steps[-1:]]
-    handoffs = [handoff_page(step) for step in sorted(steps, key=lambda step: step.version)[-1:] if step.version]
-    return "\n".join([ledger.node_page(path), *attempts, *handoffs])
+    if not (step := ledger.attempt(path, attempt)):
+        return ledger.node_page(path)
+    delivered = [
+        each for each in ledger.steps[path][: ledger.numbers[step]] if each.version and each.frame is step.frame
+    ]
+    told = (
+        section(title, quoted(value) if isinstance(value, str) else _json(value))
+        for title, value in what_it_was_told(run, step).items()
+    )
+    parts = [ledger.node_page(path), attempt_page(step, ledger.numbers[step]), *map(handoff_page, delivered[-1:])]
+    return "\n".join([*parts, page("What it was told", *told)])
+
+
+def what_it_was_told(run: Run, step: Step) -> dict[str, Any]:
+    """Why a step ran and all that it was given, by heading."""
+    told, cause = briefing(run, step), step.cause
+    parts: dict[str, Any] = {}
+    if cause and cause.result:
+        result, by = cause.result, cause.ended.actor.partition(":")[2] if isinstance(cause.ended, Decided) else ""
+        ending = f"{cause.path} ended with {result.outcome}" + (f", as {by} decided." if by else ".")
+        parts["Why it ran"] = "\n\n".join(filter(None, [ending, result.summary, *result.open_issues]))
+        parts[f"Output of {cause.path}"] = None if by or isinstance(cause.node, FOLDED) else result.output
+    parts |= {
+        "Why the attempt before failed": step.failure,
+        "Rework that it was asked for": told.request and told.request.rework.model_dump(mode="json"),
+        "Answer to its rework request": told.resolution and told.resolution.answer,
+        "Notes from a maintainer": "\n\n".join(note.text for note in step.notes),
+        "Prompt": getattr(step.node, "prompt", ""),
+        "Input": {name: value for name, value in told.inputs.items() if value is not None},
+    }
+    for each in told.handoffs:
+        given = {"summary": each.summary, "output": each.output, "openIssues": list(each.open_issues)}
+        parts[f"Handoff v{each.version} of {each.node}"] = {name: value for name, value in given.items() if value}
+    return {title: value for title, value in parts.items() if value}
+
+
+def item_of(step: Step) -> str:
+    """Names the item of the nearest fan-out that a step is in, such as `#1 b.py`. Empty if it is in none."""
+    frame = step.frame
+    while frame.index is None and frame.owner:
+        frame = frame.owner.frame
+    if frame.index is None:
+        return ""
+    text = frame.item if isinstance(frame.item, str) else json.dumps(frame.item, ensure_ascii=False)
+    return f"#{frame.index} {' '.join(text[:80].split())}"
 
 
 class Ledger:
@@ -140,14 +183,31 @@ class Ledger:
         counted = pressing or [step for step in steps if step.status != "cancelled"] or steps
         return state(counted[-1]) if counted else "pending"
 
+    def failed_items(self, path: str) -> list[Step]:
+        """For each item of a fan-out, this node's last step, if it failed."""
+        last = {step.frame: step for step in self.steps[path] if step.frame.width > 1 and not step.request}
+        return [step for step in last.values() if state(step) in ("fail", "failed")]
+
+    def attempt(self, path: str, number: int = 0) -> Step | None:
+        """The attempt with this number. Without one, that of the first item that failed, or else the latest."""
+        steps = self.steps[path]
+        if not 0 <= number <= len(steps):
+            raise AutodevError(f'"{path}" has had {plural(len(steps), "attempt")}, so there is no attempt {number}.')
+        return steps[number - 1] if number else next(iter(self.failed_items(path) or steps[-1:]), None)
+
     def _node_row(self, path: str) -> tuple[str, ...]:
         link = f"[{inline(path)}]({self.folders[path]}/index.md)"
-        return link, inline(self.state_of(path)), str(len(self.steps[path]))
+        failed = len(self.failed_items(path))
+        return link, inline(self.state_of(path)) + (f", {failed} failed" if failed else ""), str(len(self.steps[path]))
 
     def _attempt_row(self, step: Step) -> tuple[str, ...]:
         number = self.numbers[step]
         handoff = f"[v{step.version}]({_handoff_name(step)})" if step.version else ""
-        return f"[{number:03}]({_attempt_name(number)})", inline(state(step)), handoff
+        return (
+            f"[{number:03}]({_attempt_name(number)})",
+            inline(" ".join([state(step), item_of(step)]).strip()),
+            handoff,
+        )
 
     def _credit(self, step: Step) -> str:
         number = self.numbers[step]
@@ -226,7 +286,7 @@ def _facts(step: Step) -> list[str]:
     facts = {
         "State": state(step),
         "Handoff": step.version and f"v{step.version}",
-        "Item": step.frame.index is not None and str(step.frame.index),
+        "Item": item_of(step),
         "After": step.cause and step.cause.path,
         "Holds": step.request and step.request.id,
         "Follows": step.resolution and step.resolution.id,

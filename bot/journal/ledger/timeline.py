@@ -44,7 +44,7 @@ def _of_step(run: Run, event: Event) -> str | None:
 
 def _of_run(event: Event) -> str | None:
     match event:
-        case events.Started() | events.Paused() | events.Resumed() | events.Archived():
+        case events.Started() | events.Paused() | events.Resumed() | events.Archived() | events.Unarchived():
             return f"{event.type} by {_who(event)}"
         case events.Blocked() | events.Cancelled() | events.Reopened() | events.Settled():
             return f"{event.type} by {_who(event)}: {event.reason}".removesuffix(": ")
