@@ -20,12 +20,14 @@ class GitHubConversation(Conversation):
         self._api = api
         self._accounts = accounts
         self._threads: dict[int, list[Json]] = {}  # inline comments by pull request, so that five replies need one list
+        self._listed: dict[int, list[Json]] = {}  # comments just read, which spares the next `say` a list
 
     def can_write(self, login: str | None) -> bool:
         return self._accounts.can_write(login)
 
     def comments(self, number: int) -> list[Comment]:
-        return self._theirs(self._api.pages(f"issues/{number}/comments"))
+        self._listed[number] = list(self._api.pages(f"issues/{number}/comments"))
+        return self._theirs(self._listed[number])
 
     def inline_comments(self, number: int) -> list[Comment]:
         if not (listed := self._inline(number, afresh=True)):
@@ -50,6 +52,7 @@ class GitHubConversation(Conversation):
     def forget_threads(self) -> None:
         """Another tick may have replied since they were read."""
         self._threads.clear()
+        self._listed.clear()
 
     def shown(self, body: str) -> str:
         return visible_text(body)
@@ -80,7 +83,8 @@ class GitHubConversation(Conversation):
             return known_id
 
         def find() -> Json:
-            return self._ours(self._api.pages(f"issues/{number}/comments"), key)
+            listed = self._listed.pop(number, None)
+            return self._ours(self._api.pages(f"issues/{number}/comments") if listed is None else listed, key)
 
         comment = find() or self._create(f"issues/{number}/comments", {"body": body}, find)
         if comment["body"].rstrip() != body.rstrip():

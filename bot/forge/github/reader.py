@@ -1,9 +1,12 @@
 """Reads pull requests, their rules and the labelled issues, in one query unless a list is long."""
 
+import math
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import partial
 
 from bot.forge.github.accounts import Accounts
-from bot.forge.github.api import Api, Json, document, look_document, nodes
+from bot.forge.github.api import PAGE, Api, Json, document, look_document, nodes
 from bot.forge.github.conversation import issue_of
 from bot.forge.github.merging import BranchRules, rules_of
 from bot.forge.github.pulls import is_ours, long_lists, pull_of
@@ -57,11 +60,18 @@ class Reader:
         return repository
 
     def _issues(self, page: Json, labels: Sequence[str]) -> list[Issue]:
-        found = nodes(page)
-        while page is None or _next_page(page):
-            page = self._ask(document("issues"), labels=labels, issues=page and _next_page(page))["issues"]
-            found += nodes(page)
-        return [issue_of(node, labels, self._api.address.slug) for node in found]
+        """A page holds 100, so the second request also asks for the last 100. That makes two requests for 300."""
+        found = {node["number"]: node for node in nodes(page)}
+        while page is None or (_next_page(page) and len(found) < page.get("totalCount", math.inf)):
+            ask = partial(self._ask, document("issues"), labels=labels, issues=page and _next_page(page))
+            answer = None
+            if 0 < len(found) <= PAGE:
+                with suppress(ForgeUnavailable):  # 200 may take longer than GitHub allows a query
+                    answer = ask(withNewest=True)
+            answer = answer or ask(withNewest=False)
+            page = answer["issues"]
+            found |= {node["number"]: node for node in (*nodes(page), *nodes(answer.get("newest")))}
+        return [issue_of(found[number], labels, self._api.address.slug) for number in sorted(found)]
 
     def _pull(self, node: Json) -> Pull:
         for _ in range(_MORE_PAGES):

@@ -8,6 +8,7 @@ from bot.backlog.issue_form import read_form
 from bot.engine.events import Cancelled, Noted, StepWaiting
 from bot.engine.state import Run, Step
 from bot.forge.commands import commands
+from bot.forge.feedback import references
 from bot.forge.markup import fit, strip_invisible, visible_text
 from bot.forge.snapshot import Comment, Issue
 from bot.forge.wording import comments as wording
@@ -19,28 +20,45 @@ from bot.loop.tick.backlog_sync import revise
 from bot.loop.tick.context import Tick
 
 MAX_DISCUSSION_LENGTH = 60_000  # the newest comments are kept
+MAX_LABELLERS = 10  # people whose rights are looked up in one tick
 
 
 def refresh_issue_approvals(tick: Tick) -> None:
-    """Rights are asked after once for each change to an issue."""
+    """Finds out who vouched for each new or changed issue. Asking for a person's rights costs a request."""
     control = tick.control
     control.issues = {number: approval for number, approval in control.issues.items() if number in tick.issues}
     control.told = {number: said for number, said in control.told.items() if number in tick.issues}
-    for number, issue in tick.issues.items():
-        approval = control.issues.get(number) or IssueApproval(spent=_last_go_ahead(tick, number))
-        if approval.weighed != (state := digest(issue.labelled_at, text_digest(issue))):
-            if issue.labelled_at > approval.vouched and tick.conversation.can_write(issue.labelled_by):
-                approval.vouched = issue.labelled_at
+    running = {facts_of(run).issue for run in tick.unfinished}
+    labellers: set[str | None] = set()
+    # An issue form labels in its author's name. Hundreds of those must not keep a maintainer's label waiting.
+    for issue in sorted(tick.issues.values(), key=lambda each: (each.labelled_by == each.author, -each.labelled_at)):
+        known = control.issues.get(issue.number)
+        if known and known.weighed == _labelling_digest(issue):
+            continue
+        if issue.labelled_by not in labellers and len(labellers) >= MAX_LABELLERS and issue.number not in running:
+            control.issues.setdefault(issue.number, IssueApproval(spent=_last_go_ahead(tick, issue.number)))
+            continue  # until a later tick
+        labellers.add(issue.labelled_by)
+        approval = known or IssueApproval(spent=_last_go_ahead(tick, issue.number))
+        if issue.labelled_at > approval.vouched and tick.conversation.can_write(issue.labelled_by):
+            approval.vouched = issue.labelled_at
+        if 0 < approval.vouched <= (issue.edited_at or 0):  # only then do the author's rights matter
             approval.by_maintainer = tick.conversation.can_write(issue.author)
-            approval.weighed = state
-        control.issues[number] = approval
+        approval.weighed = _labelling_digest(issue)
+        control.issues[issue.number] = approval
+
+
+def _labelling_digest(issue: Issue) -> str:
+    return digest(issue.labelled_at, text_digest(issue))
 
 
 def without_runs(tick: Tick) -> list[tuple[Issue, IssueApproval]]:
     """In the order of their go-aheads."""
     running = {facts_of(run).issue for run in tick.unfinished}
     found = [
-        (tick.issues[number], approval) for number, approval in tick.control.issues.items() if number not in running
+        (tick.issues[number], approval)
+        for number, approval in tick.control.issues.items()
+        if number not in running and (approval.weighed or approval.vouched)
     ]
     return sorted(found, key=lambda each: (each[1].vouched, each[0].number))
 
@@ -60,7 +78,7 @@ def take_issue(tick: Tick, issue: Issue) -> tuple[dict[str, Any], Facts]:
             discussion.append({"by": comment.author, "text": text})
     tick.control.heard |= {comment.id: comment.created for comment, _ in said if not commands(comment.body)}
     facts = Facts(origin="issue", issue=issue.number, vouched=approval.vouched, issue_text=text_digest(issue))
-    sources = [_description(issue, approval), *(source_of(tick, comment, text) for comment, text in said)]
+    sources = [_description(tick, issue), *(source_of(tick, comment, text) for comment, text in said)]
     requirement |= attachments(tick, sources, known=[issue.number])
     return requirement | ({"comments": discussion[::-1]} if discussion else {}), facts
 
@@ -76,12 +94,13 @@ def follow_issue(tick: Tick, journal: Journal) -> None:
         return
     issue = tick.issues[facts.issue]
     if approval.vouched > facts.vouched:
-        replies = [] if approval.by_maintainer else _replies(tick, issue, facts.vouched, approval.vouched)
+        by_maintainer = tick.conversation.can_write(issue.author)
+        replies = [] if by_maintainer else _replies(tick, issue, facts.vouched, approval.vouched)
         tick.append(journal, *replies, facts_event(Facts(vouched=approval.vouched)))
     approval.spent = approval.vouched
     if text_digest(issue) != facts.issue_text and approval.trusts_text(issue):
         revise(tick, journal, _requirement(tick, issue))
-        attach(tick, journal, [_description(issue, approval)])
+        attach(tick, journal, [_description(tick, issue)])
         tick.set_facts(journal, Facts(issue_text=text_digest(issue)))
 
 
@@ -115,10 +134,11 @@ def source_of(tick: Tick, comment: Comment, text: str) -> Source:
     return Source(text, comment, comment.created if tick.conversation.can_write(comment.author) else None)
 
 
-def _description(issue: Issue, approval: IssueApproval) -> Source:
+def _description(tick: Tick, issue: Issue) -> Source:
     """Only a maintainer's own reference vouches for what it refers to."""
-    written = issue.edited_at or 0 if approval.by_maintainer else None
-    return Source(f"{issue.title}\n\n{visible_text(issue.body)}", issue.number, written)
+    text = f"{issue.title}\n\n{visible_text(issue.body)}"
+    vouches = references(text, tick.project.links.home) and tick.conversation.can_write(issue.author)
+    return Source(text, issue.number, (issue.edited_at or 0) if vouches else None)
 
 
 def _counts(tick: Tick, issue: Issue, approval: IssueApproval, comment: Comment) -> bool:

@@ -17,6 +17,7 @@ from bot.loop.tick.issues import has_unapproved_edit, without_runs
 from bot.loop.tick.red_checks import check_warnings
 
 MAX_ISSUE_COMMENTS = 20  # told in one tick: GitHub limits how fast comments are made
+MANY_ISSUES = 10
 
 
 def update_status_comments(tick: Tick, journal: Journal) -> None:
@@ -40,11 +41,16 @@ def update_status_comments(tick: Tick, journal: Journal) -> None:
 
 
 def update_issue_comments(tick: Tick) -> None:
-    """Those that have no run yet. One whose run is over keeps that run's last word."""
+    """Tells each issue that has no run yet where it stands. One whose run is over keeps that run's last word.
+
+    When many are labelled at once, none gets a first comment: the dashboard lists them, and nobody's inbox fills up.
+    """
     told, texts = tick.control.told, {}
     for issue, approval in without_runs(tick):
         if (hold := approval.hold(issue)) != "over" or issue.number in told:
             texts[issue.number] = wording.held(issue, hold) if hold else wording.QUEUED
+    if len(untold := texts.keys() - told.keys()) >= MANY_ISSUES:
+        told |= {number: PostedComment(digest=digest(texts[number])) for number in sorted(untold)}
     news = (number for number, text in texts.items() if number not in told or told[number].digest != digest(text))
     for number in islice(news, MAX_ISSUE_COMMENTS):
         told[number] = _comment(tick, number, texts[number], told.get(number))
