@@ -6,7 +6,7 @@ import click
 
 from bot.cli.terminal import here, say
 from bot.onboarding.doctor.checks import run_checks
-from bot.proof.wording import count
+from bot.text import plural
 
 _MARKS = {"ok": ("ok", "green"), "warning": ("warn", "yellow"), "unknown": ("?", "yellow"), "fault": ("FAULT", "red")}
 _MARGIN = "\n" + " " * 8
@@ -28,5 +28,6 @@ def doctor(no_sandbox: bool) -> int:
             if finding.fix:
                 say(f"        {finding.fix}")
             levels[finding.level] += 1
-    say(f"\n{count(levels['fault'], 'fault')}, {count(levels['warning'], 'warning')}, {levels['unknown']} not checked.")
+    faults, warnings = plural(levels["fault"], "fault"), plural(levels["warning"], "warning")
+    say(f"\n{faults}, {warnings}, {levels['unknown']} not checked.")
     return int(bool(levels["fault"]))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.proof.assertions import bodies, checkers, checks
-from bot.proof.results import Case
+from bot.proof.results import Case, leaf
 
 
 @dataclass(frozen=True)
@@ -108,16 +108,3 @@ class Change:
 def _nearness(path: str, case: Case) -> tuple[int, int]:
     words, known = set(re.findall(r"\w+", path)), set(re.findall(r"\w+", case.id))
     return len(words & known), -len(words - known)
-
-
-def leaf(name: str) -> str:
-    """A test's name as its source spells it: no class, suite, parameters or Go subtest."""
-    if go := re.match(r"(Test\w*)/", name):
-        return go[1]
-    return re.split(r"::| > ", without_parameters(name))[-1]
-
-
-def without_parameters(name: str) -> str:
-    if not name.endswith("]"):
-        return name
-    return python[0] if (python := re.match(r"[\w:]+(?=\[)", name)) else re.sub(r" \[\d+\]$", "", name)

@@ -8,9 +8,9 @@ from functools import cached_property
 
 from pydantic import JsonValue
 
-from bot.proof.change import without_parameters
 from bot.proof.model import Declaration
-from bot.proof.wording import clip, printable
+from bot.proof.results import printable, without_parameters
+from bot.text import clip
 
 MAX_DECLARATIONS = 200
 FORMS = (

@@ -1,12 +1,12 @@
 """What the rows of a proof are judged from, and what each of them concludes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from bot.proof.change import Change
 from bot.proof.model import Row
 from bot.proof.results import Case, Observation
-from bot.proof.wording import tail
+from bot.text import bullets, clip, tail
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,11 @@ class Finding:
 def described(case: Case) -> str:
     what = f"{case.id} could not be loaded" if case.outcome == "unloaded" else case.id
     return f"{what}: {' '.join(case.detail.split())}" if case.detail else what
+
+
+def listing(lines: Iterable[str]) -> str:
+    """A list that stays short, however large the suite."""
+    return bullets((clip(line, 500) for line in lines), 20)
 
 
 def with_output(text: str, run: Observation) -> str:

@@ -1,9 +1,9 @@
 """Green: the test command, and each further check, passes on the change."""
 
-from bot.proof.evidence import Finding, described, with_output
+from bot.proof.evidence import Finding, described, listing, with_output
 from bot.proof.model import Row, Verdict
 from bot.proof.results import SETUP, Case, Observation
-from bot.proof.wording import bullets, count, some
+from bot.text import plural, some
 
 _FEW_FILES = 3  # so few may be tests that were written ahead of their code
 
@@ -37,14 +37,14 @@ def new_failures(base: Observation, run: Observation) -> list[Case]:
 
 def green(base: Observation, run: Observation, must_report: bool, has_tests: bool = True) -> Finding:
     if fault := _fault(base, run, must_report, has_tests):
-        listed = bullets([described(case) for case in new_failures(base, run)])
+        listed = listing(map(described, new_failures(base, run)))
         return Finding(_row("failed", fault), with_output(f"Green: {fault}\n{listed}".strip(), run))
     notices: tuple[str, ...] = (f"Flaky, passed when run again: {some(run.flaky, 10)}.",) if run.flaky else ()
     if not run.runners and run.code == 0:
         return Finding(_row("weaker", "The test command exits with 0. It gives no per-test results."), notices=notices)
     if not run.cases:
         return Finding(_row("skipped", "The project has no tests yet."))
-    detail = f"{count(len(run.passes), 'test')} passed."
+    detail = f"{plural(len(run.passes), 'test')} passed."
     if old := [case.id for case in run.failures]:
         detail += f" {len(old):,} failed, as on the base."
         notices += (f"Failing before this change, and still: {some(old, 10)}.",)
@@ -57,7 +57,7 @@ def _fault(base: Observation, run: Observation, must_report: bool, has_tests: bo
     if run.timed_out:
         return "The test command timed out."
     if failures := new_failures(base, run):
-        return f"{count(len(failures), 'test')} failed: {some([case.id for case in failures])}."
+        return f"{plural(len(failures), 'test')} failed: {some([case.id for case in failures])}."
     if not (has_tests or run.cases or base.cases) and run.code == base.code:
         return None
     if run.unfinished:

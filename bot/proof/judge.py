@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pydantic import JsonValue
 
 from bot.proof import declarations
-from bot.proof.evidence import Evidence, Finding
+from bot.proof.evidence import Evidence, Finding, listing
 from bot.proof.kept import kept
 from bot.proof.model import Declaration, Proof, Row
 from bot.proof.red import red
-from bot.proof.wording import bullets, printable, some
+from bot.proof.results import printable
+from bot.text import some
 
 
 def refusal_by_paths(paths: Sequence[str], forbidden: Sequence[str]) -> Finding | None:
@@ -20,7 +21,7 @@ def refusal_by_paths(paths: Sequence[str], forbidden: Sequence[str]) -> Finding 
     if forbidden:
         row = Row(name="Change", verdict="failed", detail=f"Touches protected paths: {some(forbidden)}.")
         return Finding(
-            row, f"No agent may change these protected paths. Put them back as they were:\n{bullets(forbidden)}"
+            row, f"No agent may change these protected paths. Put them back as they were:\n{listing(forbidden)}"
         )
     return None
 
@@ -31,7 +32,7 @@ def red_and_kept(evidence: Evidence, declares: JsonValue) -> tuple[list[Finding]
     findings = [red(evidence, any(one.kind == "no-failing-test" for one in usable)), kept_finding]
     if faults:
         forms = "\n".join(declarations.FORMS)
-        reminder = f"{bullets(faults)}\noutput.declares is a list, and each item has one of these forms:\n{forms}"
+        reminder = f"{listing(faults)}\noutput.declares is a list, and each item has one of these forms:\n{forms}"
         findings.append(Finding(Row(name="Declarations", verdict="undeclared", detail=faults[0]), reminder))
     return findings, declared
 

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from bot.proof.change import Change, leaf, without_parameters
+from bot.proof.change import Change
 from bot.proof.declarations import FORMS, Loss, Subject
-from bot.proof.evidence import Evidence, Finding
+from bot.proof.evidence import Evidence, Finding, listing
 from bot.proof.model import Declaration, Row, Verdict
-from bot.proof.results import Case, Observation
+from bot.proof.results import Case, Observation, leaf, without_parameters
 from bot.proof.tampering import changed_doctests, emptied_tests, runner_tampering
-from bot.proof.wording import bullets, clip, count, some
+from bot.text import clip, plural, some
 
 SHOWN = 10
 
@@ -58,7 +58,7 @@ def _without_formatting(lines: Sequence[str]) -> set[str]:
 def _intact(evidence: Evidence) -> Row:
     base = evidence.base
     if base.passes:
-        return _row("passed", f"The base's {count(len(base.passes), 'passing test')} still passed.")
+        return _row("passed", f"The base's {plural(len(base.passes), 'passing test')} still passed.")
     if base.ok and not base.runners:
         return _row("weaker", "The base's tests pass on the new code. Only the exit code is known.")
     return _row("skipped", "No test passed on the base.")
@@ -73,7 +73,7 @@ def _summary(lost: Sequence[Loss]) -> str:
 
 def _reminder(unexcused: Sequence[Loss], declarations: Sequence[Declaration]) -> str:
     lines = [f"{loss.subject}: {loss.how}. {' '.join(loss.detail.split())}".strip() for loss in unexcused]
-    parts = ["Kept: the base's tests must still run and pass in their original versions.", bullets(lines)]
+    parts = ["Kept: the base's tests must still run and pass in their original versions.", listing(lines)]
     if len(unexcused) > SHOWN:
         files = Counter(loss.subject.file for loss in unexcused)
         parts.append(f"By file: {some([f'{file} ({number})' for file, number in files.items()], 50)}.")

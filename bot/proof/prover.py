@@ -20,8 +20,8 @@ from bot.proof.red import failing_without
 from bot.proof.results import Observation
 from bot.proof.risk import notices
 from bot.proof.runner import ResultCache, Runner
-from bot.proof.wording import count, some
 from bot.sandbox.environment import Environment
+from bot.text import plural, some
 
 Stop = threading.Event | None
 
@@ -52,7 +52,7 @@ class Prover:
         if not run.cases:
             return "The base has no tests."
         failing = f" Failing already: {some([case.id for case in run.failures])}." if run.failures else ""
-        return f"{count(len(run.passes), 'test')} passed on the base.{failing}"
+        return f"{plural(len(run.passes), 'test')} passed on the base.{failing}"
 
     def prove(
         self,

@@ -4,7 +4,7 @@ from bot.proof.declarations import FORMS
 from bot.proof.evidence import Evidence, Finding
 from bot.proof.model import Row, Verdict
 from bot.proof.results import Case, Observation
-from bot.proof.wording import count, some
+from bot.text import plural, some
 
 
 def red(evidence: Evidence, declared: bool) -> Finding:
@@ -33,10 +33,10 @@ def _without(case: Case, evidence: Evidence) -> Observation:
 def _by_test(evidence: Evidence) -> Row | None:
     if failed := failing_without(evidence):
         names = some([case.id for case in failed])
-        return _row("passed", f"{count(len(failed), 'test')} failed without the change: {names}.")
+        return _row("passed", f"{plural(len(failed), 'test')} failed without the change: {names}.")
     fresh = [case for case in evidence.green.passes if _is_new_or_edited(case, evidence)]
     if unloaded := [case.id for case in fresh if _could_not_load(case, evidence)]:
-        detail = f"{count(len(unloaded), 'test')} could not load without the change: {some(unloaded)}."
+        detail = f"{plural(len(unloaded), 'test')} could not load without the change: {some(unloaded)}."
         return _row("weaker", f"{detail} No assertion was seen to fail.")
     if inside := [case.id for case in fresh if _is_inside_source(case, evidence)]:
         return _row("weaker", f"New inside source files, so not run without the change: {some(inside)}.")

@@ -22,7 +22,8 @@ class Case:
     file: str  # Go has a package here, and a JUnit report may have a class
     name: str
     outcome: Outcome
-    detail: str = ""
+    detail: str = ""  # the error, or the reason for a skip
+    seconds: float = field(default=0, compare=False)  # 0 if the runner does not say
 
     @property
     def id(self) -> str:
@@ -48,6 +49,8 @@ class Observation:
     cases: dict[str, Case] = field(default_factory=dict)
     flaky: tuple[str, ...] = ()
     rewrote: bool = False  # the run wrote to committed files
+    seconds: float = 0
+    denied: tuple[str, ...] = ()  # what the sandbox refused it
 
     @property
     def ok(self) -> bool:
@@ -62,13 +65,17 @@ class Observation:
         return [case for case in self.cases.values() if case.outcome == "passed"]
 
     @property
+    def skips(self) -> list[Case]:
+        return [case for case in self.cases.values() if case.outcome == "skipped"]
+
+    @property
     def files(self) -> set[str]:
         return {case.file for case in self.cases.values()}
 
     @property
     def explains_its_code(self) -> bool:
-        """Whether its failing tests may be why it did not exit with 0. A probed runner's are not, but Django's are."""
-        return bool(self.failures) and not {"JUnit", "unittest"}.isdisjoint(self.runners)
+        """Whether its failing tests may be why it did not exit with 0. A probed runner's are not."""
+        return bool(self.failures) and not {"JUnit", "TAP"}.isdisjoint(self.runners)
 
     def fails(self, test: str) -> bool:
         return test in self.cases and self.cases[test].bad
@@ -84,3 +91,21 @@ class Observation:
         cases = self.cases | passed
         code = self.code if any(case.bad for case in cases.values()) else rerun.code
         return replace(self, code=code, cases=cases, flaky=(*self.flaky, *passed))
+
+
+def leaf(name: str) -> str:
+    """A test's name as its source spells it: no class, suite, parameters or Go subtest."""
+    if go := re.match(r"(Test\w*)/", name):
+        return go[1]
+    return re.split(r"::| > ", without_parameters(name))[-1]
+
+
+def without_parameters(name: str) -> str:
+    if not name.endswith("]"):
+        return name
+    return python[0] if (python := re.match(r"[\w:]+(?=\[)", name)) else re.sub(r" \[\d+\]$", "", name)
+
+
+def printable(text: str) -> str:
+    """Names that are not UTF-8 hold surrogates, which no journal or comment can carry."""
+    return text.encode(errors="replace").decode()

@@ -9,8 +9,8 @@ from typing import Literal
 from bot.git.patterns import Patterns
 from bot.proof.change import Change
 from bot.proof.paths import RUNNER_FILES
-from bot.proof.wording import some
 from bot.sandbox.manifests import MANIFESTS
+from bot.text import some
 
 MANY_FILES = 20
 

@@ -42,6 +42,18 @@ def pip(*specs):
     return _once("pip", specs, install)
 
 
+def maven(files):
+    """A local Maven repository with all that `mvn test` needs in a project of these files."""
+
+    def download(folder):
+        for path, text in files.items():
+            (folder / "project" / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / "project" / path).write_text(text)
+        _run("mvn", "--batch-mode", "--file", folder / "project", f"-Dmaven.repo.local={folder / 'jars'}", "test")
+
+    return _once("maven", files.values(), download) / "jars"
+
+
 def sdist(name, version):
     """A Python package's unpacked source archive. It is shared: copy it before changing it."""
 

@@ -1,28 +1,36 @@
-# Runs `cargo test` so that it names every test and goes on past a failing target, and keeps what it prints.
+# Runs `cargo test` or `cargo nextest run` so that it names every test, and keeps what it prints.
 
 cargo=$1
 shift
 toolchain=
 case "${1-}" in +*) toolchain=$1 && shift ;; esac
-if [ "${1-}" != test ] || [ -z "${AUTODEV_REPORTS-}" ] || [ -n "${AUTODEV_TESTING-}" ]; then
-    exec "$cargo" $toolchain "$@"
-fi
-shift
+case "${1-} ${2-}" in
+    "test "* | "t "*) runner=cargo command=test && shift ;;
+    "nextest run" | "nextest r") runner=nextest command="nextest run --status-level all --color never" && shift 2 ;;
+    *) exec "$cargo" $toolchain "$@" ;;
+esac
+. "$AUTODEV_PROBES/hooks.sh"
 
+separator=--
 for argument; do
     shift
     case $argument in
-        -q | --quiet | -v | -vv | --verbose | --format=terse | --no-fail-fast) ;;
-        *) set -- "$@" "$argument" ;;
+        -q | --quiet | -v | -vv | --verbose | --format=terse | --no-fail-fast | --fail-fast) ;;
+        --status-level=* | --color=*) ;;
+        --status-level | --color) drop_value=1 ;;
+        --) separator= && set -- "$@" -- ;;
+        *) if [ -n "${drop_value-}" ]; then drop_value=; else set -- "$@" "$argument"; fi ;;
     esac
 done
-
-export AUTODEV_TESTING=1 CARGO_TERM_QUIET=false CARGO_TERM_VERBOSE=false
-report=$(mktemp "$AUTODEV_REPORTS/cargo.XXXXXX")
-status=$(mktemp)
-pwd -P >"$report"
-{ "$cargo" $toolchain test --no-fail-fast "$@" 2>&1; echo $? >"$status"; } | tee -a "$report"
-if [ -n "${AUTODEV_GO_ON-}" ] && grep -q '^test result: .*FAILED' "$report"; then
-    exit 0
+[ "$on_failure" = stop ] || command="$command --no-fail-fast"
+if [ -n "$cargo_names" ]; then
+    [ $runner = nextest ] && command="$command --no-tests=pass"
+    set -- "$@" $separator $cargo_names
 fi
-exit "$(cat "$status")"
+[ $runner = cargo ] && command="--config term.quiet=false --config term.verbose=false $command"
+
+report=$(new_report $runner)
+status=$(mktemp "$AUTODEV_PROBES/status.XXXXXX")
+pwd -P >"$report"
+{ without_hooks "$cargo" $toolchain $command "$@" 2>&1; echo $? >"$status"; } | tee -a "$report"
+finish "$(cat "$status")" '^test result: .*FAILED|^ +Summary .* (failed|timed out)' "$report"

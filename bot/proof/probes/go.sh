@@ -2,18 +2,34 @@
 
 go=$1
 shift
-if [ "${1-}" != test ] || [ -z "${AUTODEV_REPORTS-}" ] || [ -n "${AUTODEV_TESTING-}" ]; then
-    exec "$go" "$@"
-fi
+[ "${1-}" = test ] || exec "$go" "$@"
 shift
+. "$AUTODEV_PROBES/hooks.sh"
 
+patterns= packages= filtered=
 for argument; do
     shift
     case $argument in
         -failfast | --failfast) ;;
+        -run | -run=* | --run | --run=*) filtered=1 && set -- "$@" "$argument" ;;
+        -*) set -- "$@" "$argument" ;;
+        ./... | ./*/...)
+            # After a flag that takes packages, such as -coverpkg, a pattern is that flag's value.
+            if [ -z "$only_files" ] || [ "${previous-}" = -coverpkg ]; then
+                set -- "$@" "$argument"
+            else
+                chosen=$("$go" list -e "$argument" | grep -F -x "$only_files")
+                patterns=1 packages=$packages$chosen
+                set -- "$@" $chosen
+            fi
+            ;;
         *) set -- "$@" "$argument" ;;
     esac
+    previous=$argument
 done
+[ -n "$patterns" ] && [ -z "$packages" ] && set -- -run '^$' "$@" ./... && filtered=1
+[ -n "$go_pattern" ] && [ -z "$filtered" ] && set -- -run "$go_pattern" "$@"
+[ "$on_failure" = stop ] && set -- -failfast "$@"
 
 show() {
     case " $* " in
@@ -22,10 +38,7 @@ show() {
     esac
 }
 
-report=$(mktemp "$AUTODEV_REPORTS/go.XXXXXX")
-status=$(mktemp)
-{ AUTODEV_TESTING=1 "$go" test -json "$@"; echo $? >"$status"; } | tee "$report" | show "$@"
-if [ -n "${AUTODEV_GO_ON-}" ] && grep -q -e '"Action":"fail"' -e '^FAIL.* failed]$' "$report"; then
-    exit 0
-fi
-exit "$(cat "$status")"
+report=$(new_report go)
+status=$(mktemp "$AUTODEV_PROBES/status.XXXXXX")
+{ without_hooks "$go" test -json "$@"; echo $? >"$status"; } | tee "$report" | show "$@"
+finish "$(cat "$status")" '"Action":"fail"|^FAIL.* failed]$' "$report"

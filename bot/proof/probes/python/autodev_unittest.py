@@ -1,54 +1,85 @@
-"""Reports the results of unittest's own runner."""
+"""Reports the results of unittest's own runner, which Django's is built on."""
 
+import functools
+import os
 import sys
+import time
 import unittest
 from pathlib import Path
 
-from autodev_report import Report, is_outermost, is_wanted, wanted_files
+from autodev_report import REQUEST, Report, hide_hooks, is_wanted
+
+_OUTCOMES = {"addSuccess": "passed", "addSkip": "skipped", "addExpectedFailure": "skipped"}
+_FAILURES = ("addFailure", "addError", "addSubTest", "addUnexpectedSuccess")
+_clock = time.perf_counter  # held now, since tests replace it
 
 
 def install():
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        return
     run = unittest.TextTestRunner.run
 
+    @functools.wraps(run)
     def run_and_report(runner, suite):
-        if not is_outermost():
+        if Report.is_open:
             return run(runner, suite)
-        report, wanted = Report("unittest"), wanted_files()
-        if wanted is not None:
-            suite = unittest.TestSuite(test for test in _leaves(suite) if is_wanted(_place(test)[0], wanted))
-        runner.failfast = False
+        report = Report("unittest")
+        if REQUEST["only"]:
+            suite = unittest.TestSuite(filter(_is_chosen, _leaves(suite)))
+        runner.failfast = REQUEST["on_failure"] == "stop"
+        if hasattr(suite, "failfast"):  # Django's parallel suite
+            suite.failfast = runner.failfast
         runner.resultclass = _reporting(runner.resultclass, report)
         result = run(runner, suite)
         report.close(finished=not result.shouldStop)
-        if report.explains_exit:
-            result.wasSuccessful, result.testsRun = lambda: True, result.testsRun or 1
+        if report.exits_with_0:
+            result.failures, result.errors, result.unexpectedSuccesses = [], [], []
+            result.testsRun = result.testsRun or 1
         return result
 
     unittest.TextTestRunner.run = run_and_report
+    for name in ("discover", "loadTestsFromName"):  # these import the tests
+        setattr(unittest.TestLoader, name, _after_hiding_hooks(getattr(unittest.TestLoader, name)))
+
+
+def _after_hiding_hooks(method):
+    @functools.wraps(method)
+    def call(*arguments, **options):
+        hide_hooks()
+        return method(*arguments, **options)
+
+    return call
 
 
 def _reporting(result_class, report):
-    def recording(method, outcome):
+    last_result_at = _clock()
+
+    def recording(method):
         def record(result, test, *details):
+            nonlocal last_result_at
             error = next((item for item in details if isinstance(item, tuple)), None)
             if method != "addSubTest" or error:
                 file, name = _place(test)
-                failure = "failed" if name else "unloaded"
-                detail = f"{error[0].__name__}: {error[1]}" if error else ""
-                report.case(file, name, outcome or failure, detail)
+                outcome = _OUTCOMES.get(method) or ("failed" if name else "unloaded")
+                detail = f"{error[0].__name__}: {error[1]}" if error else "".join(map(str, details))
+                report.case(file, name, outcome, detail[:400] if name else detail, _clock() - last_result_at)
+                last_result_at = _clock()
             getattr(result_class, method)(result, test, *details)
 
         return record
 
-    outcomes = {"addSuccess": "passed", "addSkip": "skipped", "addExpectedFailure": "skipped"}
-    methods = (*outcomes, "addFailure", "addError", "addSubTest", "addUnexpectedSuccess")
-    return type("Result", (result_class,), {method: recording(method, outcomes.get(method)) for method in methods})
+    return type("Result", (result_class,), {method: recording(method) for method in (*_OUTCOMES, *_FAILURES)})
 
 
 def _leaves(suite):
     if isinstance(suite, unittest.TestSuite):
         return [leaf for test in suite for leaf in _leaves(test)]
     return [suite]
+
+
+def _is_chosen(test):
+    file, name = _place(test)
+    return is_wanted(file, name or None)
 
 
 def _place(test):

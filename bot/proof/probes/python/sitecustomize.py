@@ -1,23 +1,18 @@
-"""Python imports this as it starts. It hooks unittest where that may be the runner, then gives way to the real one."""
+"""Python imports this as it starts. It installs the probes, then runs the `sitecustomize` that it hides."""
 
 import importlib.machinery
 import importlib.util
-import os
 import sys
 
-
-def _may_run_unittest():
-    words = " ".join(word.rpartition("/")[2] for word in getattr(sys, "orig_argv", ())[1:])
-    return "test" in words and "pytest" not in words and "AUTODEV_TESTING" not in os.environ
+import autodev_startup
 
 
 def _run_the_shadowed_one():
-    here = __file__.rpartition("/")[0]
-    spec = importlib.machinery.PathFinder.find_spec(__name__, [folder for folder in sys.path if folder != here])
+    others = [folder for folder in sys.path if folder != autodev_startup.HERE]
+    spec = importlib.machinery.PathFinder.find_spec(__name__, others)
     if spec and spec.loader:
         spec.loader.exec_module(importlib.util.module_from_spec(spec))
 
 
-if _may_run_unittest():
-    importlib.import_module("autodev_unittest").install()
+autodev_startup.install(getattr(sys, "orig_argv", [])[1:])
 _run_the_shadowed_one()
