@@ -1,7 +1,7 @@
 """The `init` command, which sets a repository up."""
 
+import os
 import sys
-from dataclasses import replace
 from urllib.parse import urlsplit
 
 import click
@@ -10,9 +10,10 @@ from bot.cli.terminal import here, say
 from bot.config.model import CONFIG_PATH, Adapter, Lane
 from bot.errors import AutodevError
 from bot.loop.project import Project
+from bot.onboarding import own_files
+from bot.onboarding.discover import Discovery, discover, guess
 from bot.onboarding.install_source import find_source
-from bot.onboarding.proposal import installs_already, propose, remaining_steps, toolchain_of, write_new
-from bot.onboarding.toolchain import Toolchain
+from bot.onboarding.proposal import installs_already, propose, remaining_steps, repository_of, write_new
 
 _ADAPTERS = click.Choice[Adapter](["anthropic", "openai", "openai-chat"])
 _OTHER_KEY = "MODEL_API_KEY"  # a provider's usual variable is never sent to another address
@@ -25,32 +26,46 @@ _OTHER_KEY = "MODEL_API_KEY"  # a provider's usual variable is never sent to ano
 @click.option("--model", help="The model's name, as the provider spells it.")
 @click.option("--base-url", metavar="URL", help="The API's address, when it is not the provider's own.")
 @click.option("--local", is_flag=True, help="Write no workflows: you will use `autodev run`.")
+@click.option("--guess", "guess_only", is_flag=True, help="Try nothing in the sandbox: guess from the files.")
 def init(
-    origin: str | None, test: str | None, adapter: Adapter | None, model: str | None, base_url: str | None, local: bool
+    origin: str | None,
+    test: str | None,
+    adapter: Adapter | None,
+    model: str | None,
+    base_url: str | None,
+    local: bool,
+    guess_only: bool,
 ) -> None:
-    """Write the config, the backlog and the workflows. No file that exists is changed."""
+    """Find how the project is tested, and write the config, the backlog and the workflows.
+
+    No file that exists is changed.
+    """
     project = here()
-    toolchain, source = toolchain_of(project), find_source(project, origin)
-    lane = None
+    commit, source = repository_of(project).resolve("HEAD"), find_source(project, origin)
     if project.read_file(CONFIG_PATH) is None:
-        say(f"Found {toolchain.name}." if toolchain.name else "Found no toolchain that autodev knows.")
-        toolchain, lane = _with_test(toolchain, test), _lane(adapter, model, base_url)
+        lane = _lane(adapter, model, base_url)
+        propose(project, Discovery(), lane, source, local)  # a mistake in the options shows before the slow part
+        found = _find(project, None if guess_only else commit, test, "you passed --guess." if guess_only else None)
     elif test or adapter or model or base_url:
         raise AutodevError(f"{CONFIG_PATH} exists, and init changes no file. Set the tests and the model there.")
+    else:
+        lane, found = None, guess(project, "the config exists.")
 
-    proposal, pinned = propose(project, toolchain, lane, source, local), installs_already(project)
-    written = [path for path, data in proposal.files.items() if write_new(project.root / path, data)]
+    proposal, pinned = propose(project, found, lane, source, local), installs_already(project)
+    new = {path: data for path, data in proposal.files.items() if not os.path.lexists(project.root / path)}
+    new = own_files.formatted(found, new)
+    conflicts = list(own_files.conflicts(found, new))
+    written = [path for path, data in new.items() if write_new(project.root / path, data)]
+    say()
     for path in proposal.files:
         say(f"  wrote {path}", "green") if path in written else say(f"  kept  {path}", "bright_black")
     if CONFIG_PATH in written:
-        config = proposal.config
-        granted = ", ".join(config.grants.command.allow)
-        say(f"\nTests:  {config.test or 'not found'}\nSetup:  {config.setup or 'none'}\nGrants: {granted}")
+        _say_found(found)
     if not (local or pinned):
         say(f"\nJobs install autodev from {source.description}.")
     _say_where(project, local)
     say("\nWhat remains:")
-    for number, step in enumerate(remaining_steps(project, proposal.config, written), 1):
+    for number, step in enumerate([*conflicts, *remaining_steps(project, proposal.config, written, found)], 1):
         say(f"  {number}. {step}".replace("\n", "\n       "))
 
 
@@ -58,10 +73,22 @@ def _is_interactive() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
 
 
-def _with_test(toolchain: Toolchain, test: str | None) -> Toolchain:
-    if not test and _is_interactive():
-        test = click.prompt("The line that runs the tests", toolchain.test or "", show_default=bool(toolchain.test))
-    return replace(toolchain, test=(test or "").strip() or toolchain.test)
+def _find(project: Project, commit: str | None, test: str | None, why_guess: str | None) -> Discovery:
+    test = (test or "").strip() or None
+    found = discover(project, commit, say, test=test) if commit else Discovery()
+    if not found.test:  # the sandbox sees committed files only
+        found = guess(project, why_guess or "the project's files are not committed, so nothing could be tried.", test)
+    if test or found.works or not _is_interactive():
+        return found
+    given = click.prompt("The line that runs the tests", found.test or "", show_default=bool(found.test)).strip()
+    return _find(project, commit, given, why_guess) if given and given != found.test else found
+
+
+def _say_found(found: Discovery) -> None:
+    say("\n" + "\n".join(found.report()))
+    say(f"\nSetup:  {found.setup or 'none'}\nTests:  {found.test or 'not found'}")
+    for name, line in found.checks.items():
+        say(f"Check:  {name}: {line}")
 
 
 def _lane(adapter: Adapter | None, model: str | None, base_url: str | None) -> Lane | None:

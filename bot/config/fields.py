@@ -31,6 +31,18 @@ def _is_template(text: str) -> bool:
     return all(name in (None, *TEMPLATE_FIELDS) and not spec and not conversion for _, name, spec, conversion in parts)
 
 
+def _patterns(text: str) -> list[str]:
+    found = patterns(text)
+    if any("[" in pattern or "\\" in pattern for pattern in found):  # only these can be malformed
+        from pathspec import GitIgnoreSpec
+
+        try:
+            GitIgnoreSpec.from_lines(found)
+        except (ValueError, re.error):
+            raise ValueError("holds a malformed pattern.", "Write a bracket as `\\[`, and a range as [a-z].") from None
+    return found
+
+
 def _commands(text: str) -> list[str]:
     """An entry is a prefix already, so the `*` that other tools want at its end is dropped."""
     entries = split(text, r",(?:\s+(?!-)|$)") if " " in text.strip() else split(text)
@@ -67,7 +79,7 @@ def _workflow_files(text: str) -> list[str]:
     return names
 
 
-PathPatterns = Annotated[Texts, each(patterns)]
+PathPatterns = Annotated[Texts, each(_patterns)]
 Commands = Annotated[Texts, each(_commands)]
 Hosts = Annotated[Texts, each(lambda text: [re.sub(r"^\.", "*.", host) for host in words(text)])]
 CheckNames = Annotated[Texts, each(_check_names)]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,9 +12,9 @@ from bot.agents.wire import messages, responses
 from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
 from bot.config.model import Config, Lane
 from bot.loop.tick.backlog_sync import MESSAGE as RECORDS_MESSAGE
+from bot.onboarding.discover import Discovery
 from bot.onboarding.install_source import Source
 from bot.onboarding.paths import ISSUE_FORM, RELAY, TICK, WORK
-from bot.onboarding.toolchain import Toolchain
 from bot.onboarding.workflows import as_pattern
 
 RELAY_NAME = "autodev review"
@@ -37,22 +37,24 @@ class Site:
         return host != "github.com" and not host.endswith(".ghe.com")
 
 
-def config_text(toolchain: Toolchain, lane: Lane | None, schemas: str) -> str:
+def config_text(found: Discovery, lane: Lane | None, source: Source) -> str:
     settings = lane.model_dump(exclude_defaults=True) if lane else {}
     lanes = ["lanes:", "  default:", *(f"    {key}: {scalar(value)}" for key, value in settings.items())]
+    checks = [f"    {scalar(name)}: {scalar(line)}" for name, line in found.checks.items()]
     return fill(
         "config",
-        schema=f"{schemas}/config.json",
-        test=f"test: {scalar(toolchain.test)}" if toolchain.test else "# test: the line that runs the tests",
-        setup=f"setup: {scalar(toolchain.setup)}" if toolchain.setup else "# setup: the line that installs their needs",
+        schema=source.schema("config"),
+        test=f"test: {scalar(found.test)}" if found.test else "# test: the line that runs the tests",
+        setup=f"setup: {scalar(found.setup)}" if found.setup else "# setup: the line that installs their needs",
+        checks="\n".join(["checks:", "  run:", *checks]) if checks else "",
         lanes="\n".join(lanes) if lane else _NO_LANE,
-        allow=sequence(list(dict.fromkeys([*toolchain.allow, *_READ_ONLY_COMMANDS]))),
+        allow=block(dict.fromkeys([*found.allow, *_READ_ONLY_COMMANDS])),
     )
 
 
-def backlog_texts(schemas: str) -> dict[str, str]:
+def backlog_texts(source: Source) -> dict[str, str]:
     return {
-        path: json.dumps({"$schema": f"{schemas}/backlog.json", key: []}, indent=2) + "\n"
+        path: json.dumps({"$schema": source.schema("backlog"), key: []}, indent=2) + "\n"
         for path, key in ((REQUIREMENTS_PATH, "requirements"), (SEEDS_PATH, "seeds"))
     }
 
@@ -73,7 +75,8 @@ def github_texts(config: Config, site: Site, source: Source, steps: Sequence[str
 def key_names(config: Config) -> list[str]:
     """The variables that hold the lanes' keys."""
     endpoints = [Endpoint(name, lane) for name, lane in config.lanes.items()]
-    names = (each.lane.key_env or (each.has_provider and each.key_env) for each in endpoints)
+    names = [each.lane.key_env or (each.has_provider and each.key_env) for each in endpoints]
+    names += [name for lane in config.lanes.values() for name in lane.header_variables]
     return list(dict.fromkeys(name for name in names if name))
 
 
@@ -87,7 +90,7 @@ def _tick(config: Config, site: Site, source: Source, shared: dict[str, str]) ->
     return fill(
         "tick",
         branches=sequence([as_pattern(site.branch)]),
-        watched=sequence([RELAY_NAME, *map(as_pattern, site.ci)]),
+        watched=block([RELAY_NAME, *map(as_pattern, site.ci)]),
         records=single_quoted(RECORDS_MESSAGE),
         labels=single_quoted(json.dumps(labels(config))),
         labelled="\n".join(held),
@@ -130,7 +133,7 @@ def _install(source: Source, *inputs: str) -> str:
 
 _FOLDER = Path(__file__).with_name("templates")
 _BLANK = re.compile(r"<<(\w+)>>")
-_PLAIN = re.compile(r"[A-Za-z][\w ./=+&-]*(?<! )", re.ASCII)
+_PLAIN = re.compile(r"[A-Za-z][\w ./=+&~@-]*(?<! )", re.ASCII)
 _KEYWORDS = ("true", "false", "null", "yes", "no", "on", "off", "y", "n")
 
 
@@ -155,6 +158,11 @@ def scalar(text: str) -> str:
 
 def sequence(texts: list[str]) -> str:
     return f"[{', '.join(map(scalar, texts))}]"
+
+
+def block(texts: Iterable[str]) -> str:
+    """A list with one item on each line, which no formatter wraps."""
+    return "\n".join(f"- {scalar(text)}" for text in texts)
 
 
 def single_quoted(text: str) -> str:

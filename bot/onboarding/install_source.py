@@ -32,8 +32,11 @@ class Source:
     description: str  # for the person, after "Jobs install autodev from"
     uses: str = f"./{VENDORED}"
     package: str = ""  # what the action installs in place of its own source
-    schemas: str = f"../{VENDORED}/schemas"  # as seen from a folder at the top of the repository
+    schemas: str = "../schemas"  # as seen from a folder at the top of the repository
     files: Mapping[str, bytes] = field(default_factory=dict)  # to be committed
+
+    def schema(self, name: str) -> str:
+        return f"../{_copy_path(f'schemas/{name}.json')}" if self.files else f"{self.schemas}/{name}.json"
 
 
 def find_source(project: Project, given: str | None) -> Source:
@@ -77,7 +80,7 @@ def _checkout(project: Project, root: Path) -> Source:
     if not _is_autodev(root):
         raise AutodevError(f"{root} is not a checkout of autodev. {_CHOICES}")
     if root == project.root:
-        return Source("this repository's default branch", uses="./", schemas="../schemas")
+        return Source("this repository's default branch", uses="./")
     repo = Repository.find(root)
     url = repo.remote_url() if repo and repo.root == root else None
     if not (repo and url and _is_served(url)):
@@ -115,18 +118,23 @@ def _resolve(project: Project, url: str, ref: str) -> str:
 
 
 def _fetched(package: str) -> Source:
-    files = {f"{VENDORED}/{name}": (wheel.PACKAGE / _SHIPPED / name).read_bytes() for name in _SUPPORT_FILES}
+    files = {_copy_path(name): (wheel.PACKAGE / _SHIPPED / name).read_bytes() for name in _SUPPORT_FILES}
     return Source(f"{package}, which they must be able to read with no login", package=package, files=files)
 
 
 def _vendored(name: str, data: bytes, why: str = "") -> Source:
     try:
         with ZipFile(io.BytesIO(data)) as archive:
-            files = {f"{VENDORED}/{inner}": archive.read(f"bot/{_SHIPPED}/{inner}") for inner in _SUPPORT_FILES}
+            files = {_copy_path(inner): archive.read(f"bot/{_SHIPPED}/{inner}") for inner in _SUPPORT_FILES}
     except (BadZipFile, KeyError):
         raise AutodevError(f"{name} is not a wheel of autodev. {_CHOICES}") from None
     description = f"the copy in {VENDORED}/" + (f", since {why}" if why else "")
     return Source(description, package=f"./{VENDORED}/{name}", files={**files, f"{VENDORED}/{name}": data})
+
+
+def _copy_path(name: str) -> str:
+    """Editors read a schema under any name, and a project's formatter leaves this one alone."""
+    return f"{VENDORED}/{name.replace('.json', '.jsonschema')}"
 
 
 def _is_autodev(root: Path) -> bool:

@@ -9,13 +9,12 @@ from pathlib import Path
 from bot.config.load import load_config
 from bot.config.model import CONFIG_PATH, Config, Lane
 from bot.errors import AutodevError
-from bot.git.command import split
 from bot.git.repository import Repository
 from bot.loop.project import Project
 from bot.onboarding import files
+from bot.onboarding.discover import Discovery
 from bot.onboarding.install_source import Source
 from bot.onboarding.paths import TICK, VENDORED, WORK
-from bot.onboarding.toolchain import Toolchain, detect
 from bot.onboarding.workflows import ci_names, read_workflows
 
 
@@ -25,20 +24,14 @@ class Proposal:
     config: Config  # the repository's own, if it has one
 
 
-def toolchain_of(project: Project) -> Toolchain:
-    listed = _repository(project).git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    return detect(project.root, sorted({*split(listed)}))
-
-
-def propose(project: Project, toolchain: Toolchain, lane: Lane | None, source: Source, local: bool) -> Proposal:
-    texts = {CONFIG_PATH: files.config_text(toolchain, lane, source.schemas), **files.backlog_texts(source.schemas)}
+def propose(project: Project, found: Discovery, lane: Lane | None, source: Source, local: bool) -> Proposal:
+    texts = {CONFIG_PATH: files.config_text(found, lane, source), **files.backlog_texts(source)}
     own = project.read_file(CONFIG_PATH)
     config = load_config(texts[CONFIG_PATH].encode() if own is None else own)
-    if not local:
-        texts |= files.github_texts(config, _site(project), source, toolchain.steps)
     if local:
         copies = {path: data for path, data in source.files.items() if path.startswith(f"{VENDORED}/schemas/")}
     else:
+        texts |= files.github_texts(config, _site(project), source, found.steps)
         copies = {} if installs_already(project) else dict(source.files)
     return Proposal({path: text.encode() for path, text in texts.items()} | copies, config)
 
@@ -59,9 +52,11 @@ def write_new(file: Path, data: bytes) -> bool:
     return True
 
 
-def remaining_steps(project: Project, config: Config, written: list[str]) -> Iterator[str]:
+def remaining_steps(project: Project, config: Config, written: list[str], found: Discovery) -> Iterator[str]:
     if not config.test:
         yield f"Set `test` in {CONFIG_PATH} to the line that runs your tests."
+    elif found.trial and not found.works:
+        yield f"Correct `setup` or `test` in {CONFIG_PATH}: nothing that was tried works."
     if not config.lanes:
         yield f"Name a model under `lanes` in {CONFIG_PATH}."
     keys = " and ".join(files.key_names(config)) if config.lanes else "ANTHROPIC_API_KEY or OPENAI_API_KEY"
@@ -84,7 +79,7 @@ def remaining_steps(project: Project, config: Config, written: list[str]) -> Ite
 
 def _commit_step(project: Project, written: list[str]) -> str:
     paths = dict.fromkeys(VENDORED if path.startswith(f"{VENDORED}/") else path for path in written)
-    ignored = _repository(project).git.attempt("check-ignore", "--", *written).out
+    ignored = repository_of(project).git.attempt("check-ignore", "--", *written).out
     add = shlex.join(["git", "add", *(["--force"] if ignored else []), *paths])
     where = "" if Path.cwd().resolve() == project.root else f" in {project.root}"
     return f"Commit the files to the default branch{', and push' if project.address else ''}{where}:\n{add}"
@@ -92,7 +87,7 @@ def _commit_step(project: Project, written: list[str]) -> str:
 
 def _site(project: Project) -> files.Site:
     server = project.address.server if project.address else "https://github.com"
-    return files.Site(server, _default_branch(_repository(project)), ci_names(read_workflows(project.root).values()))
+    return files.Site(server, _default_branch(repository_of(project)), ci_names(read_workflows(project.root).values()))
 
 
 def _default_branch(repo: Repository) -> str:
@@ -107,7 +102,7 @@ def _default_branch(repo: Repository) -> str:
     return target(f"{remote}HEAD").removeprefix(remote) or next(usual, current or "main")
 
 
-def _repository(project: Project) -> Repository:
+def repository_of(project: Project) -> Repository:
     if not project.repo:
         raise AutodevError(f"{project.root} is not in a git repository. Run `git init` first.")
     return project.repo

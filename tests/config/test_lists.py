@@ -95,6 +95,7 @@ def test_other_lists_mean_what_their_author_meant(key, written, meant):
         ("protected: ../deploy", "repository's root"),
         (r"protected: C:\repo\deploy", "repository's root"),
         ("protected: ^deploy/.*", "as in .gitignore"),
+        ("protected: '[z-a].txt'", "a range as [a-z]"),
         ("protected: (deploy|infra)/", "as in .gitignore"),
         ("protected: '" + "{a,b}" * 30 + "'", "Use `*`"),
         ("reviewers: ['@acme/core']", "each person's login"),

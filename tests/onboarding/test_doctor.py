@@ -5,7 +5,7 @@ import pytest
 from tests.onboarding.test_init import PIN, WORK
 from tests.rigs.bot import Bot
 from tests.rigs.github.site import GitHub
-from tests.rigs.model import Fault, ModelServer, say
+from tests.rigs.model import Fault, ModelServer, call
 from tests.rigs.repo import Repo
 from tests.rigs.sample import CONFIG, project, settings
 
@@ -13,7 +13,7 @@ from tests.rigs.sample import CONFIG, project, settings
 @pytest.fixture
 def model():
     with ModelServer() as server:
-        server.script(say("Hello."))
+        server.script(call("read", path="probe.txt"))
         yield server
 
 
@@ -29,7 +29,8 @@ def set_up(tmp_path, model):
 def test_a_sound_set_up_passes_and_nothing_is_changed_on_github(set_up):
     github, _, bot = set_up
     said = bot("doctor")
-    assert (said.code, github.writes()) == (0, [])
+    assert said.code == 0
+    assert github.writes() == []
     assert all(words in said for words in ("1 test passed", "answers", "run in the sandbox", "Commit and push"))
 
 
@@ -40,7 +41,9 @@ def test_each_fault_comes_with_its_fix(set_up, model):
     github.protect(signatures=True)
     model.script(Fault(401, "bad key"))
     leaky = "on: pull_request\njobs: {a: {steps: [{run: x, env: {K: '${{ secrets.DEPLOY_KEY }}'}}]}}\n"
-    config = settings(test="no-such-runner", lanes={"default": model.lane()}, after_merge=["gone.yml"])
+    config = settings(
+        test="no-such-runner", lanes={"default": model.lane()}, after_merge=["gone.yml"], protected=["deplyo/"]
+    )
     repo.write({".github/workflows/ci.yml": leaky, CONFIG: config})
     repo.write({WORK: repo.read(WORK).replace("contents: read", "contents: write")})
     said = bot("doctor")
@@ -51,12 +54,15 @@ def test_each_fault_comes_with_its_fix(set_up, model):
         "Check the key",
         "ci.yml runs on autodev's branches with DEPLOY_KEY",
         "gone.yml, which does not exist",
+        "`deplyo/` in `protected` matches no file",
         "not limited to reading",
         "could not be started",
     ]
-    assert (said.code, [fix for fix in fixes if fix not in said]) == (1, [])
+    assert said.code == 1
+    assert [fix for fix in fixes if fix not in said] == []
 
 
 def test_with_no_config_it_points_to_init(tmp_path):
     said = Bot(tmp_path)("doctor")
-    assert (said.code, "autodev init" in said) == (1, True)
+    assert said.code == 1
+    assert "autodev init" in said

@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 import yaml
 
 from tests.rigs.bot import Bot
@@ -12,32 +11,48 @@ from tests.rigs.sample import BACKLOG, CONFIG
 PIN = f"acme/autodev@{'a' * 40}"
 TICK, WORK = ".github/workflows/autodev.yml", ".github/workflows/autodev-work.yml"
 PACKAGE = json.dumps({"scripts": {"test": "node --test"}})
-PYPROJECT = '[project]\nname = "a"\n[project.optional-dependencies]\ntest = ["pytest"]\n'
 
 
 def initialised(path, files, *arguments, branch="main"):
     repo = Repo.create(path, files, branch=branch)
     repo.git("remote", "add", "origin", "git@github.com:acme/widgets.git")
-    return repo, Bot(path)("init", "--from", PIN, *arguments)
+    return repo, Bot(path)("init", "--guess", "--from", PIN, *arguments)
 
 
-@pytest.mark.parametrize(
-    ("files", "test", "setup"),
-    [
-        ({"pyproject.toml": PYPROJECT, "test_a.py": ""}, "python -m pytest -q", 'pip install -e ".[test]" pytest'),
-        ({"pyproject.toml": PYPROJECT, "uv.lock": 'name = "pytest"'}, "python -m pytest -q", "uv sync --extra test"),
-        ({"package.json": PACKAGE, "package-lock.json": "{}"}, "npm test", "npm ci"),
-        ({"package.json": PACKAGE, "pnpm-lock.yaml": ""}, "pnpm test", "pnpm install"),
-        ({"go.mod": ""}, "go test ./...", "go mod download"),
-        ({"Cargo.toml": "[workspace]"}, "cargo test --workspace", "cargo fetch"),
-        ({"Makefile": "check:\n\ttrue\n"}, "make check", None),
-    ],
-)
-def test_the_toolchain_is_detected_and_what_is_written_validates(tmp_path, files, test, setup):
-    repo, said = initialised(tmp_path, files)
+def test_a_guess_is_called_one_and_validates(tmp_path):
+    repo, said = initialised(tmp_path, {"package.json": PACKAGE, "package-lock.json": "{}"})
     config = yaml.safe_load(repo.read(CONFIG))
-    assert (said.code, config["test"], config.get("setup")) == (0, test, setup)
+    assert (config["setup"], config["test"]) == ("npm ci", "npm test")
+    assert "This is a guess" in said
     assert Bot(tmp_path)("validate").code == 0
+
+
+def test_it_keeps_what_works_in_the_sandbox_and_says_what_ran(tmp_path):
+    steps = ["./test-all.sh", "./test-unit.sh"]
+    ci = json.dumps({"on": "push", "jobs": {"test": {"steps": [{"run": f"sh {step}"} for step in steps]}}})
+    results = "printf 'TAP version 13\\nok 1 - adds\\nok 2 - syncs # SKIP no server\\n1..2\\n'"
+    files = {".github/workflows/ci.yml": ci, "test-all.sh": "frobnicate", "test-unit.sh": results}
+    repo = Repo.create(tmp_path, files)
+    said = Bot(tmp_path)("init", "--local", "--from", PIN)
+    assert yaml.safe_load(repo.read(CONFIG))["test"] == "sh ./test-unit.sh"
+    assert "needs `frobnicate`, which is not installed" in said
+    assert "1 test passed, 1 skipped" in said
+    assert "no server" in said
+
+
+def test_it_says_when_nothing_works(tmp_path):
+    Repo.create(tmp_path, {"Makefile": "test:\n\t@echo 'error: the database is not running'; exit 1\n"})
+    said = Bot(tmp_path)("init", "--local", "--from", PIN)
+    assert "the database is not running" in said
+    assert "nothing that was tried works" in said
+
+
+def test_files_that_are_not_committed_yet_are_guessed_from(tmp_path):
+    repo = Repo.create(tmp_path, {"README.md": ""})
+    (tmp_path / "package.json").write_text(PACKAGE)
+    said = Bot(tmp_path)("init", "--local", "--from", PIN)
+    assert yaml.safe_load(repo.read(CONFIG))["test"] == "npm test"
+    assert "not committed" in said
 
 
 def test_with_no_terminal_it_asks_nothing_and_lists_what_is_left(tmp_path):
@@ -71,10 +86,13 @@ def test_nothing_is_overwritten(tmp_path):
     mine = {CONFIG: "test: mine\n", BACKLOG: '[{"title": "Mine"}]', TICK: "# mine\n"}
     repo, said = initialised(tmp_path, mine)
     assert {path: repo.read(path) for path in mine} == mine
-    assert (f"kept  {TICK}" in said, f"wrote {WORK}" in said) == (True, True)
+    assert f"kept  {TICK}" in said
+    assert f"wrote {WORK}" in said
 
 
 def test_a_bare_package_name_is_refused(tmp_path):
     Repo.create(tmp_path, {"a": ""})
     said = Bot(tmp_path)("init", "--from", "autodev")
-    assert (said.code, "bare name" in said, (tmp_path / ".github").exists()) == (1, True, False)
+    assert said.code == 1
+    assert "bare name" in said
+    assert not (tmp_path / ".github").exists()

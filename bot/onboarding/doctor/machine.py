@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bot.agents.endpoint import Endpoint
 from bot.agents.lanes import Lanes
+from bot.agents.meter import ASSUMED_PRICE, price_is_assumed
 from bot.config.model import CONFIG_PATH, Config
 from bot.errors import StepError
 from bot.git.patterns import Patterns
@@ -88,4 +89,8 @@ def models(config: Config, in_actions: bool) -> Iterator[Finding]:
             yield Finding("fault", str(error), f"Check the key, and lanes.{name} in {CONFIG_PATH}.")
         else:
             asked = lane.model and lane.adapter != "command"
-            yield Finding("ok", f"Lane {endpoint} {'answers' if asked else 'is set up'}.")
+            yield Finding("ok", f"Lane {endpoint} {'answers, and calls tools' if asked else 'is set up'}.")
+        if lane.model and endpoint.has_provider and price_is_assumed(lane):
+            price = f"${ASSUMED_PRICE.input:g} in and ${ASSUMED_PRICE.output:g} out for a million tokens"
+            fix = f"Set lanes.{name}.price, so that budgets count what you really pay."
+            yield Finding("warning", f"Lane {endpoint} has no listed price, so it is metered at {price}.", fix)

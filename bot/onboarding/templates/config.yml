@@ -3,6 +3,7 @@
 # Both run in the sandbox. `setup` runs first, with the network open.
 <<test>>
 <<setup>>
+<<checks>>
 
 <<lanes>>
 
@@ -10,7 +11,8 @@
 grants:
   command:
     mode: allowlist
-    allow: <<allow>>
+    allow:
+      <<allow>>
   http:
     mode: deny
 

@@ -14,7 +14,8 @@ on: # zizmor: ignore[dangerous-triggers] only the default branch is checked out,
     types: [created]
   workflow_run:
     # The review relay, and the `name` of each workflow that checks pull requests.
-    workflows: <<watched>>
+    workflows:
+      <<watched>>
     branches: ["autodev/**"]
     types: [completed]
   check_suite:

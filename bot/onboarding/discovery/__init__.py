@@ -1,0 +1,1 @@
+"""Finding out how a project is set up, tested and linted."""

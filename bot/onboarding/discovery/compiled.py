@@ -1,0 +1,93 @@
+"""Candidates for Go, Rust, Maven and Gradle packages."""
+
+import re
+from collections.abc import Sequence
+
+from bot.onboarding.discovery.commands import Command, checker_name
+from bot.onboarding.discovery.model import Candidate, Check, Package, Tree, distinct
+
+GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
+
+_NEEDS_NIGHTLY = re.compile(r"nightly|unstable|rustc|specializ|simd|bench")
+
+
+def go_package(tree: Tree, ci: Sequence[Command]) -> Package:
+    setup = "go mod download"
+    tests = [command for command in ci if command.matches(r"(go test|gotestsum)\b")]
+    candidates = [Candidate(setup, "go test ./...", tests[0].source if tests else "")]
+    for command in tests:  # the other flags of CI, such as -race, cost time and add no test
+        if tags := command.values("--?tags"):
+            candidates.append(Candidate(setup, f"go test -tags {','.join(tags)} ./...", command.source))
+        if "-short" in command.words:
+            candidates.append(Candidate(setup, "go test -short ./...", command.source, "broken"))
+    candidates.append(Candidate(setup, "go test -vet=off ./...", "", "broken"))
+    checks = _checks(tree, ci, "vet", "golangci-lint", "staticcheck")
+    if any(check.name == "golangci-lint" for check in checks):  # it is seldom installed, and includes vet
+        checks.append(Check("vet", "go vet ./..."))
+    if any(re.search(r"\bgofmt\b|^go fmt\b", command.text) for command in ci):
+        checks.append(Check("gofmt", 'test -z "$(gofmt -l . | tee /dev/stderr)"'))
+    allow = ("go test", "go build", "go vet", "go doc", "gofmt")
+    return Package("Go", tree.folder, distinct(candidates) if tree.first("*_test.go") else (), checks, allow)
+
+
+def rust_package(tree: Tree, ci: Sequence[Command]) -> Package:
+    """Tests behind a feature are not reported as skipped, so the features are always tried."""
+    ci = [command.without(r"\+stable|--verbose|-v+") for command in ci]
+    base = "cargo test --workspace" if "workspace" in tree.table("Cargo.toml") else "cargo test"
+    tests = [command for command in ci if command.matches(r"cargo (\+\S+ )?(test|nextest run|hack .*test)\b")]
+    source = tests[0].source if tests else ""
+    manifests = [tree.table(path) for path in tree.all("Cargo.toml", "*/Cargo.toml")]
+    optional = re.search(r"optional *= *true", tree.text("Cargo.toml"))
+    has_features = optional or any({*manifest.get("features", ())} - {"default"} for manifest in manifests)
+    in_ci = [name for command in tests for name in command.values("--features|-F")]
+    own = [name for name in tree.table("Cargo.toml", "features") if name != "default"]
+    candidates = [Candidate("cargo fetch", base, source)]
+    if has_features:
+        candidates.append(Candidate("cargo fetch", f"{base} --all-features", source))
+    for names in (own, in_ci):
+        if stable := ",".join(dict.fromkeys(name for name in names if not _NEEDS_NIGHTLY.search(name))):
+            candidates.append(Candidate("cargo fetch", f"{base} --features {stable}", source, "instead"))
+    for command in [command for command in tests if command.matches("cargo test")][:2]:
+        candidates.append(Candidate("cargo fetch", command.line(tree.folder), command.source, "broken"))
+    candidates.append(Candidate("cargo fetch", "cargo test", source, "broken"))
+    steps = ["- run: rustup toolchain install"] if tree.first("rust-toolchain", "rust-toolchain.toml") else []
+    allow = ("cargo test", "cargo check", "cargo clippy", "cargo fmt")
+    return Package("Rust", tree.folder, distinct(candidates), _checks(tree, ci, "clippy", "rustfmt"), allow, steps)
+
+
+def maven_package(tree: Tree, ci: Sequence[Command]) -> Package:
+    builds = [command for command in ci if command.matches(r"(\./)?mvnw?\b")]
+    source = builds[0].source if builds else ""
+    poms = tree.text("pom.xml", "*/pom.xml")
+    candidates = []
+    for program in ["./mvnw", "mvn"] if tree.first("mvnw") else ["mvn"]:
+        setup = f"{program} -B -q dependency:resolve --fail-never"
+        candidates.append(Candidate(setup, f"{program} -B test", source, "broken"))
+        # Integration tests, and modules that need another's jar, run only in a later phase.
+        candidates.append(
+            Candidate(setup, f"{program} -B verify", source, "always" if "failsafe" in poms else "broken")
+        )
+    plugins = [name for name in ("spotless", "checkstyle", "pmd") if any(f"{name}:" in each.text for each in builds)]
+    program = "./mvnw" if tree.first("mvnw") else "mvn"
+    checks = [Check(name, f"{program} -B {name}:check") for name in plugins]
+    return Package("Java (Maven)", tree.folder, candidates, checks, ("mvn", "./mvnw"), hint=_java_hint(poms))
+
+
+def gradle_package(tree: Tree, ci: Sequence[Command]) -> Package:
+    builds = [command for command in ci if command.matches(r"(\./)?gradlew?\b")]
+    source = builds[0].source if builds else ""
+    programs = [f"{program} --no-daemon" for program in (["./gradlew"] if tree.first("gradlew") else []) + ["gradle"]]
+    candidates = [Candidate(f"{each} testClasses", f"{each} test --continue", source, "broken") for each in programs]
+    tasks = [word for command in builds for word in command.words if re.match(r"spotlessCheck|checkstyle|ktlint", word)]
+    checks = [Check(task, f"{programs[0]} {task}") for task in tasks]
+    return Package("Java (Gradle)", tree.folder, candidates, checks, ("gradle", "./gradlew"))
+
+
+def _java_hint(poms: str) -> str:
+    wanted = re.search(r"<requireJavaVersion>.*?<version>(.*?)</version>", poms, re.DOTALL)
+    return f"It asks for Java {wanted[1]}." if wanted else ""
+
+
+def _checks(tree: Tree, ci: Sequence[Command], *names: str) -> list[Check]:
+    named = ((checker_name(command), command) for command in ci)
+    return [Check(name, command.line(tree.folder)) for name, command in named if name and name in names]
