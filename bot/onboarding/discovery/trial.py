@@ -72,12 +72,12 @@ class Trial:
 
     def tests(self, setup: str, test: str, revision: str | None = None) -> Observation:
         run = self._run(setup, test, revision, lambda runner, at: runner.tests(at))
-        self.say(f"  {test}: {summary(run)}")
+        self._say_indented(f"{test}: {summary(run)}")
         return run
 
     def check(self, setup: str, line: str, revision: str | None = None) -> Observation:
         run = self._run(setup, line, revision, lambda runner, at: runner.check(at, line))
-        self.say(f"  {line}: {why_not_passed(run) or 'passes'}")
+        self._say_indented(f"{line}: {why_not_passed(run) or 'passes'}")
         return run
 
     @contextmanager
@@ -89,12 +89,15 @@ class Trial:
         with tools.cleanup:
             yield tools
 
+    def _say_indented(self, line: str) -> None:
+        self.say(f"  {line}")
+
     def _run(
         self, setup: str, line: str, revision: str | None, observe: Callable[[Runner, str], Observation]
     ) -> Observation:
         if failure := self._setup_failure(setup):
             return failure
-        with self.tools(setup, line) as tools, ticking(self.say, f"  {line}"):
+        with self.tools(setup, line) as tools, ticking(self._say_indented, line):
             runner = Runner(tools.repo, tools.config, tools.environment, self.revision, None)
             return observe(runner, revision or self.revision)
 
@@ -104,7 +107,7 @@ class Trial:
             try:
                 with (
                     self.tools(setup) as tools,
-                    ticking(self.say, f"  {setup}"),
+                    ticking(self._say_indented, setup),
                     tools.environment.checkout(self.revision, self.revision),
                 ):
                     self._setups[setup] = None

@@ -15,6 +15,7 @@ from bot.loop.default_branch import DefaultBranch
 from bot.loop.project import Project
 from bot.loop.work.context import Options, tools_for
 from bot.onboarding.doctor.finding import Finding
+from bot.proof.progress import ticking, to_stderr
 from bot.sandbox.box import check_sandbox
 from bot.sandbox.redact import Redactor
 
@@ -64,7 +65,7 @@ def tests(project: Project, config: Config, options: Options | None) -> Finding:
     if not options:
         return Finding("unknown", f"`{config.test}` was not run.", "Get a sandbox, or pass --no-sandbox.")
     tools = tools_for(project, DefaultBranch("", commit, project.read_file), options)
-    with tools.cleanup:
+    with tools.cleanup, ticking(to_stderr, f"Running {' && '.join(filter(None, [config.setup, config.test]))}"):
         try:
             baseline = tools.prover.baseline(commit)
         except StepError as error:
