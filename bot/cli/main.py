@@ -22,6 +22,7 @@ COMMANDS = {
     "ask": ("run", "Get an answer about a run's change, which stays as it is."),
     "fix": ("run", "Repair a branch of your own with a proved commit."),
     "resume": ("run", "Go on with a blocked or paused run."),
+    "merge": ("run_commands", "Land an approved change on its latest proof."),
     "pause": ("run_commands", "Start no further step of a run."),
     "cancel": ("run_commands", "End a run and close its pull request."),
     "note": ("run_commands", "Tell a run's next agent something."),

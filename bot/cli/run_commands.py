@@ -1,4 +1,4 @@
-"""The commands that steer a run: `decide`, `pause`, `cancel`, `note` and `loop`."""
+"""The commands that steer a run: `decide`, `merge`, `pause`, `cancel`, `note` and `loop`."""
 
 import click
 
@@ -15,6 +15,14 @@ def decide(run: str, outcome: str, message: str, node: str | None) -> None:
     """Review RUN's change or question: OUTCOME is approve, reject or another that its node offers."""
     run_commands.decide(here(), run, who(), outcome, message, node)
     say(f"Your review is in. It takes effect at the next `autodev run`, or `{command('resume', run)}`.")
+
+
+@click.command()
+@click.argument("run")
+def merge(run: str) -> None:
+    """Let RUN's approved change land on its latest proof, and prove what landed afterwards."""
+    run_commands.merge(here(), run, who())
+    say(f"It is merged at the next `autodev run`, or `{command('resume', run)}`.")
 
 
 @click.command()

@@ -21,6 +21,7 @@ class Wait:
 @dataclass(frozen=True)
 class Block:
     reason: str
+    code: str = "merge_refused"
 
 
 Verdict = Merge | Wait | Block
@@ -39,10 +40,15 @@ class Candidate:
     early: frozenset[str] = frozenset()  # reviews that were there before that commit was published
     voters: Voters = frozenset()
     ignored: tuple[str, ...] = ()
+    brings_back_commits: bool = False  # its branch holds commits that have been removed from the target
 
 
 def merge_verdict(candidate: Candidate, *, proved: bool) -> Verdict:
-    """`proved` says whether there is a passing proof of the tree that will land."""
+    """Whether the pull request may be merged.
+
+    `proved` says that there is a passing proof of the tree that will land, or that its batch will leave, or that a
+    merge queue or a maintainer's word stands in for one.
+    """
     if blocker := first_blocker(candidate):
         return blocker
     if not proved:
@@ -55,7 +61,7 @@ def merge_verdict(candidate: Candidate, *, proved: bool) -> Verdict:
 
 
 def first_blocker(candidate: Candidate) -> Wait | Block | None:
-    """What landing cannot put right by itself. A run with no hindrance may take the landing lease."""
+    """The first thing in the way that the bot cannot put right by itself."""
     return _identity(candidate) or _consent(candidate) or _checks(candidate) or _rules(candidate.pull)
 
 
@@ -130,16 +136,22 @@ def counted_checks(candidate: Candidate, state: str) -> Iterator[Check]:
 def _identity(candidate: Candidate) -> Wait | Block | None:
     pull = candidate.pull
     if not pull.ours or pull.branch != candidate.branch:
-        return Block("this is not the pull request that the run opened")
+        return _refuse("this is not the pull request that the run opened")
     if pull.state != "open":
-        return Block(f"the pull request is {pull.state}")
+        return _refuse(f"the pull request is {pull.state}")
     if pull.target != candidate.target:
-        return Block(f"the pull request now targets {pull.target}; point it back at {candidate.target}")
+        return _refuse(f"the pull request now targets {pull.target}; point it back at {candidate.target}")
     if not pull.whole:
-        return Block("its reviews or checks could not be read to the end")
+        return _refuse("its reviews or checks could not be read to the end")
     if pull.head not in candidate.heads:
         return Wait("has new commits, which need a proof and an approval")
+    if candidate.brings_back_commits:
+        return Wait(f"would bring back commits that were removed from {candidate.target}")
     return None
+
+
+def _refuse(why: str) -> Block:
+    return Block(f"The merge gate refuses: {why}.")
 
 
 def _consent(candidate: Candidate) -> Wait | None:

@@ -1,22 +1,21 @@
 """The rules for requirements that the analyst proposes."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
-from bot.engine.state import Run
+from bot.engine.state import Run, Step
+from bot.loop.run_state import Requirement, proposers, texts_in
 
 RISKS = ("low", "mid", "high")
 REMEMBERED_REJECTIONS = 200
 
 
-def repeats_rejected(inputs: Mapping[str, Any], proposal: Any) -> str | None:
-    """An objection, when a node that was given `rejected_before` proposes one of those titles again."""
-    rejected = inputs.get("rejected_before")
-    if not (isinstance(rejected, list) and isinstance(proposal, dict)):
-        return None
-    if _words(proposal.get("title")) in map(_words, rejected):
-        return f'"{proposal["title"]}" was rejected before. Propose something else.'
+def repeats_rejected(run: Run, step: Step, proposal: object) -> str | None:
+    """An objection, when the node that proposes a requirement comes up with a title that was rejected before."""
+    title = Requirement.read(proposal).title
+    rejected = map(_words, texts_in(run.input.get("rejected")))
+    if title and step.node.id in proposers(step.graph) and _words(title) in rejected:
+        return f'"{title}" was rejected before. Propose something else.'
     return None
 
 
@@ -30,10 +29,9 @@ def rejections(earlier: Iterable[str], *ended: Run) -> list[str]:
 
 
 def proposals(run: Run) -> list[str]:
-    """The titles that this run's analyst has come up with."""
-    results = [step.result for step in run.steps.values() if getattr(step.node, "role", "") == "analyst"]
-    outputs = [result.output for result in results if result]
-    return [str(output["title"]) for output in outputs if isinstance(output, dict) and "title" in output]
+    """The titles that have been proposed in this run."""
+    results = [step.result for step in run.steps.values() if step.node.id in proposers(step.graph)]
+    return [title for result in results if result and (title := Requirement.read(result.output).title)]
 
 
 def _words(title: object) -> list[str]:

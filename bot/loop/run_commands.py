@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-from bot.engine.events import Archived, Cancelled, Event, Noted, Paused, Renamed, Resumed, Unarchived
+from bot.engine.events import Archived, Cancelled, Event, Noted, Paused, Recorded, Renamed, Resumed, Unarchived
 from bot.engine.state import Run, Step
 from bot.errors import AutodevError
 from bot.forge.snapshot import Comment
@@ -12,7 +12,7 @@ from bot.graph.model import Graph, HumanNode
 from bot.journal.journal import Journal
 from bot.loop.loop_state import read_control, write_control
 from bot.loop.project import Project
-from bot.loop.run_state import facts_of, is_merge
+from bot.loop.run_state import Facts, facts_event, facts_of, is_merge, is_merge_proof, is_stopped
 
 MAX_NOTE_LENGTH = 60_000
 _REVIEW_STATES = {"approve": "approved", "reject": "changes_requested"}
@@ -24,7 +24,7 @@ def journal_of(project: Project, run_id: str) -> Journal:
 
 def resume(project: Project, run_id: str, who: str) -> None:
     """Nothing is written for a run that is neither blocked nor paused."""
-    _tell(project, run_id, who, lambda run: Resumed() if run.status == "blocked" or run.paused else None)
+    _tell(project, run_id, who, lambda run: Resumed() if is_stopped(run) else None)
 
 
 def pause(project: Project, run_id: str, who: str) -> None:
@@ -33,6 +33,17 @@ def pause(project: Project, run_id: str, who: str) -> None:
 
 def cancel(project: Project, run_id: str, who: str) -> None:
     _tell(project, run_id, who, lambda run: Cancelled(reason=f"{who} cancelled it."))
+
+
+def merge(project: Project, run_id: str, who: str) -> None:
+    """Lets an approved change land on its latest proof, although its target has moved since."""
+
+    def allow(run: Run) -> Event:
+        if not any(is_merge(step) or is_merge_proof(step) for step in run.open.values()):
+            raise AutodevError(f"{run.id} is not waiting for its merge. Approve its pull request first.")
+        return facts_event(Facts(merge_now=who))
+
+    _tell(project, run_id, who, allow)
 
 
 def note(project: Project, run_id: str, who: str, text: str) -> None:
@@ -150,7 +161,8 @@ def _tell(project: Project, run_id: str, who: str, say: Callable[[Run], Event | 
         if journal.run.ended and not after_end:
             raise AutodevError(f"{run_id} is {journal.run.status} already.")
         if event := say(journal.run):
-            journal.append(event.model_copy(update={"actor": f"person:{who}", "at": project.clock()}))
+            actor = event.actor if isinstance(event, Recorded) else f"person:{who}"  # facts are the system's
+            journal.append(event.model_copy(update={"actor": actor, "at": project.clock()}))
             project.store.flush()
 
     project.store.transact(append)

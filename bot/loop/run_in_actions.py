@@ -18,6 +18,7 @@ from bot.errors import AutodevError
 from bot.forge.protocol import ForgeRefused, UnsoundParcel
 from bot.loop.parcel import BUNDLE_FILE, PARCEL_FILE, Parcel
 from bot.loop.project import Project
+from bot.loop.run_state import commits_for_work
 from bot.loop.tick.context import Tick
 from bot.loop.tick.leases import BadParcel, Delivered, JobLost, JobResult, block, release_lease
 from bot.loop.work.context import Options, tools_for
@@ -103,7 +104,7 @@ def work_job(project: Project, run_id: str, nonce: str, folder: Path, options: O
     try:
         tools = tools_for(project, project.default_branch, options)
         if run.checkpoint:
-            project.remote.fetch(*run.checkpoint.commits)
+            project.remote.fetch(*commits_for_work(run))
         work(tools, job.journal, job.pack, meter, stop, durable=False)
     except AutodevError as error:
         job.pack(Parcel.after_error(run_id, nonce, error, meter.usage))

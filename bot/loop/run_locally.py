@@ -18,6 +18,7 @@ from bot.loop import live_processes
 from bot.loop.parcel import Parcel, is_outage
 from bot.loop.project import Project
 from bot.loop.run_in_actions import ActionsJobs, cost_file, left_by_process
+from bot.loop.run_state import commits_for_work
 from bot.loop.tick.context import Report, Tick
 from bot.loop.tick.leases import JobResult, accept_parcel
 from bot.loop.tick.main import run_tick
@@ -158,7 +159,7 @@ class _Threads:
         meter = LeaseMeter(lease.reserved, save_cost)
         try:
             if project.is_remote and run.checkpoint:
-                project.remote.fetch(*run.checkpoint.commits)
+                project.remote.fetch(*commits_for_work(run))
             work(tools_for(project, project.default_branch, self.options), events, hand_over, meter, stop, durable=True)
         except AutodevError as trouble:
             hand_over(Parcel.after_error(run_id, lease.nonce, trouble, meter.usage))

@@ -11,7 +11,9 @@ from bot.engine.names import safe_name
 from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
 from bot.errors import StepError
+from bot.forge.wording.merging import WhyUnproved
 from bot.graph.model import ActionNode, AgentNode, Graph, Node
+from bot.graph.references import segments, texts
 from bot.proof.model import Proof
 
 TRAILER = "Autodev-Requirement"
@@ -59,6 +61,14 @@ class Asker(BaseModel):
 CheckCause = Literal["title", "commits", "sign-off", "pull request", "unchanged"]
 
 
+class Batch(BaseModel):
+    """Approved pull requests that are proved together."""
+
+    base: str
+    heads: dict[str, str]  # by run, in the order of their merges
+    fixed_tests: tuple[str, ...] = ()  # those that any of them made pass
+
+
 class Facts(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -90,9 +100,13 @@ class Facts(BaseModel):
     enqueued: int = 0  # how often the published commit has joined the merge queue
     questions: dict[str, Question] = {}  # by step
 
-    landing: bool = False  # holds the target branch's landing lease
+    landing: bool = False  # it is this run's turn to merge into its target
     trials: int = 0  # trial merges proved since it was published
+    batch: Batch | None = None  # that this run leads
+    suspected_by: str | None = None  # the run that led a red batch, for as long as this one may be the culprit
+    merge_now: str | None = None  # the maintainer who said to merge on the latest proof
     landed: str | None = None
+    why_unproved: WhyUnproved | None = None  # why what landed has to be proved afterwards
     report: str | None = None  # something about the merge that a person should know
 
     @property
@@ -143,10 +157,25 @@ def trailer(run_id: str) -> str:
     return f"{TRAILER}: {safe_name(run_id)}"
 
 
+def is_stopped(run: Run) -> bool:
+    return run.paused or run.status == "blocked"
+
+
+def may_move(run: Run) -> bool:
+    """Whether a tick may run its steps. A leased run is work's alone, so that what work hands back still fits."""
+    return not (run.ended or run.lease or is_stopped(run))
+
+
 def checkpoint_of(run: Run) -> Checkpoint:
     if run.checkpoint is None:
         raise StepError("no_change", "No step has worked on a repository yet, so there is nothing to publish.")
     return run.checkpoint
+
+
+def commits_for_work(run: Run) -> list[str]:
+    """What a job has to fetch before it works on the run."""
+    batch = facts_of(run).batch
+    return [*checkpoint_of(run).commits, *(batch.heads.values() if batch else ())]
 
 
 def requirement_input(run: Run) -> dict[str, Any]:
@@ -250,6 +279,29 @@ def proof_in(step: Step) -> Proof | None:
         with suppress(ValidationError):  # it came in a parcel, and proves nothing
             return Proof.model_validate(step.result.output)
     return None
+
+
+def proves_merge_next(step: Step) -> bool:
+    """Whether this `merge` step's `moved` edge leads straight to `prove-merge`, which alone can prove a batch."""
+    targets = step.graph.targets.get((step.node.id, "moved"), ())
+    return len(targets) == 1 and _uses(step.graph.by_id[targets[0]], "prove-merge")
+
+
+def proposers(graph: Graph) -> set[str]:
+    """The nodes whose output a `record` action takes as the requirement."""
+    given = [node.inputs.get("requirement") for node in graph.nodes if _uses(node, "record")]
+    paths = [segments(text) for _, text in texts(given, ())]
+    return {path[path.index("nodes") + 1] for path in paths if "nodes" in path[:-1]}
+
+
+def fixed_tests(run: Run) -> tuple[str, ...]:
+    """The tests that failed on the base, and that the change made pass."""
+    return next((proof.mended for proof in full_proofs(run)), ())
+
+
+def longest_proof_seconds(run: Run) -> float:
+    steps = _finished(run, "prove", "prove-merge")
+    return max((step.ended_at - step.started_at for step in steps if step.ended_at and step.started_at), default=0)
 
 
 def full_proofs(run: Run) -> list[Proof]:

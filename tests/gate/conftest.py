@@ -24,6 +24,11 @@ def _pair(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def _team(tmp_path_factory):
+    return _published(tmp_path_factory.mktemp("team"), "two", "three", "four", "five", "six")
+
+
+@pytest.fixture(scope="session")
 def _proved(tmp_path_factory):
     with Scene(tmp_path_factory.mktemp("proved"), project("two"), answers("two")) as scene:
         scene.tick()
@@ -47,6 +52,13 @@ def pair(_pair, tmp_path):
 
 
 @pytest.fixture
+def team(_team, tmp_path):
+    """So do five."""
+    with _team.copy(tmp_path) as twin:
+        yield twin
+
+
+@pytest.fixture
 def proved(_proved, tmp_path):
     """Work has proved two() and uploaded its parcel. The next tick publishes it."""
     with _proved.copy(tmp_path) as twin:
@@ -62,4 +74,4 @@ def fresh(tmp_path):
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
-    monkeypatch.setattr("bot.loop.tick.actions.merge.PAUSES", (0, 0))
+    monkeypatch.setattr("bot.loop.tick.merge_state.PAUSES", (0, 0))

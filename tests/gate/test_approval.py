@@ -4,7 +4,6 @@ import pytest
 
 from tests.rigs.sample import CONFIG, adds, check, settings
 
-slow = pytest.mark.real
 MERGE = "PUT .*/merge"
 
 
@@ -28,7 +27,6 @@ def test_only_a_person_with_write_access_can_approve(scene):
     assert not github.writes("/reviews")
 
 
-@slow
 def test_an_account_in_reviewers_may_approve(scene):
     scene.configure(reviewers=["Outsider"])
     scene.github.approve(scene.pull(), by="outsider")
@@ -77,7 +75,6 @@ def test_the_forge_is_read_again_just_before_the_merge(scene, act):
     assert {"dismiss": "was dismissed", "object": "Working", "close": "maintainer closed"}[act] in scene.says()
 
 
-@slow
 def test_an_approval_outlives_a_clean_merge_of_the_base_which_is_proved_again(scene):
     github, pull = scene.github, scene.pull()
     github.protect(checks=("autodev/proof",))  # nobody but the bot can put this on the new head
@@ -91,7 +88,6 @@ def test_an_approval_outlives_a_clean_merge_of_the_base_which_is_proved_again(sc
     assert len(scene.results("reprove")) == 1
 
 
-@slow
 @pytest.mark.parametrize(
     ("moves", "why"), [(False, "more than a clean merge"), (True, "before this commit was proved")]
 )
@@ -106,7 +102,6 @@ def test_a_merge_made_by_hand_needs_a_new_approval_even_if_github_moves_the_old_
     assert why in scene.says()
 
 
-@slow
 def test_review_101_asks_for_changes_and_one_rework_hears_everybody(scene):
     github, pull = scene.github, scene.pull()
     for _ in range(99):
@@ -130,7 +125,6 @@ def test_review_101_asks_for_changes_and_one_rework_hears_everybody(scene):
     assert pull.merged
 
 
-@slow
 def test_changes_requested_after_the_approval_go_to_the_implementer_once(scene):
     github, pull = scene.github, scene.pull()
     github.report_check(pull, "build", None)
@@ -144,7 +138,6 @@ def test_changes_requested_after_the_approval_go_to_the_implementer_once(scene):
     assert (scene.status()["node"], len(scene.results("implement"))) == ("pr_review", 2)
 
 
-@slow
 def test_a_pull_request_cannot_change_the_test_command_that_proves_it(scene):
     github, pull = scene.github, scene.pull()
     theirs = github.push(pull, {CONFIG: settings(test="true"), "test_two.py": check("two", 3)})

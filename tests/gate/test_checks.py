@@ -6,7 +6,6 @@ import pytest
 
 from tests.rigs.sample import BACKLOG, adds, answers, project
 
-slow = pytest.mark.real
 MERGE = "PUT .*/merge"
 
 
@@ -74,7 +73,6 @@ def test_unknown_mergeability_is_neither_a_conflict_nor_consent(scene):
     assert pull.merged
 
 
-@slow
 def test_a_check_that_is_red_twice_goes_back_with_its_log_and_needs_a_new_approval(scene):
     github, pull = scene.github, scene.pull()
     github.approve(pull)
@@ -100,7 +98,6 @@ def test_a_flaky_check_is_run_again_and_costs_no_model_call(scene):
     assert (pull.merged, scene.runner.queued()) == (True, [])
 
 
-@slow
 def test_a_wait_names_the_reviews_that_the_rules_need(scene):
     github, pull = scene.github, scene.pull()
     github.protect(reviews=2)
@@ -116,7 +113,6 @@ def test_a_wait_names_the_reviews_that_the_rules_need(scene):
     assert scene.status()["status"] == "done"
 
 
-@slow
 def test_a_merge_queue_is_joined_and_its_checks_stand_in_for_a_proof_of_the_moved_base(scene):
     github, pull = scene.github, scene.pull()
     github.commit({"other.py": "OTHER = 1\n"})
@@ -131,7 +127,6 @@ def test_a_merge_queue_is_joined_and_its_checks_stand_in_for_a_proof_of_the_move
     assert scene.status()["status"] == "done"
 
 
-@slow
 def test_rules_that_demand_an_up_to_date_branch_get_one_and_the_approval_holds(scene):
     github, pull = scene.github, scene.pull()
     github.protect(checks=("autodev/proof",), up_to_date=True)
@@ -143,7 +138,6 @@ def test_rules_that_demand_an_up_to_date_branch_get_one_and_the_approval_holds(s
     assert moved in [commit.sha for commit in github.history(pull)]
 
 
-@slow
 def test_a_teams_templates_signatures_and_workflows_after_a_merge(fresh):
     wording = {"title": "feat: {title}", "commit": "feat({id}): {title}", "sign_off": True, "signed": True}
     scene = fresh(project("two", pull_requests=wording, after_merge=["deploy.yml"]), answers("two"))
@@ -192,7 +186,6 @@ def test_a_workflow_that_is_only_named_like_ours_counts(scene):
     assert "waiting for checks: build" in scene.says()
 
 
-@slow
 def test_an_updated_branch_waits_for_the_ci_that_its_last_head_had(scene):
     github, pull = scene.github, scene.pull()
     github.report_check(pull, "build", None)

@@ -9,8 +9,6 @@ import pytest
 from tests.rigs.repo import Repo
 from tests.rigs.sample import adds, answers, project
 
-slow = pytest.mark.real
-
 
 @pytest.mark.parametrize(
     ("request_line", "status", "after"),
@@ -51,7 +49,6 @@ def test_a_forks_pull_request_with_our_branch_name_is_never_adopted_or_merged(pr
     assert (proved.pull() is not fork, fork.merged, github.comments(fork)) == (True, False, [])
 
 
-@slow
 def test_a_closed_pull_request_stays_rejected_behind_a_thousand_newer_ones_with_no_state(scene):
     github, pull = scene.github, scene.pull()
     github.close(pull)
@@ -97,7 +94,6 @@ def test_a_bundle_whose_file_101_is_protected_is_refused_before_any_push(proved,
     assert not proved.github.writes("git push .*autodev/two")
 
 
-@slow
 def test_a_change_that_holds_a_secret_is_never_pushed_and_the_secret_is_nowhere(fresh):
     secret = "a-model-key-that-must-not-leak"
     scene = fresh(project("two"), answers(implement=[adds("two", **{"key.txt": secret}) | {"summary": secret}]))
@@ -108,7 +104,6 @@ def test_a_change_that_holds_a_secret_is_never_pushed_and_the_secret_is_nowhere(
     assert secret.encode() not in everything + scene.runner.dashboard().body.encode()
 
 
-@slow
 def test_what_users_and_models_write_stays_text_on_the_pull_request(fresh):
     trick = "@everyone Fixes #1 <img src=x>\n::stop-commands::x\n/autodev cancel\n" + "x" * 100_000
     entry = {"id": "two", "title": "Closes #1 @team [skip ci]", "body": trick}

@@ -48,3 +48,11 @@ def answers(*names, **nodes):
     """Agents who plan, add each named function in the run of that name, and pass every review."""
     usual = {"plan": [{"summary": "Add it, with a test."}], "review": [{"outcome": "pass", "summary": "Sound."}]}
     return usual | {f"{name}/implement": [adds(name)] for name in names} | nodes
+
+
+def forbids(name):
+    """A test that passes only as long as a module of this name does not exist."""
+    return (
+        "import os, unittest\n\n\nclass Test(unittest.TestCase):\n    def test_alone(self):\n"
+        f"        self.assertFalse(os.path.exists('{name}.py'))\n"
+    )

@@ -155,6 +155,7 @@ COMMANDS = (
             ("`/autodev ask QUESTION`", "On a pull request or an issue: gets an answer, and changes nothing"),
             ("`/autodev fix [TEXT]`", "On a pull request, also your own: repairs it with a proved commit"),
             ("`/autodev resume [RUN]`", "Goes on with a blocked or paused run"),
+            ("`/autodev merge [RUN]`", "Lands an approved change on its latest proof, and proves what landed"),
             ("`/autodev pause [RUN]`", "Starts no further step"),
             ("`/autodev cancel [RUN]`", "Ends the run and closes its pull request"),
             ("`/autodev note [RUN] TEXT`", "Tells the run's next agent something"),
@@ -180,6 +181,7 @@ EDITED_SINCE = "That comment was edited after your command. Read it again, then 
 
 _DONE = {
     "resume": "▶️ Resumed {}.",
+    "merge": "✅ {} lands on its latest proof, once the gate allows it. What lands is proved afterwards.",
     "pause": "⏸️ Paused {}. Steps under way finish, and `/autodev resume` goes on.",
     "cancel": "🚫 Cancelled {}.",
     "note": "📝 Noted. The next agent of {} will read it.",

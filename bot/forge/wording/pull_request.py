@@ -67,33 +67,6 @@ def proved_with(target: str) -> str:
     return f"Proved with {target} merged in"
 
 
-def thrown_out(times: int) -> str:
-    return (
-        f"The pull request has left the merge queue {times} times without being merged, though its merge passes the "
-        "proof. Its timeline says why. Resuming puts it in the queue again."
-    )
-
-
-def taken_out(person: str) -> str:
-    return f"{person} took the pull request out of the merge queue. Resuming puts it in again."
-
-
-def lost_races(count: int, target: str) -> str:
-    return (
-        f"{target} has moved {count} times while this merge was being proved. autodev keeps trying; "
-        "a merge queue would end the race."
-    )
-
-
-def moved_under(target: str, passed: bool | None) -> str:
-    outcome = {
-        None: "It is being proved now.",
-        True: "It has been proved since, and passes.",
-        False: f"Its tests FAIL, so {target} needs a fix or a revert.",
-    }[passed]
-    return f"{target} moved during the merge, so the tree that landed is not the one that was proved. {outcome}"
-
-
 RECORDS = (
     "This brings the backlog files up to date with what has happened. The repository's rules forbid a direct push.\n\n"
     "Nothing waits on it, and it gathers later records too. Merge it whenever you like."

@@ -11,7 +11,7 @@ from bot.forge.protocol import BranchMoved, ForgeRefused
 from bot.forge.wording import pull_request as wording
 from bot.journal.journal import Journal
 from bot.loop.loop_state import Record, digest
-from bot.loop.run_state import Facts, facts_event, facts_of, mined_entry, requirement_input
+from bot.loop.run_state import Facts, facts_event, facts_of, is_stopped, mined_entry, requirement_input
 from bot.loop.tick.context import Tick
 
 _WORDING = ("title", "body", "acceptance", "tags")
@@ -58,6 +58,8 @@ def write_backlog(tick: Tick) -> None:
         _track(tick, journal.run)
     if not tick.project.repo or not (tick.default_branch.requirements.readable and tick.default_branch.seeds.readable):
         return
+    if any(facts_of(run).batch and not is_stopped(run) for run in tick.unfinished):
+        return  # one commit records the whole batch
     files = _due(tick)
     _retire_pull(tick, needed=bool(files))
     if files:

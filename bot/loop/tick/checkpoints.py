@@ -26,6 +26,20 @@ def checkpoint_at(tick: Tick, target: str, head: str) -> Checkpoint:
     return Checkpoint(target=target, base=base, parents=(head,), commit=head)
 
 
+def checkpoint_on(tick: Tick, earlier: Checkpoint, head: str) -> Checkpoint:
+    """Like `checkpoint_at`, but it keeps a base that has been removed from the target, so that this is noticed."""
+    checkpoint = checkpoint_at(tick, earlier.target, head)
+    fork = fork_point(tick, earlier, head, checkpoint.base)
+    removed = fork and not tick.repo.is_ancestor(fork, checkpoint.base)
+    return checkpoint.model_copy(update={"base": fork}) if removed else checkpoint
+
+
+def fork_point(tick: Tick, checkpoint: Checkpoint, head: str, tip: str) -> str | None:
+    """The newest commit of a branch that the run has seen on its target."""
+    tick.forge.fetch(checkpoint.base, head, tip)
+    return tick.repo.merge_base(checkpoint.base, head)
+
+
 def merged_checkpoint(tick: Tick, target: str, head: str, base: str) -> tuple[Checkpoint, tuple[str, ...]]:
     """A workspace that holds git's own merge of a head with its base, and the paths that conflict in it."""
     tick.forge.fetch(head, base)

@@ -19,7 +19,7 @@ from bot.git.remote import Unreachable
 from bot.journal.journal import Journal
 from bot.loop import run_commands
 from bot.loop.loop_state import Reply, read_control, unedited_since
-from bot.loop.run_state import Facts, facts_of
+from bot.loop.run_state import Facts, facts_of, is_stopped
 from bot.loop.tick.attachments import MAX_TEXT_LENGTH, attach, shown_text
 from bot.loop.tick.context import Tick
 from bot.loop.tick.issues import source_of
@@ -140,16 +140,21 @@ def _control_run(tick: Tick, comment: Comment, command: Command) -> str:
     run = named or _run_at(tick, comment.on)
     if not run:
         return _control_queued_issue(tick, comment, command.verb)
-    if command.verb == "resume" and run.status != "blocked" and not run.paused:
+    if command.verb == "resume" and not is_stopped(run):
         return wording.not_stopped(run)
-    apply = {"resume": run_commands.resume, "pause": run_commands.pause, "cancel": run_commands.cancel}[command.verb]
+    apply = {
+        "resume": run_commands.resume,
+        "pause": run_commands.pause,
+        "cancel": run_commands.cancel,
+        "merge": run_commands.merge,
+    }[command.verb]
     apply(tick.project, run.id, str(comment.author))
     tick.report.touched.add(run.id)
     return wording.done(command.verb, run.id)
 
 
 def _control_queued_issue(tick: Tick, comment: Comment, verb: str) -> str:
-    if not (approval := tick.control.issues.get(comment.on)):
+    if verb == "merge" or not (approval := tick.control.issues.get(comment.on)):
         raise AutodevError(wording.which_run(verb))
     if verb != "resume":
         approval.spent = max(approval.spent, comment.created)
@@ -228,6 +233,7 @@ _VERBS: dict[str, Callable[[Tick, Comment, Command], str]] = {
     "resume": _control_run,
     "pause": _control_run,
     "cancel": _control_run,
+    "merge": _control_run,
     "note": _note,
     "loop": _loop,
     "start": _start,

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from bot.engine.events import Blocked, Leased, StepFinished, StepStarted, StepWaiting
 from bot.engine.ready import ready, waiting
-from bot.engine.state import Step
+from bot.engine.state import Run, Step
 from bot.errors import AutodevError
 from bot.forge.protocol import ForgeUnavailable
 from bot.git.remote import Unreachable
@@ -13,7 +13,7 @@ from bot.graph.actions import ACTIONS
 from bot.graph.model import ActionNode
 from bot.journal.journal import Damaged, Journal
 from bot.loop.project import Project
-from bot.loop.run_state import facts_of
+from bot.loop.run_state import facts_of, is_merge, may_move
 from bot.loop.tick.actions.merge import follow_queue
 from bot.loop.tick.actions.review import ask_person, close_answered
 from bot.loop.tick.admission import admit
@@ -30,7 +30,7 @@ from bot.loop.tick.requests import follow_answer
 from bot.loop.tick.rework import rework_with_comments
 from bot.loop.tick.status import update_dashboard, update_issue_comments, update_status_comments
 
-# One run's merge can free the landing lease, or a place in the queue, for a run that was already looked at.
+# One run's merge can free the target, or a place in the queue, for a run that was already looked at.
 MAX_ROUNDS = 6
 RECORDS = "the backlog files"
 
@@ -93,6 +93,7 @@ def _move_runs(tick: Tick, *, admitting: bool) -> None:
     for _ in range(MAX_ROUNDS):
         before = _progress(tick)
         _for_each_run(tick, _move)
+        _for_each_run(tick, _merge)  # last, so that a batch can hold every pull request that was just approved
         if admitting:
             _try(tick, admit)
         if _progress(tick) == before:
@@ -104,6 +105,12 @@ def _move(tick: Tick, journal: Journal) -> None:
         if not journal.run.ended:
             attend(tick, journal)
     learn(tick, journal)
+
+
+def _merge(tick: Tick, journal: Journal) -> None:
+    if any(map(is_merge, journal.run.open.values())):
+        advance(tick, journal, merging=True)
+        learn(tick, journal)
 
 
 def _report_or_clean_up(tick: Tick, journal: Journal) -> None:
@@ -142,10 +149,10 @@ def _isolate_errors(tick: Tick, journal: Journal | None = None, subject: str | N
             tick.report.lasting_errors[subject] = reason
 
 
-def advance(tick: Tick, journal: Journal) -> None:
-    """A leased run is work's alone, so that what work hands back still fits the journal."""
+def advance(tick: Tick, journal: Journal, *, merging: bool = False) -> None:
+    """Runs each of the run's tick steps once. Without `merging`, it stops at a `merge` step."""
     tried: set[str] = set()
-    while step := _next(journal, tried):
+    while step := _next(journal.run, tried, merging):
         tried.add(step.id)
         if step.status == "ready":
             tick.append(journal, StepStarted(step=step.id))
@@ -157,11 +164,9 @@ def advance(tick: Tick, journal: Journal) -> None:
     close_answered(tick, journal)
 
 
-def _next(journal: Journal, tried: set[str]) -> Step | None:
-    run = journal.run
-    if run.lease or run.paused or run.status not in ("running", "waiting"):
-        return None
-    return next((step for step in [*waiting(run), *ready(run, "tick")] if step.id not in tried), None)
+def _next(run: Run, tried: set[str], merging: bool) -> Step | None:
+    steps = [*waiting(run), *ready(run, "tick")] if may_move(run) else []
+    return next((step for step in steps if step.id not in tried and (merging or not is_merge(step))), None)
 
 
 def _gate(tick: Tick, journal: Journal, step: Step) -> Ending:

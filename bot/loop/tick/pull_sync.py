@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from bot.engine.events import Cancelled, Settled, StepFinished
+from bot.engine.result import Checkpoint
 from bot.engine.state import Run, Step
 from bot.errors import StepError
 from bot.forge.reviews import outcome_of
@@ -11,9 +12,10 @@ from bot.forge.wording import pull_request as wording
 from bot.graph.model import AgentNode
 from bot.journal.journal import Journal
 from bot.loop.gate import Candidate, counted_checks
-from bot.loop.run_state import Facts, checkpoint_of, facts_event, facts_of, is_merge
-from bot.loop.tick.checkpoints import checkpoint_at, merged_checkpoint, move_workspace, target_tip
+from bot.loop.run_state import Facts, checkpoint_of, facts_event, facts_of, is_merge, is_stopped
+from bot.loop.tick.checkpoints import checkpoint_on, merged_checkpoint, move_workspace, target_tip
 from bot.loop.tick.context import Tick, finished
+from bot.loop.tick.rebase import brings_back_commits, move_branch_to_new_base
 from bot.loop.tick.red_checks import describe_failures, failures_to_rework, read_logs
 from bot.text import paragraphs
 
@@ -54,8 +56,8 @@ def _has_ci(pull: Pull) -> bool:
 
 def _was_merging(run: Run) -> bool:
     """Then the merge is the run's own, made by a tick that died or by the queue, and its step has to check it."""
-    facts, moving = facts_of(run), run.status != "blocked" and not run.paused
-    return moving and bool(facts.landing or facts.enqueued) and any(is_merge(step) for step in run.open.values())
+    facts, at_merge = facts_of(run), any(map(is_merge, run.open.values()))
+    return at_merge and not is_stopped(run) and bool(facts.landing or facts.enqueued)
 
 
 def code_pull(tick: Tick, run: Run) -> Pull:
@@ -118,9 +120,7 @@ def setback(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> S
     if back := outdated(journal.run, step):
         build_on_head(tick, journal, candidate)
         return back
-    if pull.rules == "conflict" and (
-        back := conflict(tick, journal, step, pull.head, target_tip(tick, candidate.target))
-    ):
+    if pull.rules == "conflict" and (back := _check_conflict(tick, journal, step, candidate)):
         return back
     return _fix_request(tick, journal, step, candidate) or _red_checks(tick, journal, step, candidate)
 
@@ -133,16 +133,21 @@ def build_on_head(tick: Tick, journal: Journal, candidate: Candidate) -> None:
     """Rework starts from the branch as it is, with whatever people have put on it."""
     checkpoint = checkpoint_of(journal.run)
     if checkpoint.parents[0] != candidate.pull.head:
-        move_workspace(tick, journal, checkpoint_at(tick, checkpoint.target, candidate.pull.head))
+        move_workspace(tick, journal, checkpoint_on(tick, checkpoint, candidate.pull.head))
 
 
-def conflict(tick: Tick, journal: Journal, step: Step, head: str, base: str) -> StepFinished | None:
-    target = checkpoint_of(journal.run).target
-    checkpoint, conflicts = merged_checkpoint(tick, target, head, base)
-    if not conflicts:
-        return None
-    move_workspace(tick, journal, checkpoint, Facts(landing=False))
-    return finished(step, "fail", wording.conflict(target, conflicts))
+def conflict(tick: Tick, journal: Journal, step: Step, merged: Checkpoint, paths: tuple[str, ...]) -> StepFinished:
+    move_workspace(tick, journal, merged, Facts(landing=False))
+    return finished(step, "fail", wording.conflict(merged.target, paths))
+
+
+def _check_conflict(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> StepFinished | None:
+    """The forge sees a conflict, which git may well not."""
+    head, tip = candidate.pull.head, target_tip(tick, candidate.target)
+    if brings_back_commits(tick, journal.run, head, tip):
+        return move_branch_to_new_base(tick, journal, step, head) if routes(step, "changed") else None
+    merged, paths = merged_checkpoint(tick, candidate.target, head, tip)
+    return conflict(tick, journal, step, merged, paths) if paths else None
 
 
 def outdated(run: Run, step: Step) -> StepFinished | None:
@@ -157,7 +162,8 @@ def outdated(run: Run, step: Step) -> StepFinished | None:
 def _pushed(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> StepFinished | None:
     if tick.forge.tip(candidate.branch) != candidate.pull.head:
         return None  # the forge is still showing the head from before a push
-    move_workspace(tick, journal, checkpoint_at(tick, candidate.target, candidate.pull.head), Facts(landing=False))
+    pushed = checkpoint_on(tick, checkpoint_of(journal.run), candidate.pull.head)
+    move_workspace(tick, journal, pushed, Facts(landing=False))
     return finished(step, "changed", "Somebody pushed to the branch. Their commits need a proof and an approval.")
 
 

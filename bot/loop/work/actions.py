@@ -11,9 +11,18 @@ from bot.engine.state import Run
 from bot.engine.transitions import SETBACKS
 from bot.errors import StepError
 from bot.forge.wording.comments import NEEDS_NO_CHANGE
+from bot.git.replay import merge_in_turn
 from bot.loop.memory_pages import kept_page
 from bot.loop.mining import RISKS
-from bot.loop.run_state import as_mapping, facts_of, full_proofs, is_ask, texts_in, work_branch, writer_results
+from bot.loop.run_state import (
+    as_mapping,
+    facts_of,
+    fixed_tests,
+    is_ask,
+    texts_in,
+    work_branch,
+    writer_results,
+)
 from bot.loop.work.context import Attempt
 from bot.proof.model import Proof
 
@@ -115,14 +124,20 @@ def _unheard_explanation(attempt: Attempt) -> str:
 
 
 def prove_merge(attempt: Attempt) -> Callable[[], Result]:
-    # What has landed cannot go back to the implementer: the merge step reports on it instead.
-    landed = facts_of(attempt.run).landed is not None
-    mended = {name for proof in full_proofs(attempt.run)[:1] for name in proof.mended}
+    """Tests the tree that this run's merge, or its whole batch, will leave."""
+    facts, tools = facts_of(attempt.run), attempt.tools
+    batch = facts.batch
+    fixed = batch.fixed_tests if batch else fixed_tests(attempt.run)
+    # What has landed cannot go back to the implementer, and a red batch may be another run's fault.
+    for_merge_step = bool(facts.landed or batch or facts.suspected_by)
 
     def perform() -> Result:
         checkpoint = _checkpoint(attempt)
-        proof = attempt.tools.prover.prove_merge(checkpoint.base, checkpoint.commit, mended, attempt.stop)
-        return _result(proof, passed=proof.passed or landed)
+        commit = checkpoint.commit
+        if batch:
+            *_, commit = filter(None, merge_in_turn(tools.repo, batch.base, batch.heads.values()))
+        proof = tools.prover.prove_merge(checkpoint.base, commit, fixed, attempt.stop)
+        return _result(proof, passed=proof.passed or for_merge_step)
 
     return perform
 

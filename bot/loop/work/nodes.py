@@ -71,7 +71,7 @@ def _topic(run: Run) -> "Topic":
 def _objection(attempt: Attempt, result: Result) -> str | None:
     node = attempt.step.node
     assert isinstance(node, AgentNode)
-    if wrong := violation(attempt.step, result) or repeats_rejected(attempt.inputs, result.output):
+    if wrong := violation(attempt.step, result) or repeats_rejected(attempt.run, attempt.step, result.output):
         return wrong
     if node.writes == () or result.status == "failed":
         return None

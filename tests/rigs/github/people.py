@@ -50,6 +50,11 @@ class People:
         return commit
 
     @act
+    def force_push(self, commit, *, by="maintainer"):
+        """Put the default branch back on an earlier commit."""
+        refs.move(self.world, self._as(by), f"refs/heads/{self.world.default_branch}", commit)
+
+    @act
     def push(self, pull, files, *, message="Change files", by="maintainer", force=False, signed=False):
         """Add a commit to a pull request; with `force`, replace its commits with that one."""
         pull = self._issue(pull)

@@ -1,245 +1,47 @@
-"""The `merge` action. It gathers what the merge gate needs to know, and does what the gate says."""
+"""The `merge` and `complete` actions. `merge_plan` names each move of a merge, and this file makes it."""
 
-import time
+import shlex
 from dataclasses import replace
 
-from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
 from bot.engine.events import StepFinished
-from bot.engine.result import Checkpoint, Result
-from bot.engine.state import Run, Step
+from bot.engine.result import Result
+from bot.engine.state import Step
 from bot.errors import StepError
-from bot.forge.protocol import BranchMoved, MergeAnswer
+from bot.forge.protocol import BranchMoved
 from bot.forge.snapshot import Pull
-from bot.forge.wording import pull_request as wording
+from bot.forge.wording import merging as wording
+from bot.forge.wording.pull_request import proved_with
 from bot.journal.journal import Journal
-from bot.loop.gate import (
-    UNDECIDED,
-    Block,
-    Candidate,
-    Merge,
-    Wait,
-    first_blocker,
-    has_consent,
-    merge_verdict,
-    needs_update,
-    only_checks_are_running,
-)
-from bot.loop.run_state import (
-    Facts,
-    all_proofs,
-    check_proved_between,
-    checkpoint_of,
-    facts_of,
-    is_merge,
-    is_merge_proof,
-)
-from bot.loop.tick.actions.pull_text import merge_message
+from bot.loop.gate import Block, Candidate, Merge, Wait, has_consent
+from bot.loop.merge_plan import IN_QUEUE, Do, MergeState, Trial, keeps_turn, next_move
+from bot.loop.run_state import Facts, check_proved_between, facts_of, is_merge, is_stopped
 from bot.loop.tick.actions.review import new_objection, send_back
-from bot.loop.tick.checkpoints import merged_checkpoint, move_workspace, target_tip
+from bot.loop.tick.batches import clear_suspects, gather_batch, request_merge, settle_batch
+from bot.loop.tick.checkpoints import move_workspace, target_tip
 from bot.loop.tick.context import Ending, Tick, finished, waits
-from bot.loop.tick.pull_sync import candidate_of, code_pull, conflict, setback
-from bot.proof.model import Proof
+from bot.loop.tick.merge_state import fresh_merge_state, merge_state
+from bot.loop.tick.pull_sync import candidate_of, conflict, setback
+from bot.loop.tick.rebase import brings_back_commits, move_branch_to_new_base
 
-LOST_RACES = 3
-LEASE_PATIENCE = 2 * 3600  # seconds for which checks that do not report may keep other runs from landing
-TRIES = 3  # at landing in one tick, while things move under it
-PAUSES = (1, 2)  # seconds before looking again: GitHub works out whether it can merge only once it is asked
-
-_QUEUED = "The pull request is in the merge queue."
-QUEUE_TRIES = 2
+MAX_MOVES = 5  # in one tick, while things keep changing under the merge
 
 
 def merge(tick: Tick, journal: Journal, step: Step) -> Ending:
-    pull = code_pull(tick, journal.run)
-    if pull.state == "merged":
-        return _check_landed(tick, journal, step, pull)
-    candidate = candidate_of(tick, journal.run, pull)
-    if back := _rejection(tick, journal, step, candidate) or setback(tick, journal, step, candidate):
+    if batch := facts_of(journal.run).batch:
+        settle_batch(tick, journal, batch)
+    state = merge_state(tick, journal.run)
+    if back := _rejection(tick, journal, step, state.candidate) or setback(tick, journal, step, state.candidate):
         return back
-    if pull.queued:
-        if not facts_of(journal.run).enqueued:  # it joined after the tick that asked had stopped looking
-            tick.set_facts(journal, Facts(enqueued=1, landing=False))
-        return waits(step, _QUEUED)
-    if (blocker := first_blocker(candidate)) and blocker != UNDECIDED:
-        return _held_back(tick, journal, step, candidate, blocker)
-    if ahead := _landing_first(tick, journal.run):
-        _hold_lease(tick, journal, holding=False)
-        return waits(step, f"The pull request is approved, and lands after {ahead}.")
-    _hold_lease(tick, journal, holding=True)
-    tick.store.claim()
-    tick.save()
-    for _ in range(TRIES):
-        if ending := _land(tick, journal, step):
-            return ending
-    return _held_back(tick, journal, step, candidate, Wait("is approved, but kept changing while it was being merged"))
-
-
-def _land(tick: Tick, journal: Journal, step: Step) -> Ending | None:
-    """None when it is worth another try at once."""
-    run = journal.run
-    # The gate reads the forge anew, and the base last of all: a merge call can pin the head, but not the base.
-    pull = _read_afresh(tick, code_pull(tick, run).number)
-    if pull.state == "merged":
-        return _check_landed(tick, journal, step, pull)
-    if pull.state == "closed" or pull.queued:
-        _hold_lease(tick, journal, holding=False)
-        return waits(step, _QUEUED if pull.queued else "The pull request is closed.")
-    candidate = candidate_of(tick, run, pull)
-    if blocker := first_blocker(candidate):
-        return _held_back(tick, journal, step, candidate, blocker)
-    base = target_tip(tick, candidate.target)
-    trial, conflicts = merged_checkpoint(tick, candidate.target, pull.head, base)
-    if conflicts:
-        return conflict(tick, journal, step, pull.head, base)
-    # A merge queue's checks stand in for a proof, until it has thrown the pull request out.
-    left_to_queue = pull.has_queue and pull.rules == "met" and not facts_of(run).enqueued
-    proof = None if left_to_queue else proof_of(tick, run, trial.commit)
-    verdict = merge_verdict(candidate, proved=left_to_queue or bool(proof and proof.passed))
-    if isinstance(verdict, Merge):
-        return _ask_to_merge(tick, journal, step, replace(pull, head=verdict.head), base)
-    if not proof:
-        return _prove_first(tick, journal, step, trial)
-    if not proof.passed:
-        move_workspace(tick, journal, trial, Facts(landing=False))
-        return finished(step, "fail", f"{proof.headline}\n{proof.feedback}".strip())
-    if needs_update(pull):
-        return _bring_up_to_date(tick, step, pull, trial)
-    tick.forge.mark_proved(pull.head, wording.proved_with(candidate.target))
-    return None
-
-
-def _read_afresh(tick: Tick, number: int) -> Pull:
-    pull = tick.forge.pull(number)
-    for pause in PAUSES:
-        if pull.state == "open" and pull.rules == "unknown":
-            time.sleep(pause)
-            pull = tick.forge.pull(number)
-    return tick.saw(pull)
-
-
-def _ask_to_merge(tick: Tick, journal: Journal, step: Step, pull: Pull, base: str) -> Ending | None:
-    enqueued = facts_of(journal.run).enqueued
-    if pull.has_queue:
-        check_may_join(tick, journal, pull)
-    match tick.forge.merge(pull, base, *merge_message(tick, journal.run, pull, base)):
-        case MergeAnswer(state="merged", commit=commit):
-            landed = tick.saw(replace(pull, state="merged", landed=commit) if commit else tick.forge.pull(pull.number))
-            tick.default_branch = tick.project.read_default_branch()
-            return _check_landed(tick, journal, step, landed)
-        case MergeAnswer(state="queued"):
-            tick.set_facts(journal, Facts(enqueued=enqueued + 1, landing=False))
-            tick.saw(replace(pull, queued=True))
-            return waits(step, _QUEUED)
-        case answer:
-            if (target_tip(tick, pull.target), tick.forge.tip(pull.branch)) != (base, pull.head):
-                return None
-            candidate = candidate_of(tick, journal.run, tick.saw(replace(pull, rules="refused", missing=answer.reason)))
-            return _held_back(tick, journal, step, candidate, first_blocker(candidate) or UNDECIDED)
-
-
-def _prove_first(tick: Tick, journal: Journal, step: Step, trial: Checkpoint) -> Ending:
-    check_proved_between(step, journal.run, "moved")
-    trials = facts_of(journal.run).trials
-    report = wording.lost_races(trials, trial.target) if trials >= LOST_RACES else None
-    move_workspace(tick, journal, trial, Facts(trials=trials + 1, report=report))
-    return finished(step, "moved", f"{trial.target} has moved, so the merge needs a proof of its own.")
-
-
-def _bring_up_to_date(tick: Tick, step: Step, pull: Pull, trial: Checkpoint) -> Ending:
-    head = pull.head
-    if trial.commit != head:  # else it is up to date already, and the forge has yet to notice
-        sign_off = tick.config.pull_requests.sign_off
-        commit = tick.repo.commit(
-            tick.repo.tree(trial.commit), trial.parents, f"Merge {trial.target}", sign_off=sign_off
-        )
-        try:
-            head = tick.forge.publish(pull.branch, commit, expected=pull.head)
-        except BranchMoved:
-            return waits(step, f"Somebody is pushing to {pull.branch}.")
-        tick.forge.mark_proved(head, wording.proved_with(trial.target))
-    tick.saw(replace(pull, head=head, checks=(), rules="unknown"))
-    return waits(step, f"The branch was brought up to date with {trial.target}, as the repository's rules demand.")
-
-
-def _check_landed(tick: Tick, journal: Journal, step: Step, pull: Pull) -> Ending:
-    """The base can move between our last look and the merge. Then what landed is proved, and a person is told."""
-    run, facts, landed = journal.run, facts_of(journal.run), pull.landed or pull.head
-    checkpoint = checkpoint_of(run)
-    proof = None if pull.has_queue else proof_of(tick, run, landed)
-    if not (pull.has_queue or facts.landed or (proof and proof.passed)):
-        # Against the base that was proved: after a rebase, the commit below is one of the change's own.
-        workspace = checkpoint.model_copy(update={"parents": (landed,), "commit": landed})
-        report = wording.moved_under(checkpoint.target, None)
-        move_workspace(tick, journal, workspace, Facts(landed=landed, landing=True, report=report))
-        return finished(step, "moved", f"{checkpoint.target} moved during the merge, so what landed needs a proof.")
-    verdict = wording.moved_under(checkpoint.target, proof.passed) if facts.landed and proof else None
-    if (facts.landed, facts.report) != (landed, verdict):
-        tick.set_facts(journal, Facts(landed=landed, landing=False, report=verdict))
-        if proof and not proof.passed:
-            raise StepError("landed_red", f"What landed on {checkpoint.target} is red. {proof.headline}")
-    summary = f"Merged into {checkpoint.target} as {landed[:10]}."
-    return StepFinished(step=step.id, result=Result(summary=summary, output={"commit": landed}))
-
-
-def _rejection(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> Ending | None:
-    """Somebody asked for changes after the approval."""
-    if not (review := new_objection(journal.run, candidate, step)):
-        return None
-    note = send_back(tick, journal, step, candidate, review).note
-    summary = f"{review.author} asked for changes."
-    result = Result(outcome="reject", summary=summary, output={"note": note, "by": review.author})
-    return StepFinished(step=step.id, result=result)
-
-
-def _held_back(tick: Tick, journal: Journal, step: Step, candidate: Candidate, blocker: Wait | Block) -> Ending:
-    # The lease is kept only while checks run on a branch that was brought up to date, or that race is never won.
-    if not (len(candidate.heads) > 1 and only_checks_are_running(candidate)):
-        _hold_lease(tick, journal, holding=False)
-    if isinstance(blocker, Block):
-        raise StepError("merge_refused", f"The merge gate refuses: {blocker.reason}.")
-    return waits(step, f"The pull request {blocker.reason}.")
-
-
-def _hold_lease(tick: Tick, journal: Journal, *, holding: bool) -> None:
-    if facts_of(journal.run).landing != holding:
-        tick.set_facts(journal, Facts(landing=holding))
-
-
-def _landing_first(tick: Tick, run: Run) -> str | None:
-    """The other run that holds this target's landing lease. Runs are looked at oldest first, so the oldest gets it."""
-    target = checkpoint_of(run).target
-    for other in tick.unfinished:
-        at_it = facts_of(other).landing and any(is_merge(step) or is_merge_proof(step) for step in other.open.values())
-        stuck = other.status == "waiting" and tick.time - other.updated_at > LEASE_PATIENCE
-        moving = other.status != "blocked" and not other.paused and not stuck
-        if other is not run and at_it and moving and checkpoint_of(other).target == target:
-            return other.id
-    return None
-
-
-def follow_queue(tick: Tick, journal: Journal) -> None:
-    """Takes the pull request out again if the run has stopped, or its approval no longer stands."""
-    run, facts = journal.run, facts_of(journal.run)
-    if not (facts.pull and (facts.enqueued or facts.landing)) or not (pull := tick.pull(facts.pull)).queued:
-        return
-    merging = run.status != "blocked" and not run.paused and any(is_merge(step) for step in run.open.values())
-    if not (merging and has_consent(candidate_of(tick, run, pull))):
-        tick.forge.dequeue(pull)
-        tick.saw(replace(pull, queued=False))
-        tick.set_facts(journal, Facts(enqueued=0, landing=False))
-
-
-def check_may_join(tick: Tick, journal: Journal, pull: Pull) -> None:
-    """Not again after a person took it out, nor for ever when the queue throws it out."""
-    tries = facts_of(journal.run).enqueued
-    if tries and (pull.dequeued_by or tries >= QUEUE_TRIES):
-        tick.set_facts(journal, Facts(enqueued=0, landing=False))
-        why = wording.taken_out(pull.dequeued_by) if pull.dequeued_by else wording.thrown_out(tries)
-        raise StepError("queue_refused", why)
+    for _ in range(MAX_MOVES):
+        outcome = _make_next_move(tick, journal, step, state)
+        if not isinstance(outcome, MergeState):
+            return outcome
+        state = outcome
+    return _wait(tick, journal, step, state, Wait("is approved, but kept changing while it was being merged"))
 
 
 def complete(tick: Tick, journal: Journal, step: Step) -> Ending:
-    """A merge made with the default token starts no workflow, so the config names the ones to start."""
+    """Starts the workflows in `after_merge`, since a merge made with the default token starts none by itself."""
     run = journal.run
     if (landed := facts_of(run).landed) and run.checkpoint:
         for workflow in tick.config.after_merge:
@@ -247,14 +49,156 @@ def complete(tick: Tick, journal: Journal, step: Step) -> Ending:
     return StepFinished(step=step.id, result=Result(summary="The requirement is done."))
 
 
-def proof_of(tick: Tick, run: Run, commit: str) -> Proof | None:
-    """The latest proof of this commit's tree, backlog files aside."""
-    repo, aside = tick.repo, (REQUIREMENTS_PATH, SEEDS_PATH)
-    # A proof names only a tree, and the ones that are still to be had are those of these two commits.
-    proved = [each for each in (facts_of(run).published, checkpoint_of(run).commit) if each]
-    tick.forge.fetch(commit, *proved)
-    tree, known = repo.tree(commit), {repo.tree(each): each for each in proved}
-    for proof in all_proofs(run):
-        if proof.tree == tree or (proof.tree in known and repo.overlay(known[proof.tree], commit, aside) == tree):
-            return proof
-    return None
+def follow_queue(tick: Tick, journal: Journal) -> None:
+    """Takes the pull request out of the merge queue if the run has stopped, or its approval no longer stands."""
+    run, facts = journal.run, facts_of(journal.run)
+    if not (facts.pull and (facts.enqueued or facts.landing)) or not (pull := tick.pull(facts.pull)).queued:
+        return
+    merging = not is_stopped(run) and any(map(is_merge, run.open.values()))
+    approved = merging and has_consent(candidate_of(tick, run, pull))
+    if not approved or brings_back_commits(tick, run, pull.head, target_tip(tick, pull.target)):
+        tick.forge.dequeue(pull)
+        tick.saw(replace(pull, queued=False))
+        tick.set_facts(journal, Facts(enqueued=0, landing=False))
+
+
+def _make_next_move(tick: Tick, journal: Journal, step: Step, state: MergeState) -> Ending | MergeState:
+    """Gives the step's ending, or the state to go on from."""
+    move = next_move(state)
+    if isinstance(move, Wait):
+        return _wait(tick, journal, step, state, move)
+    if isinstance(move, Block):
+        tick.set_facts(journal, Facts(landing=False, enqueued=0))
+        raise StepError(move.code, move.reason)
+    if move is Do.READ_AFRESH:
+        return _take_turn(tick, journal)
+    if move is Do.WAIT_FOR_QUIET:
+        _hold_turn(tick, journal, holding=False)
+        command = "/autodev merge" if tick.project.is_remote else shlex.join(["autodev", "merge", journal.run.id])
+        return waits(step, wording.outrun(state.candidate.target, command))
+    if move is Do.FINISH:
+        return _finish(tick, journal, step, state)
+    assert state.trial
+    if isinstance(move, Merge):
+        return _merge(tick, journal, state, state.trial, move)
+    return _act_on_trial(tick, journal, step, state.candidate.pull, state.trial, move)
+
+
+def _act_on_trial(tick: Tick, journal: Journal, step: Step, pull: Pull, trial: Trial, move: Do) -> Ending | MergeState:
+    match move:
+        case Do.MOVE_TO_NEW_BASE:
+            return move_branch_to_new_base(tick, journal, step, pull.head)
+        case Do.RESOLVE_CONFLICT:
+            return conflict(tick, journal, step, trial.checkpoint, trial.conflicts)
+        case Do.PROVE:
+            return _prove(tick, journal, step, trial)
+        case Do.SEND_BACK:
+            return _send_back_red(tick, journal, step, trial)
+        case Do.UPDATE_BRANCH:
+            return _update_branch(tick, journal, step, pull, trial)
+        case Do.SHOW_PROOF:
+            tick.forge.mark_proved(pull.head, proved_with(pull.target))
+            return fresh_merge_state(tick, journal.run)
+    return _prove_what_landed(tick, journal, step, trial)
+
+
+def _rejection(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> Ending | None:
+    """Sends the change back if somebody asked for changes after the approval."""
+    if candidate.pull.state == "merged" or not (review := new_objection(journal.run, candidate, step)):
+        return None
+    note = send_back(tick, journal, step, candidate, review).note
+    summary = f"{review.author} asked for changes."
+    result = Result(outcome="reject", summary=summary, output={"note": note, "by": review.author})
+    return StepFinished(step=step.id, result=result)
+
+
+def _wait(tick: Tick, journal: Journal, step: Step, state: MergeState, wait: Wait) -> Ending:
+    if wait == IN_QUEUE and not state.times_queued:  # it joined after the tick that asked had stopped looking
+        tick.set_facts(journal, Facts(enqueued=1))
+    # A pull request that a batch has merged stays marked as the bot's own merge.
+    if state.candidate.pull.state != "merged" and not (keeps_turn(state) and wait != IN_QUEUE):
+        _hold_turn(tick, journal, holding=False)
+    return waits(step, f"The pull request {wait.reason}.")
+
+
+def _take_turn(tick: Tick, journal: Journal) -> MergeState:
+    """Saves that the run is merging, so that the merge is known as its own after a crash, and reads the forge again."""
+    _hold_turn(tick, journal, holding=True)
+    tick.store.claim()
+    tick.save()
+    return fresh_merge_state(tick, journal.run)
+
+
+def _hold_turn(tick: Tick, journal: Journal, *, holding: bool) -> None:
+    if facts_of(journal.run).landing != holding:
+        tick.set_facts(journal, Facts(landing=holding))
+
+
+def _merge(tick: Tick, journal: Journal, state: MergeState, trial: Trial, move: Merge) -> MergeState:
+    run, pull, base = journal.run, state.candidate.pull, trial.checkpoint.base
+    answer = request_merge(tick, run, move, base)
+    if answer.state == "queued":
+        tick.set_facts(journal, Facts(enqueued=state.times_queued + 1))
+        tick.saw(replace(pull, queued=True))
+    elif answer.state == "later":
+        if (target_tip(tick, pull.target), tick.forge.tip(pull.branch)) != (base, pull.head):
+            return fresh_merge_state(tick, run)
+        tick.saw(replace(pull, rules="refused", missing=answer.reason))
+    return merge_state(tick, run)
+
+
+def _prove(tick: Tick, journal: Journal, step: Step, trial: Trial) -> Ending:
+    run, target = journal.run, trial.checkpoint.target
+    check_proved_between(step, run, "moved")
+    batch = gather_batch(tick, run, step, trial.checkpoint.base)
+    for run_id in batch.heads if batch else [run.id]:
+        member = tick.journals[run_id]
+        tick.set_facts(member, Facts(trials=facts_of(member.run).trials + 1))
+    move_workspace(tick, journal, trial.checkpoint, Facts(batch=batch))
+    if batch:
+        return finished(step, "moved", f"{len(batch.heads)} approved pull requests are proved together on {target}.")
+    return finished(step, "moved", f"{target} has moved, so the merge needs a proof of its own.")
+
+
+def _send_back_red(tick: Tick, journal: Journal, step: Step, trial: Trial) -> Ending:
+    assert trial.proof
+    clear_suspects(tick, journal.run)
+    move_workspace(tick, journal, trial.checkpoint, Facts(landing=False))
+    return finished(step, "fail", f"{trial.proof.headline}\n{trial.proof.feedback}".strip())
+
+
+def _update_branch(tick: Tick, journal: Journal, step: Step, pull: Pull, trial: Trial) -> Ending:
+    head, merged = pull.head, trial.checkpoint
+    if merged.commit != head:  # else it is up to date already, and the forge has yet to notice
+        tree, sign_off = tick.repo.tree(merged.commit), tick.config.pull_requests.sign_off
+        commit = tick.repo.commit(tree, merged.parents, f"Merge {merged.target}", sign_off=sign_off)
+        try:
+            head = tick.forge.publish(pull.branch, commit, expected=pull.head)
+        except BranchMoved:
+            return waits(step, f"Somebody is pushing to {pull.branch}.")
+        if trial.proof:
+            tick.forge.mark_proved(head, proved_with(merged.target))
+    tick.saw(replace(pull, head=head, checks=(), rules="unknown"))
+    return waits(step, f"The branch was brought up to date with {merged.target}, as the repository's rules demand.")
+
+
+def _prove_what_landed(tick: Tick, journal: Journal, step: Step, trial: Trial) -> Ending:
+    facts, landed = facts_of(journal.run), trial.checkpoint
+    why = facts.why_unproved or ("prose" if trial.prose_differs else "told" if facts.merge_now else "moved")
+    report = wording.landed_unproved(landed.target, why, None)
+    move_workspace(tick, journal, landed, Facts(landed=landed.commit, landing=True, why_unproved=why, report=report))
+    return finished(step, "moved", report)
+
+
+def _finish(tick: Tick, journal: Journal, step: Step, state: MergeState) -> Ending:
+    """Ends the step, with a report if what landed had to be proved afterwards. A red one blocks the run, once."""
+    facts, pull = facts_of(journal.run), state.candidate.pull
+    landed, target = pull.landed or pull.head, state.candidate.target
+    later_proof = state.trial.proof if state.on_record and state.trial else None
+    report = later_proof and wording.landed_unproved(target, facts.why_unproved or "moved", later_proof.passed)
+    if (facts.landed, facts.report) != (landed, report):
+        tick.set_facts(journal, Facts(landed=landed, landing=False, report=report))
+        if later_proof and not later_proof.passed:
+            raise StepError("landed_red", f"What landed on {target} is red. {later_proof.headline}")
+    summary = f"Merged into {target} as {landed[:10]}."
+    return StepFinished(step=step.id, result=Result(summary=summary, output={"commit": landed}))

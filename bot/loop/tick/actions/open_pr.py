@@ -14,6 +14,7 @@ from bot.forge.snapshot import Pull
 from bot.forge.wording import pull_request as wording
 from bot.forge.wording.description import new_body, parts_of, updated_body
 from bot.forge.wording.replies import fix_report
+from bot.git.replay import carry, has_merges
 from bot.journal.journal import Journal
 from bot.loop.parcel import refusal
 from bot.loop.run_state import (
@@ -29,10 +30,16 @@ from bot.loop.run_state import (
     writer_output,
 )
 from bot.loop.tick.actions.pull_text import commit_message, describe, persons_title, title_for
-from bot.loop.tick.checkpoints import checkpoint_at, move_workspace, protect_checkpoint, with_current_workflows
+from bot.loop.tick.checkpoints import (
+    checkpoint_on,
+    move_workspace,
+    protect_checkpoint,
+    with_current_workflows,
+)
 from bot.loop.tick.context import Ending, Tick, finished, waits
 from bot.loop.tick.issues import covered
 from bot.loop.tick.pull_sync import outdated
+from bot.loop.tick.rebase import base_was_removed, move_to_new_base, publish_rebased
 from bot.loop.tick.red_checks import manual_checks_after
 from bot.loop.tick.reviewers import request_review
 from bot.loop.tick.rework import queue_replies
@@ -108,14 +115,22 @@ def _passing_proof(tick: Tick, run: Run, step: Step) -> Proof | Ending:
 
 def _push(tick: Tick, journal: Journal, step: Step, branch: str, message: str) -> str | Ending:
     """Puts the workspace on the branch and returns the new head. Only the tree comes from work, not the commit."""
-    checkpoint, repo, head = checkpoint_of(journal.run), tick.repo, tick.forge.tip(branch)
-    if head and _holds(tick, head, checkpoint):
-        return head
-    if head and head != checkpoint.parents[0]:
+    run, repo = journal.run, tick.repo
+    checkpoint, head = checkpoint_of(run), tick.forge.tip(branch)
+    pushed = head is not None and _holds(tick, head, checkpoint)
+    if head and not pushed and head != checkpoint.parents[0]:
         return _take_their_commits(tick, journal, step, head)
+    may_rebase = not facts_of(run).persons_pull
+    if may_rebase and base_was_removed(tick, checkpoint):
+        return move_to_new_base(tick, journal, step, checkpoint, head)
+    if head and pushed:
+        return head
     sign_off = tick.config.pull_requests.sign_off
     commit = repo.commit(repo.tree(checkpoint.commit), checkpoint.parents, message, sign_off=sign_off)
     try:
+        # A rebase merge cannot replay a resolved conflict, so there the branch is published without merges.
+        if may_rebase and has_merges(repo, checkpoint.base, commit) and tick.forge.merges_by_rebase(checkpoint.target):
+            return publish_rebased(tick, run, checkpoint.base, commit, checkpoint.base, repo.tree(commit), head)
         return tick.forge.publish(branch, commit, expected=head)
     except BranchMoved:
         return waits(step, f"Somebody is pushing to {branch}. Their commits are taken in at the next tick.")
@@ -176,6 +191,9 @@ def _note_published(tick: Tick, journal: Journal, pull: Pull, head: str, title: 
         reruns={},
         landing=False,
         trials=0,
+        batch=None,
+        suspected_by=None,
+        merge_now=None,
         enqueued=0,
         report=None,
     )
@@ -187,7 +205,7 @@ def _take_their_commits(tick: Tick, journal: Journal, step: Step, head: str) -> 
     """Somebody pushed while the agent worked. Their commits stay, and ours goes on top."""
     run, repo = journal.run, tick.repo
     ours = checkpoint_of(run)
-    theirs = checkpoint_at(tick, ours.target, head)
+    theirs = checkpoint_on(tick, ours, head)
     tick.forge.fetch(*ours.commits, head)
     if not facts_of(run).pull and safe_name(run.id) not in repo.trailers(head, TRAILER):
         branch = work_branch(run.id)
@@ -206,7 +224,7 @@ def _on_top(tick: Tick, ours: Checkpoint, theirs: Checkpoint) -> tuple[Checkpoin
     repo, head = tick.repo, theirs.commit
     # After a force push, only what is new in ours is carried over. What they dropped stays dropped.
     forced = not repo.is_ancestor(ours.parents[0], head)
-    merge = repo.merge(ours.commit, repo.commit(repo.tree(head), ours.parents[:1], "Theirs") if forced else head)
+    merge = carry(repo, ours.parents[0], ours.commit, head) if forced else repo.merge(ours.commit, head)
     brings_base = len(ours.parents) > 1 and not repo.is_ancestor(ours.base, head)
     parents, base = ((head, ours.base), ours.base) if brings_base else ((head,), theirs.base)
     commit = repo.commit(merge.tree, parents, "Work in progress")

@@ -48,7 +48,7 @@ def describe(tick: Tick, run: Run, proof: Proof, inputs: Mapping[str, Any]) -> D
     # Redacted before they are escaped, which would hide a secret from the redactor and not from a reader.
     requirement, checkpoint = Requirement.read(tick.redactor.value(requirement_input(run))), checkpoint_of(run)
     changes = tick.repo.changes(checkpoint.base, checkpoint.commit)
-    people = [person.rpartition(" <")[0] for person in _people(tick, checkpoint.base, checkpoint.parents[0])]
+    people = [person.rpartition(" <")[0] for person in people_between(tick, checkpoint.base, checkpoint.parents[0])]
     template = next(iter(_settings_files(tick, _TEMPLATE)), "")
     return Description(
         summary=str(inputs.get("summary") or ""),
@@ -111,7 +111,7 @@ def merge_message(tick: Tick, run: Run, pull: Pull, base: str) -> tuple[str, str
     """The subject and the body of the commit that lands. After a squash, nothing else credits people's commits."""
     message = commit_message(tick, run, facts_of(run).title, published_summary(run), persons_title(tick, run, pull))
     subject, _, body = message.partition("\n")
-    trailers = [f"Co-authored-by: {person}" for person in _people(tick, base, pull.head)]
+    trailers = [f"Co-authored-by: {person}" for person in people_between(tick, base, pull.head)]
     if tick.config.pull_requests.sign_off:
         trailers.append(f"Signed-off-by: {NAME} <{EMAIL}>")
     return f"{subject} (#{pull.number})" if pull.url else subject, "\n".join([body.strip(), *trailers])
@@ -161,7 +161,7 @@ def _one_line(tick: Tick, title: str) -> str:
     return " ".join(escape_commit_text(tick.redactor.text(title)).split())
 
 
-def _people(tick: Tick, base: str, head: str) -> list[str]:
+def people_between(tick: Tick, base: str, head: str) -> list[str]:
     """The authors of the branch's commits that are not the system's, as `name <address>`."""
     if base == head:
         return []

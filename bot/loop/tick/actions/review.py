@@ -4,6 +4,7 @@ from bot.engine.briefing import briefing
 from bot.engine.events import Cancelled, Decided
 from bot.engine.names import safe_name
 from bot.engine.state import Run, Step
+from bot.engine.transitions import SETBACKS
 from bot.errors import StepError
 from bot.forge.feedback import note_of
 from bot.forge.reviews import objects, outcome_of
@@ -14,7 +15,7 @@ from bot.graph.actions import opens_pull
 from bot.graph.model import HumanNode
 from bot.journal.journal import Journal
 from bot.loop.gate import Candidate, counted_checks, current_reviews, objections, uncounted
-from bot.loop.run_state import Facts, Question, facts_of, title_of, work_branch
+from bot.loop.run_state import Facts, Question, facts_of, is_merge, title_of, work_branch
 from bot.loop.tick.context import Ending, Tick, waits
 from bot.loop.tick.pull_sync import build_on_head, candidate_of, code_pull, routes, setback
 from bot.loop.tick.reviewers import request_review
@@ -26,11 +27,29 @@ def ask_person(tick: Tick, journal: Journal, step: Step) -> Ending:
 
 
 def is_code_review(run: Run, step: Step) -> bool:
-    """It follows `open-pr`, directly or through other people's reviews."""
-    if any(opens_pull(step.graph.by_id[name]) for name in step.node.needs):
-        return True
-    cause = step.cause
-    return bool(cause and (opens_pull(cause.node) or (cause.node.type == "human" and is_code_review(run, cause))))
+    """Whether a human step is about the pull request that an earlier step opened, whatever steps lie between.
+
+    It is not once the pull request has been merged, or has been sent back to an agent.
+    """
+    if step.id in facts_of(run).questions:
+        return False
+    behind, seen = [(earlier, False) for earlier in _led_to(step)], set()
+    while behind:
+        earlier, before_an_agent = behind.pop()
+        sent_back = before_an_agent and earlier.outcome in (*SETBACKS, "reject", "changed")
+        if earlier in seen or sent_back or is_merge(earlier):
+            continue
+        if opens_pull(earlier.node):
+            return earlier.outcome == "complete"
+        seen.add(earlier)
+        behind += [(each, before_an_agent or earlier.node.type == "agent") for each in _led_to(earlier)]
+    return False
+
+
+def _led_to(step: Step) -> list[Step]:
+    needed = [delivered[-1] for name in step.node.needs if (delivered := step.frame.delivered.get(name))]
+    joined = step.gathering.arrived.values() if step.gathering else ()
+    return [*needed, *joined, *filter(None, [step.cause or step.frame.owner])]
 
 
 def review_code(tick: Tick, journal: Journal, step: Step) -> Ending:
