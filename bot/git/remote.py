@@ -56,8 +56,8 @@ class Unknown(Unreachable):
 class Remote:
     def __init__(self, repo: Repository, url: str, token: str | None, access: Sequence[tuple[str, str]] = ()) -> None:
         self.repo = repo
-        self._url = url
-        self._token = token
+        self.url = url
+        self.token = token
         self._access = access
         self._fetching = threading.Lock()  # git lets one fetch at a time change a shallow clone
 
@@ -65,7 +65,7 @@ class Remote:
         """The same server for another repository, reached with this one's credentials and proxies."""
         names = r"^(credential\.|http\.|url\.|core\.sshcommand)"
         rows = split(self.repo.git.attempt("config", "--local", "--includes", "-z", "--get-regexp", names).out)
-        return Remote(other, self._url, self._token, [row.partition("\n")[::2] for row in rows])
+        return Remote(other, self.url, self.token, [row.partition("\n")[::2] for row in rows])
 
     def default_branch(self) -> str:
         return self._default_branch
@@ -75,7 +75,7 @@ class Remote:
         listing = self._ask("ls-remote", "--symref", _NAME, "HEAD")
         if found := re.search(r"^ref: refs/heads/(.+)\tHEAD$", listing, re.MULTILINE):
             return found[1]
-        raise GitError(f"{self._clean(self._url)} has no commits yet. Push a first commit, then run autodev again.")
+        raise GitError(f"{self._clean(self.url)} has no commits yet. Push a first commit, then run autodev again.")
 
     def refs(self, *names: str) -> dict[str, str]:
         """Where these refs are on the server. Fetches nothing."""
@@ -109,6 +109,16 @@ class Remote:
             if not (edge := self._edge_between(commits)):
                 return
             self.download(edge, option)
+
+    def download_lfs(self, commit: str) -> str:
+        """Fetch the commit's Git LFS files. Returns what git said, since it may have got only some."""
+        answer = self._git.attempt("lfs", "fetch", "--include=", "--exclude=", _NAME, commit)
+        return self._clean(answer.error.partition("\n")[0])
+
+    def complete_history(self) -> None:
+        """Give a shallow clone the tags that builds take their version from, with the history that leads to them."""
+        if self.repo.edge() and self._ask("ls-remote", "--tags", _NAME):
+            self.download([*self.repo.edge(), "refs/tags/*:refs/tags/*"], "--unshallow")
 
     def push(self, updates: Updates, borrowing: Repository | None = None) -> None:
         """Set each ref to (new, expected), all or none. None means absent. Some commits may be in `borrowing`."""
@@ -149,8 +159,8 @@ class Remote:
 
     @cached_property
     def _git(self) -> Git:
-        url, settings = self._url, [*self._access]
-        if self._token and url.startswith(("http://", "https://")):
+        url, settings = self.url, [*self._access]
+        if self.token and url.startswith(("http://", "https://")):
             parts = urlsplit(url)
             parts = parts._replace(netloc=parts.netloc.rpartition("@")[2])
             url, scope = parts.geturl(), f"http.{parts.scheme}://{parts.netloc}/"
@@ -169,7 +179,7 @@ class Remote:
 
     @property
     def _basic(self) -> str:
-        return b64encode(f"x-access-token:{self._token}".encode()).decode()
+        return b64encode(f"x-access-token:{self.token}".encode()).decode()
 
     def _ask(self, *arguments: str) -> str:
         return os.fsdecode(self._check(self._git.attempt(*arguments)).out)
@@ -178,10 +188,10 @@ class Remote:
         if answer.code:
             fix = "Check the network, the remote's address and the credentials."
             fault = Unknown if "not our ref" in answer.error else Unreachable
-            raise fault(self._clean(f"git cannot read from {self._url}: {answer.error}\n{fix}"))
+            raise fault(self._clean(f"git cannot read from {self.url}: {answer.error}\n{fix}"))
         return answer
 
     def _clean(self, text: str) -> str:
-        if self._token:
-            text = text.replace(self._token, "***").replace(self._basic, "***")
+        if self.token:
+            text = text.replace(self.token, "***").replace(self._basic, "***")
         return re.sub(r"(?<=://)[^/\s]*@", "", text)

@@ -99,8 +99,8 @@ class Repository:
         shallow = self.git_dir / "shallow"
         return set(shallow.read_text().split()) if shallow.exists() else set()
 
-    def refs(self, prefix: str) -> dict[str, str]:
-        rows = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).split("\n")
+    def refs(self, prefix: str, *options: str) -> dict[str, str]:
+        rows = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", *options, prefix).split("\n")
         return dict(row.split(" ") for row in rows if row)
 
     def set_ref(self, name: str, commit: str | None) -> None:
@@ -130,11 +130,11 @@ class Repository:
 
     def fill_in(self, tree: str) -> None:
         """Have a partial clone download the tree's files, which git does in one batch for a diff."""
-        if self._is_partial:
+        if self.is_partial:
             self.git.run("diff-tree", "-r", "--shortstat", self.isolated.text("mktree"), tree)
 
     @cached_property
-    def _is_partial(self) -> bool:
+    def is_partial(self) -> bool:
         return any(self.git_dir.glob("objects/pack/*.promisor"))
 
     def entries(self, commit_or_tree: str, under: str = "") -> Mapping[str, Entry]:
@@ -268,7 +268,7 @@ class Repository:
 
     def _read_object(self, name: str) -> tuple[str, bytes]:
         holder, _, path = name.partition(":")
-        objects = Objects(self.git) if path and self._is_partial else self.objects  # the user's git can download a file
+        objects = Objects(self.git) if path and self.is_partial else self.objects  # the user's git can download a file
         if (found := objects.read(name)) != MISSING:
             return found
         if not path:

@@ -40,6 +40,16 @@ def differences(git: Git, old: str, new: str) -> dict[str, Entry | None]:
     return {path: None if status == "D" else Entry(mode, blob) for (_, mode, _, blob, status), path in rows}
 
 
+def letters(git: Git, old: str, new: str, folders: bool = True) -> dict[str, str]:
+    """Git's letter, such as A, D or M, for each changed file, and for each folder that comes or goes."""
+    if old == new:
+        return {}
+    options = ["-r", "-z", "--no-renames", "--ignore-submodules=none", *(["-t"] if folders else [])]
+    fields = split(git.run("diff-tree", *options, old, new))
+    rows = zip(fields[::2], fields[1::2], strict=True)
+    return {path: about[-1] for about, path in rows if not about.startswith(f":{FOLDER} {FOLDER}")}
+
+
 def changes(git: Git, old: str, new: str) -> list[Change]:
     fields = iter(split(git.run("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", old, new)))
     named: list[tuple[str, str | None, Kind]] = []

@@ -2,26 +2,33 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack
-from functools import partial
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from socket import socket
 from typing import Self
 
+from bot.cache import Entry, cache_folder, new_folder, remove_abandoned
 from bot.config.model import Config
 from bot.disk import discard
 from bot.errors import StepError
-from bot.sandbox import files
+from bot.sandbox import files, layers
+from bot.sandbox.grants import only_looks
 from bot.sandbox.host_mounts import HOME, WORKSPACE, HostMounts, base_env
 from bot.sandbox.host_mounts import Mount as Mount
-from bot.sandbox.hosts import LOOPBACK, Access
+from bot.sandbox.hosts import LOOPBACK, Access, Host
 from bot.sandbox.launch import Bubblewrap, Launched, kill, launch_directly
+from bot.sandbox.layers import Overlay, overlays_work
+from bot.sandbox.limits import Limits
 from bot.sandbox.mirrors import find_mirrors
+from bot.sandbox.package_managers import may_download
 from bot.sandbox.process import Ran as Ran
 from bot.sandbox.process import Watch
 from bot.sandbox.proxy import Egress
@@ -38,10 +45,12 @@ Paths = Sequence[str | Path]
 class Sandbox:
     """What the boxes of one process share. Nothing is started before the first command."""
 
-    def __init__(self, config: Config, scratch: Path, enabled: bool = True) -> None:
+    def __init__(self, config: Config, scratch: Path | None = None, enabled: bool = True) -> None:
         self.config, self.enabled = config, enabled
+        self.limits = Limits.of(config.sandbox)
         self.mirrors = find_mirrors(os.environ)
-        self._scratch = scratch.absolute()
+        self._scratch = (scratch or cache_folder() / "scratch").absolute()
+        self._own: Entry | None = None
         self._lock = threading.RLock()
         self._started = ExitStack()
         self._bubblewrap: Bubblewrap | None = None
@@ -54,7 +63,7 @@ class Sandbox:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._started.close()
-            self._bubblewrap, self._host_mounts = None, {}
+            self._bubblewrap, self._host_mounts, self._own = None, {}, None
 
     def box(self, root: Path, home: Path, hidden: Paths = (), read_only: Paths = ()) -> "Box":
         """`hidden` and `read_only` are relative to `root`. `hidden` may also name the user's checkout."""
@@ -63,13 +72,26 @@ class Sandbox:
     def folder(self, purpose: str) -> Path:
         """A new folder that lasts as long as this sandbox."""
         with self._lock:
-            self._scratch.mkdir(parents=True, exist_ok=True)
-            folder = Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=self._scratch)).resolve()
-            self._started.callback(discard, folder)
-            return folder
+            if not self._own:
+                remove_abandoned(self._scratch, "process")
+                self._own = new_folder(self._scratch, "process")
+                self._started.callback(discard, self._own.path)
+            return Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=self._own.path))
+
+    @cached_property
+    def has_overlays(self) -> bool:
+        program = shutil.which("bwrap")
+        if not (self.enabled and program):
+            return False
+        return overlays_work(self.folder("overlay"), [program, "--unshare-user", "--bind", "/", "/"])
+
+    def access_for_packages(self, reached: Sequence[Host]) -> Access:
+        """The HTTP grant, this machine's mirrors, and hosts that `setup` has reached."""
+        granted = Access.granted(self.config)
+        return replace(granted, named=(*granted.named, *self.mirrors.hosts), public=(*granted.public, *reached))
 
     def in_background(self, job: Callable[[], None]) -> Future[None]:
-        """It ends before the folders that were made until now are removed."""
+        """It ends before the folders are removed."""
         with self._lock:
             return self._started.enter_context(ThreadPoolExecutor(1)).submit(job)
 
@@ -107,9 +129,15 @@ class Box:
         for folder in (home, self.tmp):
             folder.mkdir(parents=True, exist_ok=True)
         self.inside = self.visible(root)
-        self.mounts: list[Mount] = []  # for every command
+        self.history: list[Mount] = []  # what its `.git` needs
+        self.package_hosts: Sequence[Host] | None = None  # with these, package managers may download
+        self.before_command: Callable[[str, threading.Event | None], str] = lambda line, stop: ""
+        self._below: dict[str, list[Path]] = {layers.HOME: [], layers.WORKSPACE: []}
+        self._thrown_away: Path | None = None  # where changes to the root go, if not to the root
+        env = base_env(sandbox.toolchains(self._checkouts), sandbox.mirrors)
         self.env = {
-            **base_env(sandbox.toolchains(self._checkouts), sandbox.mirrors),
+            **env,
+            "PATH": f"{self.visible(home / '.local/bin')}:{env['PATH']}",
             "HOME": self.visible(home),
             "TMPDIR": self.visible(self.tmp),
             **sandbox.config.env,
@@ -123,6 +151,48 @@ class Box:
             if host.is_relative_to(folder):
                 return str(self._places[folder] / host.relative_to(folder))
         return f"/mnt/{hashlib.sha256(bytes(host)).hexdigest()[:8]}/{host.name}"
+
+    def lay_over(self, folders: Sequence[Path]) -> None:
+        """Show these layers, the topmost first, under the root and the home."""
+        for name, target in ((layers.HOME, self.home), (layers.WORKSPACE, self.root)):
+            sources = [folder / name for folder in folders if any((folder / name).iterdir())]
+            if sources and not self._sandbox.has_overlays:
+                for source in sources:
+                    layers.copy_missing(source, target)
+            else:
+                self._below[name] = sources
+
+    def read(self, path: str) -> bytes:
+        """A file as commands see it, which may be one that `setup` installed."""
+        roots = [*filter(None, [self._thrown_away]), self.root, *self._below[layers.WORKSPACE]]
+        return files.read(next((root for root in roots if os.path.lexists(root / path)), self.root), path)
+
+    @contextmanager
+    def throwaway(self) -> Iterator["Box"]:
+        """A box with the same files. Its commands may write anywhere, and nothing that they write reaches this one."""
+        warning = self.before_command("make", None)  # as for any command that runs the code
+        folder = self._sandbox.folder("throwaway")
+        try:
+            if self.root in folder.parents:  # a folder cannot be copied into itself, so it stays as it is
+                yield self
+                return
+            (writes := folder / layers.WORKSPACE).mkdir()
+            root = self.root if self._sandbox.has_overlays else writes
+            hidden = [*self._checkouts, *(path.relative_to(self.root) for path in self._hidden)]
+            copy = Box(
+                self._sandbox, root, folder / "home", hidden, [p.relative_to(self.root) for p in self._read_only]
+            )
+            copy.env = self.env | {"HOME": copy.env["HOME"], "TMPDIR": copy.env["TMPDIR"]}
+            copy.history, copy.package_hosts, copy._thrown_away = self.history, self.package_hosts, writes
+            copy.before_command = lambda line, stop: "" if only_looks(line) else warning
+            for name, source, target in ((layers.HOME, self.home, copy.home), (layers.WORKSPACE, self.root, writes)):
+                if self._sandbox.has_overlays:
+                    copy._below[name] = [source, *self._below[name]]
+                else:
+                    layers.copy_missing(source, target)
+            yield copy
+        finally:
+            discard(folder)
 
     def run(
         self,
@@ -141,8 +211,10 @@ class Box:
         access: Access | None = None,
     ) -> Ran:
         """Runs a bash line. The caller checks the command grant; `access` replaces the HTTP grant."""
+        warning = self.before_command(line, stop)
         started = time.monotonic()
-        access = access or Access.granted(self._sandbox.config)
+        access = access or self._access_for(line)
+        writes = None if self._thrown_away else writes
         egress, folder, variables = Egress(access), self._folder(cwd), {**self.env, **env}
         handlers: dict[int, Callable[[socket], None]] = {
             port: partial(egress.forward, to) for port, to in forwards.items()
@@ -152,20 +224,28 @@ class Box:
             proxy_port = next(port for port in range(_PROXY_PORT, 2**16) if port not in handlers)
             handlers[proxy_port] = egress.proxy
             variables = _proxied(proxy_port) | variables
-            launch = self._confined(line, stdin, variables, folder, list(handlers), writes, [*self.mounts, *mounts])
+            java = " ".join(_java_proxy(proxy_port))
+            variables |= {name: f"{java} {variables.get(name, '')}".strip() for name in ("MAVEN_OPTS", "GRADLE_OPTS")}
+            launch = self._confined(line, stdin, variables, folder, list(handlers), writes, [*self.history, *mounts])
         else:
             own = {name: os.environ[name] for name in (*_PROXY_VARIABLES, *_NO_PROXY_VARIABLES) if name in os.environ}
             launch = launch_directly(line, stdin, own | variables, folder, list(handlers))
-        with launch as (process, listeners), ExitStack() as stack:
+        with launch as (process, listeners, first), ExitStack() as stack:
             stack.callback(egress.close)
-            watch = Watch(process, limit)
+            watch = Watch(process, limit, lambda: self._sandbox.limits.exceeded(first) if first else None)
             watch.serve(dict(zip(listeners, handlers.values(), strict=True)))
             timed_out = watch.wait(timeout, silence, stop)
             kill(process)
             watch.drain()
         code = process.returncode if process.returncode >= 0 else 128 - process.returncode
         seconds = time.monotonic() - started
-        return Ran(code, str(watch.stdout), str(watch.stderr), timed_out, tuple(egress.denied), seconds)
+        stderr = warning + str(watch.stderr) + (f"\n{watch.excess}\n" if watch.excess else "")
+        return Ran(code, str(watch.stdout), stderr, timed_out, tuple(egress.denied), seconds)
+
+    def _access_for(self, line: str) -> Access:
+        if self.package_hosts is not None and may_download(line):
+            return self._sandbox.access_for_packages(self.package_hosts)
+        return Access.granted(self._sandbox.config)
 
     def _folder(self, cwd: str) -> Path:
         folder = self.root / files.locate(self.root, cwd)
@@ -198,7 +278,12 @@ class Box:
             if not name or "=" in name:
                 raise StepError("cannot_start", f"{name!r} cannot be the name of a variable.")
             options += ["--setenv", name, value]
-        return bubblewrap.launch([*options, "--remount-ro", "/", "--chdir", self.visible(folder)], line, stdin, ports)
+        options += ["--remount-ro", "/", "--chdir", self.visible(folder)]
+        overlays = [
+            Overlay(self.home, self._below[layers.HOME], self.home),
+            Overlay(self.root, self._below[layers.WORKSPACE], self._thrown_away or self.root),
+        ]
+        return bubblewrap.launch(options, [each for each in overlays if each.below], line, stdin, ports)
 
     def _scope(self, writes: Sequence[str] | None) -> Iterator[Mount]:
         for name in writes or ():
@@ -220,7 +305,7 @@ class Box:
         return mount
 
 
-def check_sandbox(config: Config, scratch: Path) -> None:
+def check_sandbox(config: Config, scratch: Path | None = None) -> None:
     """Raises StepError `no_sandbox`, with the way to get one, if no command can run in it."""
     with Sandbox(config, scratch) as sandbox:
         folder = sandbox.folder("check")
@@ -231,3 +316,10 @@ def check_sandbox(config: Config, scratch: Path) -> None:
 def _proxied(port: int) -> dict[str, str]:
     through = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{port}")
     return through | dict.fromkeys(_NO_PROXY_VARIABLES, ",".join(LOOPBACK))
+
+
+def _java_proxy(port: int) -> Iterator[str]:
+    """Java reads no proxy variable. These go to the build tools alone, so that tests see nothing of them."""
+    for scheme in ("http", "https"):
+        yield f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"
+    yield "-Daether.connector.http.useSystemProperties=true -Daether.transport.apache.useSystemProperties=true"

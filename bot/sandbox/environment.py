@@ -1,31 +1,46 @@
-"""Fresh checkouts to run commands in, each with its own copy of what `setup` installed."""
+"""Checkouts to run commands in. Each has its tree's files, and what `setup` makes from that very tree."""
 
+import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
+from bot.cache import Cache, cache_folder, group_name
 from bot.config.model import Config
 from bot.disk import delete
+from bot.errors import StepError
+from bot.git.external import Source
+from bot.git.patterns import Patterns
+from bot.git.remote import Remote
 from bot.git.repository import Repository
-from bot.git.workspace import Workspace
+from bot.git.scan import Stamp, stamp, status_of
+from bot.git.workspace import Base, Workspace
 from bot.sandbox.box import Box, Mount, Sandbox
-from bot.sandbox.setups import Setups
+from bot.sandbox.grants import only_looks
+from bot.sandbox.layers import HOME, WORKSPACE, is_plain, uncover
+from bot.sandbox.reusable import VENV, has_compiler_caches, take_compiler_caches
+from bot.sandbox.setups import Result, Setups, venv_variables
 
-
-@dataclass(frozen=True)
-class Checkout:
-    workspace: Workspace
-    box: Box
+Stop = threading.Event | None
 
 
 class Environment:
-    def __init__(self, repo: Repository, config: Config, sandbox: Sandbox, cache: Path) -> None:
-        self._repo, self._config, self._sandbox = repo, config, sandbox
-        self._setups = Setups(repo, config, sandbox, cache)
+    def __init__(
+        self,
+        repo: Repository,
+        config: Config,
+        sandbox: Sandbox,
+        cache: Path | None = None,
+        remote: Remote | None = None,
+    ) -> None:
+        """`remote` is the repository's server, with its token, for submodules and Git LFS files."""
+        self.repo, self.config, self.sandbox = repo, config, sandbox
+        self.cache = Cache(cache or cache_folder() / "kept")
+        remote = remote or Remote(repo, repo.remote_url() or str(repo.root), None)
+        self._source = Source(remote, self.cache, Patterns(*config.sandbox.not_needed))
         self._idle: list[Workspace] = []  # resetting one costs far less than making one
         self._spare: tuple[Workspace, Future[None]] | None = None
         self._used = False
@@ -36,18 +51,59 @@ class Environment:
         with self._lock:
             if not self._spare:
                 workspace = self._new()
-                self._spare = workspace, self._sandbox.in_background(partial(workspace.reset, revision))
+                self._spare = workspace, self.sandbox.in_background(partial(workspace.reset, revision))
 
     @contextmanager
-    def checkout(self, revision: str, base: str, stop: threading.Event | None = None) -> Iterator[Checkout]:
-        """`revision` is a commit or a tree. Raises StepError `setup_failed`."""
+    def checkout(self, revision: str, base: str, stop: Stop = None) -> Iterator["Checkout"]:
+        """`revision` is a commit or a tree. Raises StepError `setup_failed` or `incomplete_checkout`."""
+        with self._workspace() as workspace:
+            yield Checkout(self, workspace, revision, Base(self.repo.identify(base)), stop)
+
+    @contextmanager
+    def checkout_to_edit(self, revision: str, base: str, branch: str, stop: Stop = None) -> Iterator["Checkout"]:
+        """Git shows the change as uncommitted work on `branch`, and what `setup` makes follows the edits."""
+        start = Base(self.repo.identify(base), branch, uncommitted=True)
+        with self._workspace() as workspace:
+            # It begins at the base, so that a change which breaks `setup` can be repaired in it.
+            checkout = Checkout(self, workspace, start.commit, start, stop)
+            checkout.follow_edits(revision)
+            yield checkout
+
+    def set_up(self, revision: str, base: Base, stop: Stop, workspace: Workspace | None) -> Result | None:
+        """What `setup` makes for a revision. If it has to run, it wipes `workspace` or else one that is idle."""
+        if not self.config.setup:
+            return None
+        if workspace is None:
+            with self._workspace() as idle:
+                return self.set_up(revision, base, stop, idle)
+        place, cache = (None, self.cache) if self.sandbox.enabled else (workspace.path, self._short_lived_cache)
+        setups = Setups(self._source, self.config, self.sandbox, cache, place)
+        committed = Base(base.commit)
+        return setups.result_for(
+            revision, base.commit, lambda at: (workspace, self.fresh(workspace, at, committed)), stop
+        )
+
+    def fresh(self, workspace: Workspace, revision: str, base: Base) -> Box:
+        workspace.reset(revision, base, clean=True)
+        for used in workspace.path.parent.glob("home*"):
+            delete(used)
+        box = self.sandbox.box(workspace.path, workspace.path.with_name("home"), hidden=self._private)
+        box.history = [Mount(store, store) for store in workspace.mounts]
+        return box
+
+    @cached_property
+    def _private(self) -> list[Path]:
+        return [self.repo.root, self.repo.git_dir]
+
+    @cached_property
+    def _short_lived_cache(self) -> Cache:
+        return Cache(self.sandbox.folder("cache"))
+
+    @contextmanager
+    def _workspace(self) -> Iterator[Workspace]:
         workspace = self._take()
         try:
-            if self._config.setup:
-                box = self._setups.install(workspace, lambda at: self._fresh(workspace, at), revision, base, stop)
-            else:
-                box = self._fresh(workspace, revision)
-            yield Checkout(workspace, box)
+            yield workspace
         finally:
             with self._lock:
                 self._idle.append(workspace)
@@ -64,12 +120,133 @@ class Environment:
         return workspace
 
     def _new(self) -> Workspace:
-        return Workspace(self._repo, self._sandbox.folder("checkout") / "workspace")
+        return Workspace(self._source, self.sandbox.folder("checkout") / "workspace")
 
-    def _fresh(self, workspace: Workspace, revision: str) -> Box:
-        workspace.reset(revision, clean=True)
-        for used in workspace.path.parent.glob("home*"):
-            delete(used)
-        box = self._sandbox.box(workspace.path, workspace.path.with_name("home"), hidden=[self._repo.root])
-        box.mounts += [Mount(store, store) for store in workspace.mounts]
-        return box
+
+class Checkout:
+    def __init__(self, environment: Environment, workspace: Workspace, revision: str, base: Base, stop: Stop) -> None:
+        self.workspace = workspace
+        self._environment, self._base, self._stop = environment, base, stop
+        self._lock = threading.RLock()
+        self._result = environment.set_up(revision, base, stop, workspace)
+        self._compiled = next(environment.cache.entries(self._compiled_group), None)
+        self._shown: Sequence[Path] = ()
+        self._checked: dict[str, Stamp | None] | None = None  # what `setup` uses, as it was at the last look
+        self._failure: tuple[str, str] | None = None  # the tree on which `setup` failed, and why
+        self.box = environment.fresh(workspace, revision, base)
+        self._show(self._result.layers if self._result else [])
+
+    def builds_from(self, path: str) -> bool:
+        """Whether a change to this file makes `setup` run again."""
+        return bool(self._result and self._result.note.inputs.uses(path))
+
+    def switch(self, revision: str) -> None:
+        """Move to another commit or tree. What commands built stays. Raises StepError `setup_failed`."""
+        with self._lock:
+            self.move_files(revision)
+            self._set_up(revision, self._stop)
+
+    def move_files(self, revision: str) -> None:
+        """The same, for a checkout to edit, which leaves `setup` until a command needs it."""
+        with self._lock:
+            self.workspace.reset(revision, self._base)
+            self.box.history = [Mount(store, store) for store in self.workspace.mounts]
+
+    def snapshot(self) -> str:
+        with self._lock:
+            return self.workspace.snapshot()
+
+    def follow_edits(self, revision: str) -> None:
+        self.box.before_command = self._before_command
+        if revision == self._base.commit:
+            self._checked = self._stamps()
+        else:
+            self.move_files(revision)
+
+    def keep_compiler_caches(self) -> None:
+        """Give later checkouts the dependencies that were compiled here. Call it only after a base's own commands."""
+        if self._compiled or not self.box.enabled:
+            return
+        outputs = self.workspace.untracked()
+        has_c = any(path.endswith(".h") for each in self.workspace.tracked().values() for path in each.stamps)
+
+        def fill(layer: Path) -> None:
+            for name in (HOME, WORKSPACE):
+                (layer / name).mkdir()
+            take_compiler_caches(self.box.home, self.box.root, layer, outputs, has_c)
+
+        if has_compiler_caches(self.box.home, outputs):
+            self._compiled = self._environment.cache.add(self._compiled_group, fill)
+
+    @property
+    def _compiled_group(self) -> str:
+        environment = self._environment
+        settings = environment.config.model_dump_json(include={"test", "env", "sandbox"})
+        install = self._result and self._result.install.path.name
+        return group_name("compiled", environment.repo.git_dir, settings, install, os.environ.get("PATH"))
+
+    def _before_command(self, line: str, stop: Stop) -> str:
+        """Bring what `setup` makes up to date with the edits. Returns what to tell the command's caller."""
+        with self._lock:
+            if not self._result or only_looks(line):
+                return ""
+            stamps = self._stamps()
+            if stamps == self._checked and not (self._failure or self._result.note.inputs.everything):
+                return ""
+            tree = ""
+            try:
+                tree = self.workspace.snapshot()
+                if not self._failure or self._failure[0] != tree:
+                    self._set_up(tree, stop)
+                    self._checked, self._failure = self._stamps(), None
+            except StepError as error:
+                if error.code not in ("setup_failed", "cannot_carry"):
+                    raise
+                self._failure = tree, f"What `setup` builds is missing until this is mended. {error}\n"
+                self._show([self._result.dependencies])
+            return self._failure[1] if self._failure else ""
+
+    def _stamps(self) -> dict[str, Stamp | None]:
+        """Of the files that `setup` read, and of every folder, since a folder's stamp shows a new or removed name."""
+        paths = {*(self._result.note.inputs.files if self._result else ())}
+        for prefix, tracked in self.workspace.tracked().items():
+            paths.update(prefix + folder for folder in (*tracked.folders, ""))
+        statuses = ((path, status_of(f"{self.workspace.path}/{path}")) for path in paths)
+        return {path: status and stamp(status) for path, status in statuses}
+
+    def _set_up(self, revision: str, stop: Stop) -> None:
+        # With no sandbox, what `setup` makes works only at the path where it ran, so it has to run right here.
+        here = None if self.box.enabled else self.workspace
+        result = None
+        try:
+            result = self._environment.set_up(revision, self._base, stop, here)
+        finally:
+            if here and self._result and (not result or result.layers != self._shown):
+                self._environment.fresh(here, revision, self._base)
+        if result and result.layers != self._shown:
+            self._show(result.layers, result)
+
+    def _show(self, layers: Sequence[Path], result: Result | None = None) -> None:
+        """Put these layers in place of those before, along with whatever commands have made of them since."""
+        root, result = self.box.root, result or self._result
+        outputs = result.note.outputs if result else []
+        if self._shown and self._result:
+            tracked = {prefix + path for prefix, each in self.workspace.tracked().items() for path in each.stamps}
+            for path in {*self._result.note.outputs, *outputs} - tracked:
+                if is_plain(root, Path(path).parent) and self._is_in(path, (*self._shown, *layers)):
+                    delete(root / path)
+            for layer in (*self._shown, *layers):
+                for made in (layer / HOME).iterdir():
+                    delete(self.box.home / made.name)
+        self._result, self._shown = result, layers
+        self.box.lay_over([*([self._compiled.path] if self._compiled else []), *layers])
+        if self._environment.sandbox.enabled:
+            uncover(root, outputs)
+        self.workspace.mark_generated(outputs)
+        self.box.package_hosts = result.note.reached if result else []
+        if any((layer / HOME / VENV).is_dir() for layer in layers):
+            self.box.env |= venv_variables(self.box)
+
+    @staticmethod
+    def _is_in(path: str, layers: Sequence[Path]) -> bool:
+        return any(os.path.lexists(layer / WORKSPACE / path) for layer in layers)

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from bot.errors import StepError
+from bot.git.workspace import delete_bytecode
 
 MAX_READ = 32 * 2**20
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -30,6 +31,7 @@ def write(root: Path, path: str, data: bytes | str, writes: Sequence[str] | None
             descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _FILE, 0o666, dir_fd=folder)
             with os.fdopen(_regular(descriptor, path), "wb") as file:
                 file.write(content)
+        delete_bytecode(root / locate(root, path))
 
 
 def delete(root: Path, path: str, writes: Sequence[str] | None = None) -> None:

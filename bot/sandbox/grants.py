@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
 import tree_sitter_bash
@@ -17,6 +17,7 @@ _HARMLESS: tuple[Words, ...] = (
     *((name,) for name in "cd pwd echo printf true false : test [ exit return break continue set shift".split()),  # noqa: SIM905
     *(("read",), ("wait",), ("type",), ("pushd",), ("popd",), ("command", "-v")),
 )
+_LOOKING = frozenset("cat diff find git grep head ls rg sed sort tail tr uniq wc".split())  # noqa: SIM905
 _COMPUTED = "\0"  # marks a word that only the shell can work out; no grant's word begins with it
 _LITERAL = {"word", "number", "string", "string_content", "raw_string", "concatenation", "command_name", '"'}
 _SUBSTITUTION = re.compile(rb"(?<!\\)(?:\\\\)*(?:`|\$\()")
@@ -34,7 +35,7 @@ def command_denial(config: Config, line: str) -> str | None:
     entries = [*own, *(grant.allow if grant.mode == "allowlist" else ())]
     allowed = [*_HARMLESS, *(prefix for entry in entries for prefix in _prefixes(entry))]
     try:
-        refused = [words for words in _commands(line) if not any(words[: len(each)] == each for each in allowed)]
+        refused = [words for words in _commands(line) if not _begins_with_any(words, allowed)]
     except _Unreadable as unreadable:
         return f"The line cannot be checked against the command grant: {unreadable}. Write it more plainly."
     if not refused:
@@ -48,8 +49,26 @@ def command_denial(config: Config, line: str) -> str | None:
 
 def programs(line: str) -> list[str]:
     """The entries that a grant would need for this line."""
-    needed = [words for words in _prefixes(line) if not any(words[: len(each)] == each for each in _HARMLESS)]
+    needed = [words for words in _prefixes(line) if not _begins_with_any(words, _HARMLESS)]
     return list(dict.fromkeys(words[0] for words in needed if not words[0].startswith(_COMPUTED)))
+
+
+def commands_in(line: str) -> list[Words] | None:
+    """The commands of a line that start a program. None if there is no telling."""
+    try:
+        return [words for words in _commands(line) if not _begins_with_any(words, _HARMLESS)]
+    except _Unreadable:
+        return None
+
+
+def only_looks(line: str) -> bool:
+    """Whether the line is sure to run none of the project's code."""
+    commands = commands_in(line)
+    return commands is not None and all(words[0] in _LOOKING and "-exec" not in words for words in commands)
+
+
+def _begins_with_any(words: Words, prefixes: Iterable[Words]) -> bool:
+    return any(words[: len(each)] == each for each in prefixes)
 
 
 def _entry_for(words: Words, allowed: list[Words]) -> str:

@@ -13,11 +13,19 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from bot.errors import StepError
+from bot.sandbox.layers import Overlay, mounting
 
 Process = subprocess.Popen[bytes]
-Launched = tuple[Process, list[socket.socket]]
+
+
+class Launched(NamedTuple):
+    process: Process
+    listeners: list[socket.socket]
+    first: int | None = None  # the id of the sandbox's first process
+
 
 # The line waits for our signal, which is sent once its ports listen and it is sure to die with us.
 _AWAIT_START = 'echo >&{fd} && read -r _ <&{fd} || exit; exec {fd}>&-; eval "set --; $1"'
@@ -41,7 +49,7 @@ class Bubblewrap:
         program = shutil.which("bwrap")
         if not program:
             raise no_sandbox("`bwrap` is not on PATH")
-        self._program = program
+        self.program = program
         self._asking = threading.Lock()
         self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
@@ -56,23 +64,25 @@ class Bubblewrap:
         self._listener_process.wait()
 
     @contextmanager
-    def launch(self, options: Sequence[str], line: str, stdin: str, ports: Sequence[int]) -> Iterator[Launched]:
-        with ExitStack() as stack:
+    def launch(
+        self, options: Sequence[str], overlays: Sequence[Overlay], line: str, stdin: str, ports: Sequence[int]
+    ) -> Iterator[Launched]:
+        with mounting(overlays) as before, ExitStack() as stack:
             start, their_start = map(stack.enter_context, socket.socketpair())
             info, their_info = map(stack.enter_context, socket.socketpair())
             shell = _shell(_AWAIT_START.format(fd=their_start.fileno()), line)
-            command = [self._program, "--info-fd", str(their_info.fileno()), *options, "--", *shell]
+            command = [*before, self.program, "--info-fd", str(their_info.fileno()), *options, "--", *shell]
             process = _spawn(stack, command, stdin, {}, None, their_start, their_info)
             try:
-                listeners = self._let_start(stack, info, start, ports)
+                listeners, first = self._let_start(stack, info, start, ports)
             except (OSError, ValueError) as error:
                 start.close()
                 raise no_sandbox(process.communicate()[1].decode(errors="replace") or str(error)) from error
-            yield process, listeners
+            yield Launched(process, listeners, first)
 
     def _let_start(
         self, stack: ExitStack, info: socket.socket, start: socket.socket, ports: Sequence[int]
-    ) -> list[socket.socket]:
+    ) -> tuple[list[socket.socket], int]:
         with info.makefile("rb") as file:
             first = json.load(file)["child-pid"]
         stack.callback(_end_namespace, os.pidfd_open(first))
@@ -80,7 +90,7 @@ class Bubblewrap:
         if not start.recv(1):
             raise OSError("bubblewrap ended before the command started")
         start.send(b"\n")
-        return listeners
+        return listeners, first
 
     def _listen(self, pid: int, ports: Sequence[int]) -> list[socket.socket]:
         reply, theirs = socket.socketpair()
@@ -106,7 +116,8 @@ def launch_directly(
                 "cannot_start", f"Without a sandbox, commands share this machine's ports: {error}"
             ) from error
         _, theirs = map(stack.enter_context, socket.socketpair())
-        yield _spawn(stack, _shell(_WATCH_PARENT.format(fd=theirs.fileno()), line), stdin, env, cwd, theirs), listeners
+        shell = _shell(_WATCH_PARENT.format(fd=theirs.fileno()), line)
+        yield Launched(_spawn(stack, shell, stdin, env, cwd, theirs), listeners)
 
 
 def kill(process: Process) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from socket import socket
 
 _POLL_SECONDS = 0.05  # seconds between looks at the clock and the stop signal
+_COUNT_SECONDS = 0.2  # between counts of its memory and processes
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,12 @@ class Output:
 
 
 class Watch:
-    def __init__(self, process: subprocess.Popen[bytes], limit: int) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], limit: int, exceeded: Callable[[], str | None]) -> None:
+        """`exceeded` says why the command has used too much of the machine, if it has."""
         assert process.stdout and process.stderr
         self.stdout, self.stderr = Output(limit), Output(limit)
-        self._process = process
+        self._process, self._exceeded = process, exceeded
+        self.excess: str | None = None
         self._open = {process.stdout.fileno(): self.stdout, process.stderr.fileno(): self.stderr}
         self._heard = time.monotonic()
         self._selector = selectors.PollSelector()
@@ -61,10 +64,16 @@ class Watch:
     def wait(self, timeout: float, silence: float | None, stop: threading.Event | None) -> bool:
         """Returns when the command ends or must be killed. True means that it ran out of time."""
         deadline = time.monotonic() + timeout
+        count_at = time.monotonic() + _COUNT_SECONDS
         while self._process.poll() is None and not (stop and stop.is_set()):
             now = time.monotonic()
             if now >= deadline or (silence is not None and now >= self._heard + silence):
                 return True
+            if now >= count_at:
+                if excess := self._exceeded():
+                    self.excess = excess
+                    return False
+                count_at = now + _COUNT_SECONDS
             self._listen(_POLL_SECONDS if self._open else 0.001)
         return False
 

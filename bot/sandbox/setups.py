@@ -1,160 +1,182 @@
-"""Runs `setup` as seldom as is sound, and keeps what it leaves: the home, and the workspace's ignored files."""
+"""Runs `setup` as seldom as is sound, and keeps what it leaves in the home and in untracked files.
 
-import fcntl
-import hashlib
+A kept result serves every tree that has the same inputs. When only source files differ, `setup` runs again on top of
+the dependencies alone, which is a rebuild. Otherwise it runs from nothing, which is an install.
+"""
+
 import json
 import os
-import re
-import subprocess
-import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+
+from pydantic import TypeAdapter
 
 from bot import disk
+from bot.cache import Cache, Entry, group_name
 from bot.config.model import CONFIG_PATH, Config
-from bot.disk import delete
 from bot.errors import StepError
-from bot.git.repository import Repository
+from bot.git import trees
+from bot.git.external import Source
 from bot.git.workspace import Workspace
-from bot.sandbox import files
 from bot.sandbox.box import Box, Sandbox
 from bot.sandbox.hosts import Access, Host
-from bot.sandbox.manifests import MANIFESTS, PYTHON_MANIFESTS
+from bot.sandbox.layers import HOME, WORKSPACE, move
+from bot.sandbox.manifests import PYTHON_MANIFESTS
+from bot.sandbox.package_managers import PYTHON_TOOL, keeping_node_modules
+from bot.sandbox.reusable import VENV, forget_test_results, split_off_dependencies
+from bot.sandbox.setup_inputs import CANARY, Inputs, start_tracing, traced
 
-MAX_KEPT = 4
-IN_USE = 3600  # seconds for which another process may still be copying a result that it has found
-_VENV = ".venv"
-_PYTHON_TOOL = re.compile(r"\b(pip3?|python3?|uv|poetry|pdm)\b")
+MAX_INSTALLS, MAX_REBUILDS = 3, 8  # kept for each repository
+_BUILT, _DEPENDENCIES, _NOTE = "built", "dependencies", "note.json"
+# Only an install that has served a base is built upon, since a change's `setup` could have tampered with it.
+_TRUSTED = "served-a-base"
 
-Fresh = Callable[[str], Box]  # empties the workspace and its home, and checks a revision out
-
-
-@dataclass(frozen=True)
-class _Result:
-    ignored: list[str]
-    reached: list[tuple[str, int | None]]
-    holds_code: bool  # it installed a copy of the project itself, so it is good for its own tree alone
+Fresh = Callable[[str], tuple[Workspace, Box]]  # checks a revision out, with nothing else in its workspace or home
 
 
 @dataclass(frozen=True)
+class Note:
+    tree: str
+    inputs: Inputs
+    tags: dict[str, str]
+    outputs: list[str]  # the untracked files and folders that it made
+    reached: list[Host]
+    install: str | None  # the entry whose dependencies a rebuild lies on
+
+
+_NOTES = TypeAdapter(Note)
+
+
+@dataclass(frozen=True)
+class Result:
+    """What one run of `setup` left. It stays in the cache while this object exists."""
+
+    entry: Entry
+    install: Entry
+    note: Note
+
+    @property
+    def dependencies(self) -> Path:
+        return self.install.path / _DEPENDENCIES
+
+    @property
+    def layers(self) -> list[Path]:
+        return [self.entry.path / _BUILT, self.dependencies]
+
+
 class Setups:
-    repo: Repository
-    config: Config
-    sandbox: Sandbox
-    cache: Path
+    def __init__(self, source: Source, config: Config, sandbox: Sandbox, cache: Cache, place: Path | None) -> None:
+        """Installs record their own path. `place` is that path, where no sandbox shows every workspace at the same."""
+        self._source, self._repo, self._config, self._sandbox, self._cache = source, source.repo, config, sandbox, cache
+        self._line = config.setup or ""
+        settings = config.model_dump_json(include={"setup", "env", "sandbox"})
+        self._key = str(self._repo.git_dir), settings, place, os.environ.get("PATH")
+        self._installs, self._rebuilds = group_name("install", *self._key), group_name("rebuild", *self._key)
 
-    def install(
-        self, workspace: Workspace, fresh: Fresh, revision: str, base: str, stop: threading.Event | None
-    ) -> Box:
-        """Leaves the workspace at `revision`, with a copy of what `setup` makes for it."""
-        granted = Access.granted(self.config)
-        granted = replace(granted, named=(*granted.named, *self.sandbox.mirrors.hosts))
-        folder, result = self._result(workspace, fresh, base, replace(granted, open=True, reached=set()), stop)
-        if self._outgrows(result, base, revision):
-            reached = (Host(*host) for host in result.reached)
-            access = replace(granted, public=(*granted.public, *reached), reached=set())
-            folder, result = self._result(workspace, fresh, revision, access, stop)
-        box = fresh(revision)
-        box.home.rmdir()
-        _copy(folder / "home", box.home)
-        for number, name in enumerate(result.ignored):
-            with suppress(StepError):  # the change has a file or a link of its own in the way
-                files.make_place(box.root, PurePosixPath(name).parent)
-                if (box.root / name).parent.is_dir() and not os.path.lexists(box.root / name):
-                    _copy(folder / str(number), box.root / name)
-        return _activated(box)
+    def result_for(self, revision: str, base: str, fresh: Fresh, stop: threading.Event | None) -> Result:
+        """Raises StepError `setup_failed`."""
+        tree = self._repo.tree(revision)
+        is_base = tree == self._repo.tree(base)
+        if not (result := self._find(tree, base)):
+            on_base = None if is_base else self.result_for(base, base, fresh, stop)
+            with self._cache.alone(group_name("setup", *self._key, tree)):  # runs that share a tree set it up once
+                result = self._find(tree, base) or self._make(revision, base, on_base, fresh, stop)
+        if is_base:
+            (result.install.path / _TRUSTED).touch()
+        result.entry.mark_used()
+        result.install.mark_used()
+        return result
 
-    def _outgrows(self, result: _Result, base: str, revision: str) -> bool:
-        changes = self.repo.changes(base, revision)
-        return any(result.holds_code or one.path in MANIFESTS or one.old_path in MANIFESTS for one in changes)
+    def _find(self, tree: str, base: str) -> Result | None:
+        for result in (*self._results(self._installs), *self._results(self._rebuilds)):
+            same_tags = not result.note.inputs.tags or result.note.tags == self._source.history.up_to(base).tags
+            if same_tags and not self._affected(result, tree):
+                return result
+        return None
 
-    def _result(
-        self, workspace: Workspace, fresh: Fresh, revision: str, access: Access, stop: threading.Event | None
-    ) -> tuple[Path, _Result]:
-        # Installs record their own path, and only a sandbox shows every workspace at the same one.
-        place = "" if self.sandbox.enabled else str(workspace.path)
-        settings = self.config.model_dump_json(include={"setup", "env", "sandbox"})
-        key = (self.repo.tree(revision), settings, place, os.environ.get("PATH"))
-        folder = self.cache / hashlib.sha256(ascii(key).encode()).hexdigest()[:24]
-        with _alone(folder):  # runs that share a base set it up once
-            if not (note := folder / "result.json").exists():
-                self._forget_old()
-                box = fresh(revision)
-                self._run(box, revision, access, stop)
-                result = _Result(workspace.ignored(), list(access.reached), _holds_code(box))
-                _keep(box, result, folder)
-            os.utime(folder)
-            return folder, _Result(**json.loads(note.read_bytes()))
+    def _results(self, group: str) -> Iterator[Result]:
+        for entry in self._cache.entries(group):
+            try:
+                note = _NOTES.validate_python(json.loads((entry.path / _NOTE).read_bytes()))
+            except (OSError, ValueError):
+                continue
+            install = self._cache.entry(note.install) if note.install else entry
+            if install and not self._repo.missing([note.tree]):
+                yield Result(entry, install, note)
 
-    def _run(self, box: Box, revision: str, access: Access, stop: threading.Event | None) -> None:
-        line = self.config.setup or ""
+    def _affected(self, result: Result, tree: str) -> list[str]:
+        return result.note.inputs.affected(trees.letters(self._repo.isolated, result.note.tree, tree))
+
+    def _install_to_build_on(self, tree: str) -> Result | None:
+        for result in self._results(self._installs):
+            inputs = result.note.inputs
+            changes = trees.letters(self._repo.isolated, result.note.tree, tree, folders=False)
+            if (result.entry.path / _TRUSTED).exists() and all(map(inputs.is_source, inputs.affected(changes))):
+                return result
+        return None
+
+    def _make(
+        self, revision: str, base: str, on_base: Result | None, fresh: Fresh, stop: threading.Event | None
+    ) -> Result:
+        tree = self._repo.tree(revision)
+        earlier = self._install_to_build_on(tree)
+        workspace, box = fresh(revision)
+        line = self._line
+        if earlier:
+            box.lay_over([earlier.dependencies])
+            if any((earlier.dependencies / WORKSPACE).iterdir()):
+                line = keeping_node_modules(line)
+        known = [host for result in (on_base, earlier) if result for host in result.note.reached]
+        access = replace(self._sandbox.access_for_packages(known), reached=set(known))
+        start_tracing(workspace)
+        self._run(box, line, tree, access if on_base else replace(access, open=True), stop)
+        inputs, first_read = traced(workspace, self._line)
+        if on_base:  # whatever it did, it never serves a tree that lacks the change that set it off
+            inputs = inputs.including(self._affected(on_base, tree))
+        if earlier:
+            inputs = inputs.including(earlier.note.inputs.files, earlier.note.inputs.folders)
+        under = earlier if self._sandbox.has_overlays else None  # a copy holds the dependencies as well
+        outputs = {*workspace.untracked(), *(earlier.note.outputs if earlier else ())}
+        kept = sorted(path for path in outputs if Path(path).name != "__pycache__")
+        tags = dict(self._source.history.up_to(base).tags)
+        install = under.entry.path.name if under else None
+        note = Note(tree, inputs, tags, kept, sorted(access.reached, key=str), install)
+
+        def keep(folder: Path) -> None:
+            (folder / _BUILT / WORKSPACE).mkdir(parents=True)
+            box.home.rename(folder / _BUILT / HOME)
+            forget_test_results(folder / _BUILT / HOME)
+            for path in kept:
+                move(box.root, folder / _BUILT / WORKSPACE, path)
+            if not under:
+                for name in (HOME, WORKSPACE):
+                    (folder / _DEPENDENCIES / name).mkdir(parents=True)
+                split_off_dependencies(folder / _BUILT, folder / _DEPENDENCIES, kept, self._line, first_read)
+            disk.replace(folder / _NOTE, json.dumps(_NOTES.dump_python(note), default=sorted).encode())
+
+        if under:
+            return Result(self._cache.add(self._rebuilds, keep, MAX_REBUILDS), under.entry, note)
+        entry = self._cache.add(self._installs, keep, MAX_INSTALLS)
+        return Result(entry, entry, note)
+
+    def _run(self, box: Box, line: str, tree: str, access: Access, stop: threading.Event | None) -> None:
         env: dict[str, str] = {}
-        if _PYTHON_TOOL.search(line) or any(path in PYTHON_MANIFESTS for path in self.repo.files(revision)):
-            env = _venv_variables(box)
-            line = f'python3 -m venv "$VIRTUAL_ENV" || exit\n{line}'
-        ran = box.run(line, timeout=self.config.test_timeout, env=env, access=access, stop=stop)
+        if PYTHON_TOOL.search(line) or any(path in PYTHON_MANIFESTS for path in self._repo.files(tree)):
+            env = venv_variables(box)
+            line = f'test -d "$VIRTUAL_ENV" || python3 -I -m venv "$VIRTUAL_ENV"\n{line}'
+        timeout = self._config.test_timeout
+        ran = box.run(f"{CANARY}\nset -e\n{line}", timeout=timeout, env=env, access=access, stop=stop)
         if stop and stop.is_set():
             raise StepError("stopped", "`setup` was stopped before it ended.")
         if ran.code or ran.timed_out:
             ending = "ran out of time" if ran.timed_out else f"exited with {ran.code}"
             output = "\n".join([ran.stdout[-1500:], ran.stderr[-2500:], *ran.denied[:3]]).strip()
-            raise StepError("setup_failed", f"`{self.config.setup}` (`setup` in {CONFIG_PATH}) {ending}:\n{output}")
-
-    def _forget_old(self) -> None:
-        with suppress(FileNotFoundError):  # another run is tidying too
-            kept = sorted(filter(Path.is_dir, self.cache.iterdir()), key=lambda folder: folder.stat().st_mtime)
-            for folder in kept[:-MAX_KEPT]:
-                if time.time() - folder.stat().st_mtime > IN_USE:
-                    (folder / "result.json").unlink(missing_ok=True)
-                    delete(folder)
+            raise StepError("setup_failed", f"`{self._line}` (`setup` in {CONFIG_PATH}) {ending}:\n{output}")
 
 
-def _venv_variables(box: Box) -> dict[str, str]:
-    venv = box.visible(box.home / _VENV)
-    return {"VIRTUAL_ENV": venv, "UV_PROJECT_ENVIRONMENT": venv, "PATH": f"{venv}/bin:{box.env['PATH']}"}
-
-
-def _activated(box: Box) -> Box:
-    if (box.home / _VENV).is_dir():
-        box.env |= _venv_variables(box)
-    return box
-
-
-def _holds_code(box: Box) -> bool:
-    """`pip install .` copies the code, and tests would go on importing that copy after a change."""
-    for record in box.home.glob(f"{_VENV}/lib/*/site-packages/*.dist-info/direct_url.json"):
-        with suppress(StepError, ValueError, AttributeError):
-            origin = json.loads(files.read(box.home, str(record.relative_to(box.home))))
-            if origin.get("url", "").startswith(Path(box.inside).as_uri()) and not origin.get("dir_info", {}).get(
-                "editable"
-            ):
-                return True
-    return False
-
-
-def _keep(box: Box, result: _Result, folder: Path) -> None:
-    delete(folder)
-    folder.mkdir()
-    box.home.rename(folder / "home")
-    for number, name in enumerate(result.ignored):
-        (box.root / name).rename(folder / str(number))
-    disk.replace(folder / "result.json", json.dumps(vars(result)).encode())
-
-
-def _copy(source: Path, target: Path) -> None:
-    """`cp` keeps links as links and times as they are, which build tools go by."""
-    command = ["cp", "-a", *(["--reflink=auto"] if sys.platform == "linux" else []), str(source), str(target)]
-    if (copied := subprocess.run(command, capture_output=True, text=True, errors="replace")).returncode:
-        raise OSError(f"cannot copy what `setup` installed: {copied.stderr[:500]}")
-
-
-@contextmanager
-def _alone(folder: Path) -> Iterator[None]:
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with folder.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+def venv_variables(box: Box) -> dict[str, str]:
+    venv = box.visible(box.home / VENV)
+    path = box.env["PATH"].removeprefix(f"{venv}/bin:")
+    return {"VIRTUAL_ENV": venv, "UV_PROJECT_ENVIRONMENT": venv, "PATH": f"{venv}/bin:{path}"}

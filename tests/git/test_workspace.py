@@ -6,7 +6,6 @@ import pytest
 
 from bot.errors import StepError
 from bot.git.uncommittable import MAX_FILE_BYTES
-from bot.git.workspace import Workspace
 from tests.rigs.repo import Executable, Link, Repo, write
 
 ODD = {
@@ -27,7 +26,7 @@ def repo(tmp_path):
 
 @pytest.fixture
 def workspace(repo, tmp_path):
-    return Workspace.create(repo.repository, repo.head(), tmp_path / "work")
+    return repo.workspace(tmp_path / "work")
 
 
 def listing(workspace):
@@ -46,7 +45,7 @@ def test_a_snapshot_is_the_tree_that_a_maintainer_would_commit(repo, workspace, 
     repo.commit(edits)
     assert workspace.snapshot() == repo.head("HEAD^{tree}")
 
-    other = Workspace.create(repo.repository, workspace.snapshot(), tmp_path / "other")
+    other = repo.workspace(tmp_path / "other")
     assert listing(other) == listing(workspace)
     assert os.access(other.path / "run.sh", os.X_OK)
     assert str((other.path / "link").readlink()) == "../outside"
@@ -63,11 +62,10 @@ def test_an_edit_is_seen_though_size_and_mtime_are_as_before(repo, workspace):
     assert path.read_text() == "one\n"
 
 
-def test_ignored_files_and_droppings_stay_out_and_survive_a_reset_unless_clean(repo, workspace):
+def test_ignored_files_and_caches_stay_out_and_survive_a_reset_unless_clean(repo, workspace):
     kept = {"build/out": "", "new/deep/x.log": "", "src/__pycache__/b.pyc": "", "node_modules/x/.git/HEAD": ""}
     write(workspace.path, {**kept, "new/deep/real.txt": ""})
     assert changed(repo, workspace) == ["new/deep/real.txt"]
-    assert workspace.ignored() == ["build", "new/deep/x.log", "node_modules", "src/__pycache__"]
     workspace.reset(repo.head())
     assert all((workspace.path / name).exists() for name in kept)
     assert changed(repo, workspace) == []
@@ -75,7 +73,7 @@ def test_ignored_files_and_droppings_stay_out_and_survive_a_reset_unless_clean(r
     assert listing(workspace) == [".gitignore", "a.txt", "src", "src/b.txt"]
 
 
-def test_a_tracked_folder_is_no_dropping(repo, workspace):
+def test_a_tracked_folder_counts_whatever_its_name(repo, workspace):
     workspace.reset(repo.commit({"fixtures/node_modules/a.js": ""}))
     write(workspace.path, {"fixtures/node_modules/b.js": ""})
     assert changed(repo, workspace) == ["fixtures/node_modules/b.js"]
@@ -192,7 +190,7 @@ def test_the_users_settings_neither_alter_nor_run(repo, tmp_path, monkeypatch):
     for name, value in {**variables, "GIT_CONFIG_PARAMETERS": "'core.autocrlf=true'"}.items():
         monkeypatch.setenv(name, str(value))
 
-    workspace = Workspace.create(repo.repository, "main", tmp_path / "work")
+    workspace = repo.workspace(tmp_path / "work", "main")
     assert (workspace.path / "a.txt").read_bytes() == b"one\n"
     write(workspace.path, {"x.new": b"a\r\n", ".git/config": settings})
     commit = repo.repository.commit(workspace.snapshot(), [base], "Add")
@@ -205,26 +203,25 @@ def test_tools_find_a_working_git_without_the_users_config(repo, tmp_path):
     repo.commit({"a.txt": "second\n"}, "Second")
     repo.git("tag", "-am", "Release", "v1.0")
     clone = repo.clone(tmp_path / "shallow", "--depth=1")
-    workspace = Workspace.create(clone.repository, "HEAD", tmp_path / "work")
+    workspace = clone.workspace(tmp_path / "work")
     inside = Repo(workspace.path)
     inside.write({"a.txt": "edit\n", "__pycache__/x": ""})
     assert inside.git("status", "--porcelain") == " M a.txt"
     assert inside.git("log", "--format=%s") == "Second"
     assert inside.git("describe") == "v1.0"
     assert inside.git("remote") == ""
-    assert workspace.mounts == [clone.path / ".git/objects"]
 
 
 def test_a_partial_clone_downloads_the_files_that_it_lacks(repo, tmp_path):
     repo.git("config", "uploadpack.allowFilter", "true")
-    clone = repo.clone(tmp_path / "partial", "--filter=blob:none", "--no-checkout").repository
-    assert clone.read("HEAD", "a.txt") == b"one\n"
-    assert (Workspace.create(clone, "HEAD", tmp_path / "work").path / "src/b.txt").read_text() == "two\n"
+    clone = repo.clone(tmp_path / "partial", "--filter=blob:none", "--no-checkout")
+    assert clone.repository.read("HEAD", "a.txt") == b"one\n"
+    assert (clone.workspace(tmp_path / "work").path / "src/b.txt").read_text() == "two\n"
 
 
 def test_a_sha256_repository_works(tmp_path):
     repo = Repo(tmp_path)
     repo.git("init", "-q", "--object-format=sha256")
-    workspace = Workspace.create(repo.repository, repo.commit({"a": ""}), tmp_path / "work")
+    workspace = repo.workspace(tmp_path / "work", repo.commit({"a": ""}))
     write(workspace.path, {"b": ""})
     assert changed(repo, workspace) == ["b"]

@@ -7,7 +7,6 @@ from pathlib import Path
 from unittest import mock
 
 from bot.config.model import Config
-from bot.git.workspace import Workspace
 from bot.proof.prover import Prover
 from bot.sandbox.box import Sandbox
 from bot.sandbox.environment import Environment
@@ -65,7 +64,7 @@ NO_FAILING_TEST = [{"kind": "no-failing-test", "reason": "Behaviour is the same.
 def hand_in(project, files):
     """Commits what an agent would leave after writing `files` in its workspace."""
     repo = project.repo.repository
-    workspace = Workspace.create(repo, project.base, project.repo.path.with_name("agent"))
+    workspace = project.repo.workspace(project.repo.path.with_name("agent"), project.base)
     write(workspace.path, files)
     return repo.commit(workspace.snapshot(), [project.base], "Add double()")
 

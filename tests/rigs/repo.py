@@ -4,7 +4,12 @@ import os
 import subprocess
 from pathlib import Path
 
+from bot.cache import Cache, cache_folder
+from bot.git.external import Source
+from bot.git.patterns import Patterns
+from bot.git.remote import Remote
 from bot.git.repository import Repository
+from bot.git.workspace import Workspace
 
 MAINTAINER = {
     "GIT_AUTHOR_NAME": "maintainer",
@@ -65,6 +70,13 @@ class Repo:
         self.git("clone", "--quiet", "--template=", *options, self.url, str(path))
         return Repo(path)
 
+    def workspace(self, path, revision="HEAD", not_needed=()):
+        """A checkout such as an agent gets."""
+        remote = Remote(self.repository, self.repository.remote_url() or self.url, None)
+        workspace = Workspace(Source(remote, Cache(cache_folder() / "kept"), Patterns(*not_needed)), path)
+        workspace.reset(revision)
+        return workspace
+
     def git(self, *arguments):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         ran = subprocess.run(["git", *arguments], cwd=self.path, env=inherited | MAINTAINER, capture_output=True)
@@ -84,6 +96,14 @@ class Repo:
             self.git("--literal-pathspecs", "add", "--force", "--", *files)
         self.git("commit", "--quiet", "--allow-empty", "--message", message)
         return self.head()
+
+    def add_submodule(self, path, url, commit):
+        """Commits a submodule without checking it out."""
+        for key, value in (("path", path), ("url", url)):
+            self.git("config", "--file=.gitmodules", f"submodule.{path}.{key}", value)
+        self.git("add", ".gitmodules")
+        self.git("update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
+        return self.commit({}, f"Add {path}")
 
     def head(self, revision="HEAD"):
         return self.git("rev-parse", revision)

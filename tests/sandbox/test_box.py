@@ -125,3 +125,16 @@ def test_file_tools_follow_no_link_out_of_the_workspace(tmp_path, path):
         with pytest.raises(StepError, match="outside the workspace"):
             use(root, path.format(outside=outside))
     assert (outside / "a.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("limit", "line", "why"),
+    [
+        ({"processes": 10}, "for n in $(seq 20); do sleep 600 & done; wait", "more than 10 processes"),
+        ({"memory_mb": 40}, "python -Sc 'import time; x = b\"x\" * 60_000_000; time.sleep(600)'", "more than 40 MB"),
+    ],
+)
+def test_a_command_that_takes_too_much_is_stopped_and_told_why(box, limit, line, why):
+    ran = box(sandbox=limit).run(line, timeout=60)
+    assert ran.code != 0
+    assert why in ran.stderr

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Event as Signal
 from threading import Lock
@@ -29,6 +29,7 @@ from bot.sandbox.redact import Redactor
 if TYPE_CHECKING:
     from bot.agents.lanes import Lanes
     from bot.agents.memory import Memory
+    from bot.git.remote import Remote
     from bot.loop.work.workspaces import RunFiles
     from bot.proof.prover import Prover
     from bot.sandbox.box import Sandbox
@@ -49,13 +50,14 @@ class Options:
 @dataclass
 class Tools:
     root: Path
-    local: Path  # this machine's own files: workspaces, caches, transcripts
+    local: Path  # this machine's own files, such as transcripts
     found_repo: Repository | None
     default_branch: DefaultBranch
     tip_of: Callable[[str], str | None]
     options: Options
     clock: Callable[[], float] = time.time
     read_memory: Callable[[], Mapping[str, str]] = dict
+    remote: Callable[[], "Remote | None"] = lambda: None
     cleanup: ExitStack = field(default_factory=ExitStack)
 
     @property
@@ -76,13 +78,13 @@ class Tools:
     def sandbox(self) -> "Sandbox":
         from bot.sandbox.box import Sandbox
 
-        return self.cleanup.enter_context(Sandbox(self.config, self.local / "scratch", self.options.sandbox))
+        return self.cleanup.enter_context(Sandbox(self.config, enabled=self.options.sandbox))
 
     @cached_property
     def environment(self) -> "Environment":
         from bot.sandbox.environment import Environment
 
-        return Environment(self.repo, self.config, self.sandbox, self.local / "environment")
+        return Environment(self.repo, self.config, self.sandbox, remote=self.remote())
 
     @cached_property
     def prover(self) -> "Prover":
@@ -111,9 +113,16 @@ class Tools:
 
 def tools_for(project: Project, default_branch: DefaultBranch, options: Options) -> Tools:
     place = project.root, project.local, project.repo
-    return Tools(
-        *place, default_branch, project.tip_of, options, project.clock, read_memory=lambda: project.store.memory()
-    )
+    remote = partial(_remote_for_checkouts, project)
+    return Tools(*place, default_branch, project.tip_of, options, project.clock, lambda: project.store.memory(), remote)
+
+
+def _remote_for_checkouts(project: Project) -> "Remote | None":
+    if not project.is_remote:
+        return None
+    if project.environ.get("GITHUB_ACTIONS"):  # a job's clone is shallow, and ours to deepen
+        project.remote.complete_history()
+    return project.remote
 
 
 @dataclass

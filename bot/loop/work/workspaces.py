@@ -1,9 +1,7 @@
 """The files that each step works on, and how the changes of steps that ran side by side become one checkpoint."""
 
-import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING
 
@@ -34,7 +32,7 @@ class RunFiles:
             if self._box is None:
                 self._box = self._check_out(self.checkpoint) if self.checkpoint else self._folder()
             elif self._stale and self._checkout and self.checkpoint:
-                self._checkout.workspace.reset(self.checkpoint.commit)
+                self._checkout.move_files(self.checkpoint.commit)
             self._stale = False
             return self._box
 
@@ -50,7 +48,7 @@ class RunFiles:
 
             repo = self.tools.repo
             try:
-                tree = self._checkout.workspace.snapshot()
+                tree = self._checkout.snapshot()
             except StepError as error:
                 return str(error)
             if tree == repo.tree(self.checkpoint.commit):
@@ -66,9 +64,7 @@ class RunFiles:
         """Names conflicts that git's merge left for the agent and that are still there."""
         if not self.checkpoint or len(self.checkpoint.parents) < 2:
             return None
-        repo, commit = self.tools.repo, self.checkpoint.commit
-        conflicts = repo.merge(*self.checkpoint.parents).conflicts
-        marked = [path for path in conflicts if b"\n>>>>>>> " in (repo.read(commit, path) or b"")]
+        marked = self.tools.repo.conflict_markers(self.checkpoint.base, self.checkpoint.commit)
         return f"{', '.join(marked)} still has conflict markers. Resolve them." if marked else None
 
     def changed_by_people(self) -> set[str]:
@@ -96,21 +92,14 @@ class RunFiles:
             self.checkpoint, self._stale = checkpoint, True
 
     def _check_out(self, checkpoint: Checkpoint) -> "Box":
-        checkout = self.tools.environment.checkout
-        try:
-            self._checkout = self._open.enter_context(checkout(checkpoint.commit, checkpoint.base))
-        except StepError as error:
-            if error.code != "setup_failed" or not checkpoint.has_changes:
-                raise
-            # The change itself broke `setup`, and the agent needs somewhere to repair that.
-            self._checkout = self._open.enter_context(checkout(checkpoint.base, checkpoint.base))
-            self._checkout.workspace.reset(checkpoint.commit)
+        opening = self.tools.environment.checkout_to_edit(checkpoint.commit, checkpoint.base, checkpoint.target)
+        self._checkout = self._open.enter_context(opening)
         return self._checkout.box
 
     def _folder(self) -> "Box":
-        self.tools.local.mkdir(parents=True, exist_ok=True)
-        home = self._open.enter_context(tempfile.TemporaryDirectory(dir=self.tools.local))
-        return self.tools.sandbox.box(self.tools.root, Path(home), hidden=(".autodev",), read_only=(".github",))
+        sandbox = self.tools.sandbox
+        home = sandbox.folder("folder") / "home"
+        return sandbox.box(self.tools.root, home, hidden=(".autodev",), read_only=(".github",))
 
 
 @dataclass(eq=False)
