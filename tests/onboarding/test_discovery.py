@@ -65,6 +65,11 @@ def scripts(manifest=None, **bodies):
             "pip install -e .",
             "python -m unittest discover tests",
         ),
+        (
+            PYTHON | workflow("pip install 'six==${{ matrix.six }}'", "pytest", strategy={"matrix": {"six": [1, 2]}}),
+            "pip install -e . six pytest",
+            "python -m pytest",
+        ),
         (scripts(test="xo && tsc && ava && npm audit"), "npm install --no-package-lock", "npx tsc && npx ava"),
         (scripts(test="eslint . && node run.js"), "npm install --no-package-lock", "node run.js"),
         (

@@ -169,4 +169,6 @@ def _with_variables(script: str, definitions: str) -> str:
     """Replaces each variable with the first plain value that it is given."""
     found = re.findall(r"""(?m)^\s*(?:export )?(\w+) *[:?]?= *["']?([^$"'`\n#]*)["']?$""", definitions)
     values = dict(reversed(found)) | {"@": ""}
+    for name in values.keys() & re.findall(r"\$[({]?(\w+)", script):  # the script's own, and not the tests'
+        script = re.sub(rf"(?m)^\s*export {name}=", f"{name}=", script)
     return re.sub(r'"\$\{?(@)\}?"|\$[({]?(\w+|@)[)}]?', lambda use: values.get(use[1] or use[2], use[0]), script)

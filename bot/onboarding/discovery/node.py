@@ -80,7 +80,8 @@ def _candidates(scripts: "_Scripts", own: list[_Part], in_ci: list[_Part]) -> It
         lines = {everywhere: "package.json"}
     if not lines:
         return
-    yield from (Candidate(setup, line, source) for line, source in list(lines.items())[:3])
+    for line, source in list(lines.items())[:3]:  # coverage runs the same tests again
+        yield Candidate(setup, line, source, "broken" if "cov" in line else "always")
     first, source = next(iter(lines.items()))
     if build := scripts.run("build") if "build" in scripts.bodies else scripts.in_workspaces("build"):
         yield Candidate(setup, chain([build, first]), source, "broken")

@@ -76,7 +76,7 @@ def _with_own_scripts(tree: Tree, ci: Sequence[Command], packages: list[Package]
         return packages
     best = first.candidates[0] if first.candidates else Candidate("", "", "")
     more = [Candidate(best.setup, line, source, "broken") for line, source in tests.items()]
-    generators = [each.line("") for each in scripts if re.search(r"generate|compile|build|bootstrap", each.words[0])]
+    generators = [each.line("") for each in scripts if re.search(r"generate|compile", each.words[0])]
     if generators and best.test:
         more.insert(0, replace(best, setup=chain([best.setup, *generators]), when="incomplete"))
     return [replace(first, candidates=distinct([*first.candidates, *more])), *packages[1:]]

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.onboarding.discovery.commands import Command, checker_name
 from bot.onboarding.discovery.model import Candidate, Check, Package, Tree, When, chain, distinct, mapping
@@ -77,7 +77,8 @@ class _Project:
     def candidates(self, commands: Sequence[Command]) -> Iterator[Candidate]:
         usual = self._usual_needs()
         tests = [(test, self._needs(commands, test.job)) for command in commands if (test := _test(command))]
-        tests = list({test.text: (test, needs) for test, needs in reversed(tests)}.values())[::-1][:3]
+        tests = list({test.text.rstrip("/"): (test, needs) for test, needs in reversed(tests)}.values())[::-1]
+        tests = sorted(tests, key=lambda each: self._leaves_tests_out(each[0]))[:3]
         default = self._usual_test()
         first, named = tests[0] if tests else (default, _Needs())
         # CI often leaves the test tools to a step that we cannot read.
@@ -85,7 +86,7 @@ class _Project:
         for test, own in tests or [(default, usual)]:
             same_job = test.job == first.job
             yield self._candidate(test, needs if same_job else needs | own, "always" if same_job else "incomplete")
-        if len(first.without("-.*").words) > 2 and "pytest" in first.words:  # it names only some of the tests
+        if self._leaves_tests_out(first):
             yield self._candidate(default, needs, "always")
         features = _Needs(tuple(name for name in self.extras if not _NOT_FOR_TESTS.search(name)))
         adds_extras = set(features.extras) - set(needs.extras)
@@ -106,6 +107,13 @@ class _Project:
                 if not re.search(rf"\b{tool}\b", self._declared(needs)):
                     needs |= _Needs(packages=(tool,))
                 yield Check(name, self._line(plain), self._add(needs, self.installer))
+
+    def _leaves_tests_out(self, test: Command) -> bool:
+        """Whether a pytest command chooses only some of the test files or markers."""
+        arguments = test.words[test.words.index("pytest") + 1 :] if "pytest" in test.words else ()
+        chosen = tuple(word for word in arguments if self.tree.first(word, f"{word.rstrip('/')}/*"))
+        others = chosen and any(not path.startswith(chosen) for path in self.tree.all("test_*.py", "*/test_*.py"))
+        return bool(others or {"-m", "-k"} & {*arguments})
 
     def _candidate(self, test: Command, needs: _Needs, when: When) -> Candidate:
         setup = self._install(self._with_runner(test, needs), self.installer)
@@ -143,13 +151,13 @@ class _Project:
                 tuple(name for name in groups if name in self.groups),
                 tuple(self._packages(command)),
             )
-        return needs
+        return replace(needs, packages=_one_version_each(needs.packages))
 
     def _packages(self, command: Command) -> Iterator[str]:
         if not command.matches(r"(\S*python\S* (-I )?-I?m |uv )?pip3? install "):
             return
         for option, path in re.findall(r"\s(-r|-c|--requirement)[ =]?(\S+)", command.text):
-            if self.tree.first(path := path.removeprefix("./")):
+            if self.tree.first(path := path.removeprefix("./")) and "doc" not in path:
                 yield f"{'-c' if option == '-c' else '-r'} {path}"
         named = command.without(r"-.*", "-[rcefi]|--(requirement|group|python|editable|(extra-)?index-url|\\w+-binary)")
         for word in named.words[named.words.index("install") + 1 :]:
@@ -193,6 +201,13 @@ class _Project:
 
     def _workspace_flag(self) -> list[str]:
         return ["--all-packages"] if self.tree.table("pyproject.toml", "tool", "uv", "workspace") else []
+
+
+def _one_version_each(packages: Sequence[str]) -> tuple[str, ...]:
+    """Where a matrix installs several versions of a package, pip may choose."""
+    names = [re.split(r"[<>=~!;]", package.strip("'\""))[0].strip() for package in packages]
+    plain = (name if names.count(name) > 1 else package for name, package in zip(names, packages, strict=True))
+    return tuple(dict.fromkeys(plain))
 
 
 def _with_arguments(line: str, arguments: Sequence[str]) -> str:
@@ -259,4 +274,4 @@ def _test(command: Command) -> Command | None:
         return None
     reports = "--(cov(-report|-config|-fail-under|-context)?|junit-?xml|basetemp|color|durations|tb|maxfail|testrunner)"
     plain = plain.without(r"-[vqx]+|-r\w+|-I|--(verbose|quiet|cov-\w+|no-cov\S*|failfast)", reports)
-    return None if "$" in plain.text else plain
+    return None if re.search(r"\$|bench|codspeed", plain.text) else plain

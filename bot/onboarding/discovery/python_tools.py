@@ -27,7 +27,7 @@ _HOOKS = {
 }
 _FACTORS = re.compile(r"([\w{}.,!-]+(?:, [\w{}.!-]+)*):\s+(.*)")
 _TOX_PLACES = {"envpython": "python", "env_python": "python", "toxinidir": ".", "tox_root": ".", "/": "/"}
-_TOX_PLACES |= dict.fromkeys(("envtmpdir", "env_tmp_dir", "toxworkdir", "work_dir", "temp_dir"), "/tmp")
+_TOX_PLACES |= dict.fromkeys(("envtmpdir", "env_tmp_dir", "toxworkdir", "work_dir", "temp_dir"), "/tmp/tox")
 
 
 def tox_commands(tree: Tree, names: Sequence[str] = ()) -> list[Command]:
@@ -40,8 +40,9 @@ def tox_commands(tree: Tree, names: Sequence[str] = ()) -> list[Command]:
         keys = base | environments.get(name, {})
         start = Command((), source, tree.folder, job=f"{source}:{name}")
         needs = [word for line in _tox_lines(keys, "deps", name) for word in _requirement(line)]
-        needs += [f"--group={group}" for group in _tox_names(keys, "dependencygroups")]
-        needs += [f".[{extra}]" for extra in _tox_names(keys, "extras")]
+        groups = re.findall(r"[\w.-]+", " ".join(_tox_lines(keys, "dependencygroups", name)))
+        needs += [f"--group={group}" for group in groups]
+        needs += [f".[{extra}]" for extra in _tox_extras(keys)]
         found.append(start.with_words("pip", "install", *needs))
         pairs = (line.partition("=") for line in _tox_lines(keys, "setenv", name) if "=" in line)
         env = {key.strip(): shlex.quote(value.strip()) for key, _, value in pairs}
@@ -80,7 +81,7 @@ def _from_toml(table: dict[str, Any]) -> dict[str, str]:
         if not isinstance(value, list):
             return value if isinstance(value, str) else ""
         words = (word for part in value for word in items(part.get("default") if isinstance(part, dict) else part))
-        return " ".join(word if word.startswith("{") else shlex.quote(word) for word in map(str, words))
+        return " ".join(shlex.quote(word) if " " in word else word for word in map(str, words))
 
     def text(value: Any) -> str:
         if isinstance(value, dict):
@@ -113,9 +114,9 @@ def _tox_substituted(line: str) -> str:
     return line.strip()
 
 
-def _tox_names(keys: dict[str, str], key: str) -> list[str]:
+def _tox_extras(keys: dict[str, str]) -> list[str]:
     """With the conditional ones too, since more extras mean more tests."""
-    return re.findall(r"[\w.-]+", re.sub(r"(?m)^.*:|\{.*\}", "", keys.get(key, "")))
+    return re.findall(r"[\w.-]+", re.sub(r"(?m)^.*:|\{.*\}", "", keys.get("extras", "")))
 
 
 def _requirement(line: str) -> list[str]:
