@@ -12,7 +12,7 @@ from bot.engine.state import Request, Run, Step
 from bot.errors import AutodevError
 from bot.graph.model import Graph, Node, SubworkflowNode
 from bot.journal.journal import Journal
-from bot.journal.ledger.pages import OUTPUT_LIMIT, Ledger, item_of, spent, state, what_it_was_told
+from bot.journal.ledger.pages import OUTPUT_LIMIT, Ledger, item_of, lists_in, spent, state, what_it_was_told
 from bot.journal.ledger.timeline import sentences
 from bot.loop.project import Project
 from bot.loop.run_state import facts_of, requirement_input
@@ -143,8 +143,7 @@ def _step(run: Run, step: Step, number: int) -> dict[str, Any]:
         "version": step.version,
         "summary": handoff(step).summary if step.version else result and (result.summary or result.decline_reason),
         "output": _text(result and result.output),
-        "artifacts": result.artifacts if result else (),
-        "issues": result.open_issues if result else (),
+        "lists": list(lists_in(result).items()) if result else [],
     }
 
 

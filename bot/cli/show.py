@@ -38,10 +38,10 @@ def show(run: str, node: str | None, attempt: int | None) -> None:
 
 
 def show_review(project: Project, run: Run, view: RunView) -> None:
-    """Prints what the pull request's page would show, where there is no GitHub."""
+    """Prints what the pull request's page shows. The diff is left out where GitHub has it."""
     checkpoint = run.checkpoint
     for question in view.questions:
-        if question.kind == "change" and question.page and project.repo and checkpoint:
+        if question.kind == "change" and not question.url and project.repo and checkpoint:
             _render(f"# {escape_line(question.heading)}\n\n{question.page}")
             _render(project.repo.diff(checkpoint.base, checkpoint.commit), "diff")
         elif question.page:

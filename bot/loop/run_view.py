@@ -3,6 +3,7 @@
 The board, `status` and `show` all show this, and work out nothing themselves.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -15,11 +16,20 @@ from bot.journal.ledger.pages import Ledger, item_of
 from bot.loop import live_processes, run_commands
 from bot.loop.gate import Candidate, current_reviews, uncounted
 from bot.loop.project import Project
-from bot.loop.run_state import facts_of, is_ask, is_change_proof, is_merge_proof, proof_in
+from bot.loop.run_state import (
+    agent_results,
+    facts_of,
+    is_ask,
+    is_change_proof,
+    is_merge_proof,
+    proof_in,
+    published_parts,
+)
 from bot.loop.tick.actions.review import unspent
 from bot.proof.model import Proof
-from bot.text import plural
+from bot.text import clip, paragraphs, plural
 
+MAX_WARNINGS = 5
 STOPPED = "No process is working on it. Resume it to go on: finished steps do not run again."
 PUSHED = "The branch has commits that are not shown here. They are proved first, and then you are asked again."
 
@@ -49,8 +59,8 @@ class Question:
     item: str = ""  # of the fan-out that it is in
     outcomes: tuple[str, ...] = ()
     heading: str = ""  # the title of its pull request
-    page: str = ""  # Markdown. Empty on GitHub, where `url` leads to it
-    url: str = ""
+    page: str = ""  # Markdown
+    url: str = ""  # on GitHub, where it is answered
     why: str = ""  # what to know before answering, or the agent's own question
     answer: Answer | None = None  # given, and not yet acted on
 
@@ -136,12 +146,24 @@ def _notices(run: Run, state: str, questions: list[Question]) -> list[Notice]:
         notices.insert(0, Notice("warning", STOPPED))
     if report := facts_of(run).report:
         notices.append(Notice("warning", report))
+    return [*notices, *_failed_items(run), *_warnings(run)]
+
+
+def _failed_items(run: Run) -> Iterator[Notice]:
     ledger = Ledger(run)
     for path in ledger.nodes:
         if failed := ledger.failed_items(path):
             which = ", ".join(map(item_of, failed[:3])) + (", …" if len(failed) > 3 else "")
-            notices.append(Notice("warning", f"{path} failed for {plural(len(failed), 'item')}: {which}", path))
-    return notices
+            yield Notice("warning", f"{path} failed for {plural(len(failed), 'item')}: {which}", path)
+
+
+def _warnings(run: Run) -> list[Notice]:
+    """Those in each agent's latest result."""
+    latest = {(step.frame, step.path): result for step, result in agent_results(run)}
+    found = dict.fromkeys((path, text) for (_, path), result in latest.items() for text in result.warnings)
+    notices = [Notice("warning", f"{path} warns: {clip(text, 400)}", path) for path, text in found]
+    more = [Notice("warning", f"The ledger has {plural(len(notices) - MAX_WARNINGS, 'more warning')}.")]
+    return notices[:MAX_WARNINGS] + more * (len(notices) > MAX_WARNINGS)
 
 
 def _questions(project: Project, run: Run) -> list[Question]:
@@ -161,7 +183,8 @@ def _review(project: Project, run: Run, step: Step, number: int) -> Question:
         "change" if of_change else "decision", step.id, step.node.title or step.path, item_of(step), outcomes
     )
     if not (pull := _local_pull(project, number)):
-        return replace(question, url=project.links.pull(number), why=step.reason)
+        page = paragraphs(*published_parts(run).values()) if of_change else ""
+        return replace(question, page=page, url=project.links.pull(number), why=step.reason)
     heads = frozenset({(of_change and facts.published) or pull.head})
     pull = replace(pull, reviews=tuple(unspent(run, list(pull.reviews))))
     candidate = Candidate(pull, pull.branch, pull.target, heads, frozenset(facts.early))

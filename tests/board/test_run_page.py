@@ -18,7 +18,7 @@ from tests.rigs.model import ModelServer, delivers, finish
 from tests.rigs.repo import Repo, write
 from tests.rigs.sample import CONFIG, adds, answers, project
 
-SCRIPT = answers(implement=[adds("two"), adds("two", 22, returns=21), adds("two", 22)])
+SCRIPT = answers(implement=[adds("two") | {"warnings": ["Breaking."]}, adds("two", 22, returns=21), adds("two", 22)])
 
 
 @pytest.fixture
@@ -61,6 +61,7 @@ def fanout(items, target):
 
 
 def test_an_answer_from_the_terminal_shows_and_is_not_replaced_unseen(two, bot):
+    assert texts(two) == "implement warns: Breaking."
     bot("decide", "two", "reject", "-m", "unsafe")
     assert "reject: unsafe" in two.decide("approve")
     (question,) = two.get()["questions"]

@@ -24,7 +24,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 def serving(path, script=None, **variables):
     """`script` is the text of a `--fake` script."""
     with mock.patch.dict(os.environ, environment(**variables), clear=True):
-        options = Options(script=script and Script.load(script.encode(), "script.json"))
+        options = Options(script=script and Script.load(script.encode(), "script.yaml"))
         server = Server(Project.at(path, dict(os.environ)), options, "maintainer")
         thread = threading.Thread(target=server.run_until_stopped)
         thread.start()

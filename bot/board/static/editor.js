@@ -54,7 +54,7 @@ export function editorPage() {
   function drawVerdict() {
     const { problems } = editor.preview;
     function row({ text, warning, place, field }) {
-      const visit = () => (select(place), focusField(field), graph.reveal(place?.node));
+      const visit = () => (select(place), focusField(field ?? "id"), graph.reveal(place?.node));
       return button(text, visit, warning ? ".problem.warn" : ".problem.bad");
     }
     const errors = problems.filter((problem) => !problem.warning).length;

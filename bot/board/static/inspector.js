@@ -12,8 +12,11 @@ export function inspector(editor, selected) {
   return node ? nodePanel(editor, node) : graphPanel(editor);
 }
 
+// The field that is filled in first.
+const isMain = ({ key, required }) => Boolean(required) || key === "prompt";
+
 function labelled(key, control, { help, required } = {}) {
-  const selector = required || key === "prompt" ? "label.field.main" : "label.field";
+  const selector = isMain({ key, required }) ? "label.field.main" : "label.field";
   return h(selector, { "data-field": key }, h("span", {}, required ? `${key} *` : key), control, help && h("small", {}, help));
 }
 
@@ -52,7 +55,8 @@ function fieldsOf(editor, fields, known, common) {
   const isFirst = ({ key, required }) => required || key in fields || common.includes(key);
   const show = (each) => field(editor, fields, each);
   const rest = all.filter((each) => !isFirst(each)).map(show);
-  return [all.filter(isFirst).map(show), h("details", { "data-key": "more" }, h("summary", {}, "More fields"), rest)];
+  const first = all.filter(isFirst).toSorted((one, other) => isMain(other) - isMain(one));
+  return [first.map(show), h("details", { "data-key": "more" }, h("summary", {}, "More fields"), rest)];
 }
 
 function graphPanel(editor) {
@@ -89,9 +93,9 @@ function nodePanel(editor, node) {
     labelled("id", h("input", { value: id, oninput, onchange, "data-key": keyOf(node.fields, "id"), "aria-label": "id" })),
     inRow("type", menu("Change the type", Object.keys(catalog.types), retype, type)),
     spare.length > 0 && h("p.hint", {}, `Set aside until you change the type back, and not saved: ${spare.join(", ")}.`),
+    fieldsOf(editor, node.fields, catalog.types[type] ?? [], ["title", "prompt", "lane", "inputs"]),
     inRow("edges", [...targets].map(edgeTo).map(chip), adder("Add an edge to", [...others, id], edgeTo)),
     inRow("needs", node.needs.map(need).map(chip), adder("Add a need of", others, need)),
-    fieldsOf(editor, node.fields, catalog.types[type] ?? [], ["title", "prompt", "lane", "inputs"]),
   ];
 }
 

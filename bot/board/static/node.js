@@ -39,9 +39,8 @@ function attempt(step) {
       step.reason && h(isError ? "p.banner.bad" : "p.text", {}, step.reason),
       titled("Lanes that failed", list(step.fallbacks)),
       titled(step.version ? `Handoff v${step.version}` : "Summary", step.summary && h("p.text", {}, step.summary)),
+      step.lists.map(([title, items]) => titled(title, list(items))),
       titled("Output", code(step.output)),
-      titled("Artifacts", list(step.artifacts)),
-      titled("Open issues", list(step.issues)),
     ),
     step.told.length > 0 &&
       h("section.entry", {}, h("strong", {}, "What it was told"), step.told.map(([title, text]) => titled(title, code(text)))),

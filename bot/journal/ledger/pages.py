@@ -8,7 +8,7 @@ from typing import Any, Literal
 from bot.engine.briefing import briefing, handoff
 from bot.engine.events import Decided, Event, StepEnded
 from bot.engine.names import safe_name
-from bot.engine.result import Usage
+from bot.engine.result import Result, Usage
 from bot.engine.state import Request, Run, Step
 from bot.engine.steps import FOLDED
 from bot.errors import AutodevError
@@ -252,14 +252,22 @@ def attempt_page(step: Step, number: int) -> str:
     )
 
 
+def lists_in(result: Result) -> dict[str, tuple[str, ...]]:
+    return {
+        "Warnings": result.warnings,
+        "Not checked": result.not_checked,
+        "Artifacts": result.artifacts,
+        "Open issues": result.open_issues,
+    }
+
+
 def handoff_page(step: Step) -> str:
     delivered = handoff(step)
     return page(
         f"{inline(step.path)}, handoff v{step.version}",
         f"An addendum that answers {delivered.addendum_to}." if delivered.addendum_to else "",
         quoted(delivered.summary),
-        _listed("Artifacts", delivered.artifacts),
-        _listed("Open issues", delivered.open_issues),
+        *(_listed(title, items) for title, items in (lists_in(step.result) if step.result else {}).items()),
         "" if isinstance(step.node, FOLDED) else section("Output", _json(delivered.output)),
     )
 
