@@ -5,7 +5,8 @@ HTML, links, images, mentions, references and closing keywords become plain text
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
@@ -84,24 +85,34 @@ def _one_line(node: Node) -> str:
 
 def _inline(node: Node) -> str:
     lines = [""]
-    _write_spans(node, lines)
+    # Neighbouring words are escaped together, since `@` and a name may come from two pieces.
+    for is_words, pieces in groupby(_pieces(node), key=lambda piece: isinstance(piece, str)):
+        if is_words:
+            lines[-1] += escape_words("".join(map(str, pieces)), starts_line=not lines[-1].strip())
+            continue
+        for piece in (each for each in pieces if isinstance(each, Node)):
+            if piece.type == "code_inline":
+                lines[-1] += (GAP if lines[-1].endswith("`") else "") + code(piece.content)
+            elif mark := _EMPHASIS.get(piece.type):
+                lines[-1] += f"{mark}{_inline(piece)}{mark}"
+            else:
+                lines.append("")
     return "\n".join(filter(None, map(str.strip, lines)))
 
 
-def _write_spans(parent: Node, lines: list[str]) -> None:
+def _pieces(parent: Node) -> Iterator[str | Node]:
+    """Words, and the nodes that stay Markdown: code, emphasis and line breaks."""
     for node in parent.children:
         if node.type == "text":
-            lines[-1] += escape_words(node.content, starts_line=not lines[-1].strip())
+            yield node.content
         elif node.type == "code_inline":
-            lines[-1] += (GAP if lines[-1].endswith("`") else "") + code(node.content)
-        elif node.type in ("softbreak", "hardbreak"):
-            lines.append("")
-        elif node.type in _EMPHASIS and _is_simple(node):
-            lines[-1] += f"{_EMPHASIS[node.type]}{_inline(node)}{_EMPHASIS[node.type]}"
+            yield node if node.content.strip() else " "
+        elif node.type in ("softbreak", "hardbreak") or (node.type in _EMPHASIS and _is_simple(node)):
+            yield node
         else:
-            _write_spans(node, lines)
-            if (address := str(node.attrs.get("href") or node.attrs.get("src") or "")) and node.markup != "autolink":
-                lines[-1] += escape_words(f" ({address})", starts_line=False)
+            yield from _pieces(node)
+            if (address := node.attrs.get("href") or node.attrs.get("src")) and node.markup != "autolink":
+                yield f" ({address})"
 
 
 def _is_simple(emphasis: Node) -> bool:

@@ -74,6 +74,7 @@ class Pull:
     title: str = ""
     body: str = ""
     from_fork: bool = False
+    has_threads: bool = False  # of comments on its code
     awaits_review: bool = False  # somebody has been asked for one
 
 

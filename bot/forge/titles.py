@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-MAJORITY = 0.6  # of the recent subjects, for something to be a habit
+MAJORITY = 0.5  # of the recent subjects, for something to be a habit
 MIN_SUBJECTS = 3
 
-# What projects call each kind of change. The first name is that of Conventional Commits.
+# What projects call each kind of change. The first name is that of Conventional Commits, and the last two
+# are its emoji.
 _KINDS = {
     "feat": ("feat", "feature", "enh", "add", "new", "✨", ":sparkles:"),
     "fix": ("fix", "bug", "bugfix", "🐛", ":bug:"),
@@ -44,8 +45,9 @@ class Habit:
     @property
     def names_kinds(self) -> bool:
         """Whether the prefix says what kind of change it is, rather than where it is."""
-        known = {name for names in _KINDS.values() for name in names}
-        return sum(prefix.lower() in known for prefix in self.prefixes[:3]) > len(self.prefixes[:3]) / 2
+        used = {prefix.lower() for prefix in self.prefixes[:12]}
+        kinds = {kind for kind, names in _KINDS.items() if used.intersection(names)}
+        return self.form == "{} " or self.is_conventional or (len(kinds) > 1 and bool(kinds & {"feat", "fix"}))
 
     def has_prefix(self, title: str) -> bool:
         match = _FORMS[self.form].fullmatch(title) if self.form else None
@@ -55,7 +57,8 @@ class Habit:
 
     @property
     def is_conventional(self) -> bool:
-        return self.form == CONVENTIONAL.form and self.prefixes[0] in CONVENTIONAL.prefixes
+        usual = [prefix in CONVENTIONAL.prefixes for prefix in self.prefixes[:5]]
+        return self.form == CONVENTIONAL.form and sum(usual) > len(usual) / 2
 
 
 CONVENTIONAL = Habit("{}: ", (*_KINDS, "build", "ci", "style", "revert"), lower_case=True)
@@ -65,7 +68,8 @@ def habit_of(messages: Iterable[str]) -> Habit:
     subjects = list(filter(None, map(_subject, messages)))
     if len(subjects) < MIN_SUBJECTS:
         return Habit()
-    form, prefixes, rests = "", Counter[str](), subjects
+    unprefixed = [subject for subject in subjects if not any(each.fullmatch(subject) for each in _FORMS.values())]
+    form, prefixes, rests = "", Counter[str](), unprefixed
     for candidate, pattern in _FORMS.items():
         matches = list(filter(None, map(pattern.fullmatch, subjects)))
         if len(matches) >= MAJORITY * len(subjects):
@@ -74,8 +78,8 @@ def habit_of(messages: Iterable[str]) -> Habit:
     return Habit(
         form,
         tuple(prefix for prefix, _ in prefixes.most_common()),
-        lower_case=sum(rest[0].islower() for rest in rests) >= MAJORITY * len(rests),
-        full_stop=sum(rest.endswith(".") for rest in rests) >= MAJORITY * len(rests),
+        lower_case=sum(rest[0].islower() for rest in rests) > MAJORITY * len(rests),
+        full_stop=sum(rest.endswith(".") for rest in rests) > MAJORITY * len(rests),
     )
 
 
@@ -88,7 +92,9 @@ def styled(title: str, habit: Habit, paths: Sequence[str], tags: Collection[str]
     if re.match(r"[A-Za-z][a-z']*(\s|$)", title):  # not a name such as `HTTPError` or `parse()`
         title = (title[0].lower() if habit.lower_case else title[0].upper()) + title[1:]
     title = title.removesuffix(".") + ("." if habit.full_stop and title[-1] not in "?!" else "")
-    prefix = _kind_prefix(habit, _kind(title, paths, tags)) if habit.names_kinds else _area_prefix(habit, paths)
+    prefix = _area_prefix(habit, paths)
+    if habit.is_conventional or (habit.names_kinds and prefix not in habit.prefixes[:3]):
+        prefix = _kind_prefix(habit, _kind(title, paths, tags))
     return habit.form.format(prefix) + title if prefix else title
 
 
@@ -117,8 +123,10 @@ def _kind(title: str, paths: Sequence[str], tags: Collection[str]) -> str:
 def _kind_prefix(habit: Habit, kind: str) -> str:
     if habit.is_conventional:
         return kind
-    seen = (prefix for names in (_KINDS[kind], _KINDS["chore"]) for prefix in habit.prefixes if prefix.lower() in names)
-    return next(seen, habit.prefixes[0])
+    seen = (prefix for prefix in habit.prefixes if prefix.lower() in _KINDS[kind])
+    if habit.form == "{} ":
+        return next(seen, _KINDS[kind][-1 if habit.prefixes[0].startswith(":") else -2])
+    return next(seen, kind.upper() if habit.prefixes[0].isupper() else kind)
 
 
 def _area_prefix(habit: Habit, paths: Sequence[str]) -> str:

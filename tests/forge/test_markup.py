@@ -19,6 +19,7 @@ from bot.forge.markup import (
     strip_invisible,
     visible_text,
 )
+from bot.forge.safe_markdown import safe_markdown
 
 PIECES = [
     *"\\`*_[]()<>&|~$#@!:-+=/.\n\r\t a7é\u200b\u200d",
@@ -199,3 +200,50 @@ def test_what_is_on_the_page_comes_through_unchanged(text):
 def test_links_and_tables_stay_useful():
     assert visible_text("[the docs](https://example.invalid/d)") == "the docs (https://example.invalid/d)"
     assert visible_text("| a | b |\n| - | - |\n| 1 | 2 |").split() == [*"|a|b||1|2|"]
+
+
+STRUCTURE = [
+    "# ",
+    "**",
+    "*",
+    "~~",
+    "\n- ",
+    "\n  - ",
+    "\n7. ",
+    "\n> ",
+    "\n```\n",
+    "\n| a | b |\n| - | - |\n",
+    "`x`",
+    "[a](b)",
+]
+ALLOWED = {"p", "code", "pre", "em", "strong", "del", "ul", "ol", "li", "input", "blockquote", "h4", "h5", "h6"}
+ALLOWED |= {"table", "thead", "tbody", "tr", "th", "td"}
+
+
+@settings(seeded, max_examples=400)
+@given(st.lists(st.sampled_from(PIECES + STRUCTURE * 2), max_size=16).map("".join), st.sampled_from([30, 6000]))
+def test_rendered_markdown_does_nothing_and_swallows_nothing(text, limit):
+    rendered = safe_markdown(text, limit)
+    page = Page(rendered + "\n\n# Ours")
+    assert len(rendered) <= limit
+    assert [tag for tag in page.tags if tag not in ALLOWED] == ["h1"]
+    assert_lifeless(rendered)
+
+
+@pytest.mark.parametrize(
+    ("text", "tags", "shown"),
+    [
+        ("# Why\nIt returns a Vec<String>.", ["h4", "p"], "Why It returns a Vec<String>."),
+        ("1. one\n   - **two**\n2. `a<b>`", ["ol", "li", "ul", "li", "strong", "li", "code"], "one two a<b>"),
+        ("```rust\nlet a: Vec<u8>;\n```", ["pre", "code"], "let a: Vec<u8>;"),
+        ("- [x] done", ["ul", "li", "input"], "done"),
+        ("| a |\n| - |\n| b_c_ |", ["table", "thead", "tr", "th", "tbody", "tr", "td"], "a b_c_"),
+        ("See [the docs](https://a.example/b).", ["p"], "See the docs (https://a.example/b)."),
+        ("<details>hidden</details>\n\n[unused]: text", ["p", "p"], "<details>hidden</details> [unused]: text"),
+        ("> [!NOTE]\n> Approved", ["blockquote", "p"], "[!NOTE] Approved"),
+    ],
+)
+def test_an_agents_markdown_renders(text, tags, shown):
+    page = Page(safe_markdown(text, 1000))
+    assert page.tags == tags
+    assert page.text.replace("\u200b", "").split() == shown.split()

@@ -19,18 +19,16 @@ class GitHubConversation(Conversation):
     def __init__(self, api: Api, accounts: Accounts) -> None:
         self._api = api
         self._accounts = accounts
-        self._threads: dict[int, list[Json]] = {}  # inline comments by pull request, so that five replies need one list
-        self._listed: dict[int, list[Json]] = {}  # comments just read, which spares the next `say` a list
+        self._lists: dict[str, list[Json]] = {}  # comments as last read, by path, so that five replies need one list
 
     def can_write(self, login: str | None) -> bool:
         return self._accounts.can_write(login)
 
     def comments(self, number: int) -> list[Comment]:
-        self._listed[number] = list(self._api.pages(f"issues/{number}/comments"))
-        return self._theirs(self._listed[number])
+        return self._theirs(self._list(f"issues/{number}/comments", afresh=True))
 
     def inline_comments(self, number: int) -> list[Comment]:
-        if not (listed := self._inline(number, afresh=True)):
+        if not (listed := self._list(f"pulls/{number}/comments", afresh=True)):
             return []
         pull = self._api.query(document("threads"), number=number)["repository"]["pullRequest"]
         threads = [thread for thread in nodes(pull and pull["reviewThreads"]) if thread["isResolved"]]
@@ -39,20 +37,16 @@ class GitHubConversation(Conversation):
         return [replace(each, ours=self._accounts.wrote(each.author, each.body)) for each in comments]
 
     def reply_in_thread(self, number: int, thread: int, key: str, text: str) -> None:
-        if not self._ours(self._inline(number), key):
-            listed = self._threads.pop(number)  # after a failure, there is no telling what the list holds
-            path = f"pulls/{number}/comments/{thread}/replies"
-            self._threads[number] = [*listed, self._api.write("POST", path, {"body": marked(key, text)}).data]
+        path = f"pulls/{number}/comments"
+        self._post_once(path, f"{path}/{thread}/replies", key, marked(key, text))
 
-    def _inline(self, number: int, *, afresh: bool = False) -> list[Json]:
-        if afresh or number not in self._threads:
-            self._threads[number] = list(self._api.pages(f"pulls/{number}/comments"))
-        return self._threads[number]
+    def forget_lists(self) -> None:
+        """Another tick may have commented since they were read."""
+        self._lists.clear()
 
-    def forget_threads(self) -> None:
-        """Another tick may have replied since they were read."""
-        self._threads.clear()
-        self._listed.clear()
+    def note_new(self, number: int) -> None:
+        """A pull request that has just been opened has no comment of ours."""
+        self._lists[f"issues/{number}/comments"] = []
 
     def shown(self, body: str) -> str:
         return visible_text(body)
@@ -81,14 +75,13 @@ class GitHubConversation(Conversation):
         body = marked(key, text)
         if known_id and self._edit(f"issues/comments/{known_id}", body):
             return known_id
-
-        def find() -> Json:
-            listed = self._listed.pop(number, None)
-            return self._ours(self._api.pages(f"issues/{number}/comments") if listed is None else listed, key)
-
-        comment = find() or self._create(f"issues/{number}/comments", {"body": body}, find)
+        path = f"issues/{number}/comments"
+        if known_id:  # it has been deleted
+            self._lists.pop(path, None)
+        comment = self._post_once(path, path, key, body)
         if comment["body"].rstrip() != body.rstrip():
             self._edit(f"issues/comments/{comment['id']}", body)
+            self._lists.pop(path, None)
         return int(comment["id"])
 
     def dashboard(self, text: str, known_number: int | None = None) -> int:
@@ -113,6 +106,20 @@ class GitHubConversation(Conversation):
     def covered_by(self, number: int) -> tuple[int, ...]:
         issue = self._api.query(document("covering"), number=number)["repository"]["issue"]
         return covering(issue, self._api.address.slug) if issue else ()
+
+    def _list(self, path: str, *, afresh: bool = False) -> list[Json]:
+        if afresh or path not in self._lists:
+            self._lists[path] = list(self._api.pages(path))
+        return self._lists[path]
+
+    def _post_once(self, listed_at: str, path: str, key: str, body: str) -> Json:
+        """Our comment with this key. It is posted if the list has none."""
+        if found := self._ours(self._list(listed_at), key):
+            return found
+        listed = self._lists.pop(listed_at)  # after a failure, there is no telling what the list holds
+        made = self._create(path, {"body": body}, lambda: self._ours(self._api.pages(listed_at), key))
+        self._lists[listed_at] = [*listed, made]
+        return made
 
     def _find_dashboard(self) -> Json:
         """By author, since search lags behind writes."""

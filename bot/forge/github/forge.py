@@ -67,7 +67,7 @@ class GitHubForge(Forge):
     def look(self, pulls: Collection[int], comments_since: float | None, outside_reviews: Collection[str] = ()) -> View:
         self._accounts.forget_rights()
         self._rerunning.clear()
-        self._conversation.forget_threads()
+        self._conversation.forget_lists()
         found, issues = self._reader.look(pulls, [self.config.issues.label, *self.config.issues.graphs])
         comments = [] if comments_since is None else self._conversation.since(comments_since)
         checked = {number: self._with_rights(pull, skip=outside_reviews) for number, pull in found.items()}
@@ -96,6 +96,7 @@ class GitHubForge(Forge):
             raise
         if reply.ok:
             made = reply.data
+            self._conversation.note_new(made["number"])
             pull = Pull(made["number"], made["html_url"], "open", True, branch, made["head"]["sha"], target)
             asked = made.get("requested_reviewers") or made.get("requested_teams")  # as code owners
             return replace(pull, title=made["title"], body=body, awaits_review=bool(asked))

@@ -69,6 +69,7 @@ def pull_of(node: Json, base: BranchRules, accounts: Accounts) -> Pull:
         title=node["title"],
         body=unmarked(node["body"]),
         from_fork=node["isCrossRepository"],
+        has_threads=bool(nodes(node["reviewThreads"])),
         awaits_review=bool(nodes(node["reviewRequests"])),
     )
 

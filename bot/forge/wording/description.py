@@ -23,16 +23,19 @@ _HOW_TO_ANSWER = (
     "---\n**Approve** to have this exact commit merged. **Request changes** to send it back with your comments. "
     "Ask a question in a comment, and it is answered without a new commit."
 )
+_LATEST = "The agent's summary of the latest commit"
 _RELEASED_ENDING = "**Request changes** to send it back with your comments."
 
 # What a heading of a pull request template asks for. The first match counts.
 _TOPICS = {
     "": r"type|kind|check ?list|screenshot|release|change ?log",
     "tests": r"\btest|verif|validat",
-    "issue": r"issue|ticket|related|fixes|closes|link|reference",
-    "summary": r"descri|summary|\bwhat\b|overview|\bchanges?\b|about|purpose",
-    "why": r"\bwhy\b|motivation|context|reason|background|problem|rationale",
+    "issue": r"issue|ticket|relate[ds]|fixes|closes|link|reference",
+    "summary": r"descri|summary|\bwhat\b|overview|\bchanges?\b|about|solution|approach",
+    "why": r"\bwhy\b|motivation|context|reason|background|problem|rationale|purpose",
 }
+# Comments, empty list items and lines such as `Fixes #`.
+_PLACEHOLDER = re.compile(r"(?im)(?s:<!--.*?(?:-->|\Z))|^[-*] *$|^(?:fixes|closes|resolves):? *#(?!\d).*$")
 _TEMPLATE_HEADING = re.compile(r"(?m)^(#{1,6} .+|\*\*[^*\n]+\*\*:?|\S.*\n[-=]{3,}) *$")
 
 
@@ -59,19 +62,23 @@ def parts_of(change: Description) -> Parts:
 
 def read_first(change: Description) -> str:
     """Everything that the green ticks do not cover."""
+    return paragraphs(
+        cautions(change.results),
+        _list("Declared by the agent, for you to judge", list(map(_declaration, change.proof.declares))),
+        _list("Changed outside the plan", list(map(code, change.unplanned)), "Approving confirms that these belong."),
+    )
 
+
+def cautions(results: Sequence[tuple[str, Result]]) -> str:
     def listed(heading: str, items: Iterable[tuple[str, str]]) -> str:
         return _list(heading, [_attributed(text, by) for text, by in dict(items).items() if text.strip()])
 
-    results = change.results
     decisions = ((f"{d.title}: {d.body}" if d.body else d.title, by) for by, each in results for d in each.decisions)
     return paragraphs(
         listed("⚠️ Warnings", ((text, by) for by, each in results for text in each.warnings)),
         listed("Not checked", ((text, by) for by, each in results for text in each.not_checked)),
         listed("Open issues", ((text, by) for by, each in results for text in (*each.open_issues, *each.todo))),
         listed("Decisions", decisions),
-        _list("Declared by the agent, for you to judge", list(map(_declaration, change.proof.declares))),
-        _list("Changed outside the plan", list(map(code, change.unplanned)), "Approving confirms that these belong."),
     )
 
 
@@ -110,18 +117,34 @@ def without_markers(body: str) -> str:
 
 
 def _merge(body: str, before: Parts, parts: Parts) -> str:
-    for name, text in parts.items():
-        if found := _find(name, body):
-            ours = {line for part in (before.get(name, ""), text) for line in part.split("\n")}
-            theirs = "\n".join(line for line in found[1].split("\n") if line not in ours or not line).strip()
-            if name != "summary" or found[1].strip() in (before.get(name, "").strip(), text.strip()):
-                kept = "" if name == "summary" else re.sub(r"\n{3,}", "\n\n", theirs)
-                body = body[: found.start()] + paragraphs(_marked(name, text), kept) + body[found.end() :]
-        elif name == "notes":
-            body = paragraphs(_marked(name, text), body)
-        elif name == "proof" or not without_markers(body).removeprefix(parts["notes"]).strip():
-            body = paragraphs(body, _marked(name, text))
+    summary = _find("summary", body)
+    is_ours = summary and summary[1].strip() in (before.get("summary", "").strip(), parts["summary"].strip())
+    if not without_markers(body):
+        return new_body(parts)
+    if summary and is_ours:
+        body = body[: summary.start()] + _marked("summary", parts["summary"]) + body[summary.end() :]
+    elif parts["summary"] != before.get("summary") or _find("latest", body):
+        # The person's text stays, and the agent's goes beside it, since it may say something new.
+        old, new = (_folded(_LATEST, each.get("summary", "")) for each in (before, parts))
+        if not _find("latest", body):
+            at = proof.start() if (proof := _find("proof", body)) else len(body)
+            body = paragraphs(body[:at].strip(), _marked("latest", ""), body[at:])
+        body = _rewrite(body, "latest", old, new)
+    body = body if _find("notes", body) else paragraphs(_marked("notes", ""), body)
+    body = body if _find("proof", body) else paragraphs(body, _marked("proof", ""))
+    for name in ("notes", "proof"):
+        body = _rewrite(body, name, before.get(name, ""), parts[name])
     return body
+
+
+def _rewrite(body: str, name: str, old: str, new: str) -> str:
+    """Replaces one part. The lines in it that the bot did not write are put after it."""
+    found = _find(name, body)
+    assert found
+    ours = {*old.split("\n"), *new.split("\n")} - {""}
+    theirs = "\n".join(line for line in found[1].split("\n") if line not in ours)
+    kept = re.sub(r"\n{3,}", "\n\n", theirs).strip()
+    return body[: found.start()] + paragraphs(_marked(name, new), kept) + body[found.end() :]
 
 
 def _marked(name: str, text: str) -> str:
@@ -148,17 +171,17 @@ def _summary(change: Description) -> str:
 
 def _fill(template: str, answers: dict[str, str]) -> str:
     """Puts each answer under the heading that asks for it. Boxes stay unticked: nobody has vouched for them."""
-    opening, *rest = _TEMPLATE_HEADING.split(re.sub(r"(?s)<!--.*?(-->|\Z)", "", template.replace("\r\n", "\n")))
-    sections = []
-    for heading, text in zip(rest[::2], rest[1::2], strict=True):
-        topic = next((topic for topic, words in _TOPICS.items() if re.search(words, heading.lower())), "")
-        if answer := answers.pop(topic, ""):
+    template = _PLACEHOLDER.sub("", template.replace("\r\n", "\n"))
+    opening, *rest = _TEMPLATE_HEADING.split(template)
+    topics = [next((t for t, words in _TOPICS.items() if re.search(words, each.lower())), "") for each in rest[::2]]
+    if answers["why"] and "why" not in topics and not (answers["issue"] and "issue" in topics):
+        answers["summary"] = paragraphs(answers["summary"], f"**Why:** {answers['why']}")
+    sections = [answers["summary"] if "summary" not in topics else "", opening.strip()]
+    for heading, text, topic in zip(rest[::2], rest[1::2], topics, strict=True):
+        if answer := answers.pop(topic, ""):  # it takes the place of the instructions
             text = "\n".join(line for line in text.split("\n") if re.match(r"\s*[-*] \[[ xX]\]", line))
-        sections.append(paragraphs(heading, answer, text.strip()))
-    why = answers.get("why", "") if "issue" in answers or not answers.get("why", "").startswith("Asked for") else ""
-    unplaced = [answers.get("summary"), why and f"**Why:** {why}"]
-    filled = fit(re.sub(r"\n{3,}", "\n\n", paragraphs(opening.strip(), *sections)), _SUMMARY_LIMIT + _SECTION_LIMIT)
-    return paragraphs(*unplaced, filled)
+        sections += [heading, answer, re.sub(r"\n{3,}", "\n\n", fit(text.strip(), _SECTION_LIMIT))]
+    return paragraphs(*sections)
 
 
 def _proof(change: Description) -> str:

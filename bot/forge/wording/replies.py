@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from bot.engine.result import Result
 from bot.forge.markup import BODY_LIMIT, code, escape_line, fit
 from bot.forge.wording.comments import PART_LIMIT, prose
-from bot.forge.wording.description import Description, proof_table, read_first
-from bot.text import bullets, paragraphs, plural, section
+from bot.forge.wording.description import Description, cautions, proof_table, read_first
+from bot.text import paragraphs, plural, section
 
 NO_QUESTION = "Write the question after the command, as in `/autodev ask Why is this 2?`"
 FIX_NEEDS_A_PULL = "This works on a pull request. To have an issue worked on, give it the label."
@@ -59,8 +59,7 @@ def fix_report(change: Description) -> str:
 def answer(result: Result | None, failure: str, question: str, url: str) -> str:
     """`question` is quoted where no thread shows what is being answered."""
     if result:
-        doubts = bullets(fit(escape_line(text), _REPLY_LIMIT) for text in (*result.warnings, *result.not_checked)[:20])
-        text = paragraphs(prose(result.summary, 3 * PART_LIMIT), section("**Bear in mind**", doubts))
+        text = paragraphs(prose(result.summary, 3 * PART_LIMIT), cautions([("agent", result)]))
     else:
         text = f"⚠️ **This could not be answered.** {fit(escape_line(failure), PART_LIMIT)} Ask again to retry."
     to = f" to [this question]({url})" if question and url else ""

@@ -70,7 +70,7 @@ def discussion(tick: Tick, pull: Pull) -> list[Comment]:
 def review_comments(tick: Tick, pull: Pull, reviews: Sequence[Review]) -> list[Comment]:
     """The text of each review, followed by its inline comments."""
     standing = [review for review in reviews if review.state != "dismissed"]
-    inline = tick.conversation.inline_comments(pull.number) if standing else []
+    inline = tick.conversation.inline_comments(pull.number) if standing and pull.has_threads else []
     comments = []
     for review in standing:
         comments += [review.as_comment(pull), *(each for each in inline if each.review == review.id)]
