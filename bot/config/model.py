@@ -105,6 +105,9 @@ class Checks(Shape):
 class SandboxSettings(Shape):
     mounts: Mounts = Field(default=(), description="More folders of this machine to show, read-only.")
     not_needed: PathPatterns = Field(default=(), description="Submodules and filtered files that no test needs.")
+    private_indexes: dict[str, Credential] = Field(
+        default={}, description="Package indexes that need a login, as address: { env: NAME, scheme: Bearer }."
+    )
     memory_mb: Count | None = Field(default=None, description="The most memory that one command may use.")
     processes: Count = Field(default=2000, description="The most processes that one command may have at once.")
 

@@ -22,12 +22,17 @@ class Objects:
 
     def read(self, name: str) -> tuple[str, bytes]:
         """An object's kind and content."""
-        return self._ask("contents", name)
+        kind, _, content = self._ask("contents", name)
+        return kind, content
+
+    def size(self, name: str) -> int:
+        """0 for an object that is not here."""
+        return self._ask("info", name)[1]
 
     def has(self, name: str) -> bool:
-        return self._ask("info", name) != MISSING
+        return self._ask("info", name)[0] != MISSING[0]
 
-    def _ask(self, verb: str, name: str) -> tuple[str, bytes]:
+    def _ask(self, verb: str, name: str) -> tuple[str, int, bytes]:
         with self._lock:
             process, self._process = self._process or self._start(), None  # an exchange that breaks off ends it
             try:
@@ -48,7 +53,7 @@ def _end(process: Popen[bytes]) -> None:
     process.communicate()
 
 
-def _exchange(process: Popen[bytes], verb: str, name: bytes) -> tuple[str, bytes]:
+def _exchange(process: Popen[bytes], verb: str, name: bytes) -> tuple[str, int, bytes]:
     assert process.stdin and process.stdout
     process.stdin.write(b"%s %s\0" % (verb.encode(), name))
     process.stdin.flush()
@@ -57,8 +62,8 @@ def _exchange(process: Popen[bytes], verb: str, name: bytes) -> tuple[str, bytes
     if not (header := _HEADER.fullmatch(line)):
         for _ in range(name.count(b"\n")):  # git says the name back
             process.stdout.readline()
-        return MISSING
+        return MISSING[0], 0, b""
     size = int(header[2]) + 1 if verb == "contents" else 0
     if len(content := process.stdout.read(size)) < size:
         raise EOFError
-    return header[1].decode(), content[:-1]
+    return header[1].decode(), int(header[2]), content[:-1]

@@ -8,7 +8,6 @@ from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
-from itertools import combinations
 from urllib.parse import urlsplit
 
 from bot.git.command import Answer, Git, GitError, lines, quoted, split
@@ -102,7 +101,7 @@ class Remote:
             self._check(self._git.attempt(*_FETCH, *options, _NAME, stdin=lines(objects)))
 
     def fetch(self, *commits: str) -> None:
-        """Bring commits here, with enough history to merge any two. A full clone stays full."""
+        """Bring commits here, with enough history to merge each with the first. A full clone stays full."""
         if missing := self.repo.missing(commits):
             self.download(missing)
         for option in (*(f"--deepen={depth}" for depth in _DEPTHS), "--unshallow"):
@@ -148,12 +147,12 @@ class Remote:
             yield self._git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=objects, GIT_SHALLOW_FILE=shallow.name)
 
     def _edge_between(self, commits: Sequence[str]) -> set[str]:
-        """Where a shallow history ends before two commits' own histories have met."""
+        """Where a shallow history ends before it has met the first commit's."""
         found: set[str] = set()
         if not (edge := self.repo.edge()):
             return found
-        for one, other in combinations(set(commits), 2):
-            apart = self.repo.isolated.text("rev-list", f"{one}...{other}", "--").split()
+        for other in set(commits[1:]):
+            apart = self.repo.isolated.text("rev-list", f"{commits[0]}...{other}", "--").split()
             found |= {commit for commit in edge.intersection(apart) if self.repo.parents(commit)}
         return found
 

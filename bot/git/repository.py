@@ -17,6 +17,8 @@ from bot.git.isolated import EMAIL, NAME, isolated_git, lay_out
 from bot.git.objects import MISSING, Objects
 from bot.git.trees import EXECUTABLE, FILE, Change, Entry
 
+MAX_LINES, MAX_DIFF_BYTES = 1_000_000, 48 * 2**20  # of one change
+
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
@@ -33,6 +35,7 @@ class Repository:
         self.git = Git(root, {"GIT_COMMITTER_NAME": NAME, "GIT_COMMITTER_EMAIL": EMAIL})
         # An id names the same content for ever.
         self._object = lru_cache(512)(self._read_object)
+        self._listing = lru_cache(2048)(self._read_listing)
         self._changes = lru_cache(64)(lambda old, new: trees.changes(self.isolated, old, new))
         self._entries = lru_cache(8)(lambda tree, *under: trees.entries(self.isolated, tree, *under, recursive=True))
         self._merge = lru_cache(64)(self._merge_trees)
@@ -125,8 +128,19 @@ class Repository:
 
     def read(self, commit_or_tree: str, path: str) -> bytes | None:
         """A file's bytes, or None if the path is missing or not a file."""
-        kind, content = self._object(f"{self.identify(commit_or_tree)}:{path}")
-        return content if kind == "blob" else None
+        entry = self.entry(commit_or_tree, path)
+        if not entry or entry.mode in (trees.FOLDER, trees.SUBMODULE):
+            return None
+        return self._read_object(str(entry.content))[1]
+
+    def entry(self, commit_or_tree: str, path: str) -> Entry | None:
+        """Git searches a folder from its start for each name, which for thousands of files takes quadratic time."""
+        found: Entry | None = Entry(trees.FOLDER, self.tree(commit_or_tree))
+        for name in path.split("/"):
+            if not found or found.mode != trees.FOLDER:
+                return None
+            found = self._listing(str(found.content)).get(name)
+        return found
 
     def fill_in(self, tree: str) -> None:
         """Have a partial clone download the tree's files, which git does in one batch for a diff."""
@@ -142,8 +156,11 @@ class Repository:
 
     def subfolders(self, tree: str) -> dict[str, str]:
         """The trees directly inside one, by name."""
-        rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), self._object(tree)[1])
-        return {os.fsdecode(name): id.hex() for mode, name, id in rows if int(mode) == int(trees.FOLDER)}
+        return {name: str(entry.content) for name, entry in self._listing(tree).items() if entry.mode == trees.FOLDER}
+
+    def _read_listing(self, tree: str) -> dict[str, Entry]:
+        rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), self._read_object(tree)[1])
+        return {os.fsdecode(name): Entry(mode.decode().zfill(6), id.hex()) for mode, name, id in rows}
 
     def files(self, commit_or_tree: str, under: str = "") -> list[str]:
         return list(self.entries(commit_or_tree, under))
@@ -152,9 +169,34 @@ class Repository:
         return list(self._changes(self.identify(old), self.identify(new)))
 
     def diff(self, old: str, new: str) -> str:
-        return self.isolated.run("diff-tree", "-r", "-p", "-M", self.identify(old), self.identify(new)).decode(
-            errors="replace"
-        )
+        """A diff that is longer than any change may be is cut short, and says so."""
+        with self.isolated.start("diff-tree", "-r", "-p", "-M", self.identify(old), self.identify(new)) as git:
+            assert git.stdout
+            text = git.stdout.read(MAX_DIFF_BYTES)
+            if git.stdout.read(1):
+                git.kill()
+                text += b"\n[The rest of the diff is left out.]\n"
+            elif git.wait():
+                raise GitError(f"git cannot compare {old} with {new} in {self.root}. Fetch them, then try again.")
+        return text.decode(errors="replace")
+
+    def too_large(self, old: str, new: str) -> str | None:
+        """Why the change is too large to compare or review, if it is. Git needs some 100 bytes for each line."""
+        for path in trees.differences(self.isolated, self.identify(old), self.identify(new)):
+            for end in (old, new):
+                entry = self.entry(end, path)
+                if entry and self.objects.size(str(entry.content)) > MAX_LINES:
+                    data = self.read(end, path) or b""
+                    if b"\0" not in data[:8000] and (len(data) > MAX_DIFF_BYTES // 2 or data.count(b"\n") > MAX_LINES):
+                        return f"{path} has over {MAX_LINES:,} lines or {MAX_DIFF_BYTES >> 21} MiB of text"
+        changes = self.changes(old, new)
+        if sum(change.added + change.removed for change in changes) > MAX_LINES:
+            return f"it adds or removes over {MAX_LINES:,} lines"
+        written = [self.entry(new, change.path) for change in changes if change.added]
+        sizes = (self.objects.size(str(entry.content)) for entry in written if entry)
+        if sum(sizes) > MAX_DIFF_BYTES // 2 and self.diff(old, new).endswith("left out.]\n"):
+            return f"its diff is over {MAX_DIFF_BYTES >> 20} MiB"
+        return None
 
     def conflict_markers(self, old: str, new: str) -> list[str]:
         """The files that have more conflict markers in `new` than in `old`. Our merges label them with commit ids."""
@@ -199,10 +241,11 @@ class Repository:
     def with_files(self, commit_or_tree: str, files: Mapping[str, bytes | None]) -> str:
         """The tree with these files written or deleted. An executable stays executable."""
         tree = self.tree(commit_or_tree)
-        modes = {
-            path: EXECUTABLE for path, e in trees.entries(self.isolated, tree, *files).items() if e.mode == EXECUTABLE
+        scripts = {path for path in files if (old := self.entry(tree, path)) and old.mode == EXECUTABLE}
+        edits = {
+            path: None if data is None else Entry(EXECUTABLE if path in scripts else FILE, data)
+            for path, data in files.items()
         }
-        edits = {path: None if data is None else Entry(modes.get(path, FILE), data) for path, data in files.items()}
         return trees.edit(self.isolated, tree, edits)
 
     def overlay(self, onto: str, source: str, paths: Collection[str]) -> str:
@@ -267,11 +310,9 @@ class Repository:
         return self._object(self.identify(name))[0]
 
     def _read_object(self, name: str) -> tuple[str, bytes]:
-        holder, _, path = name.partition(":")
-        objects = Objects(self.git) if path and self.is_partial else self.objects  # the user's git can download a file
-        if (found := objects.read(name)) != MISSING:
-            return found
-        if not path:
-            raise GitError(f"{self.root} does not hold {holder}. Fetch it, then try again.")
-        self._object(holder)  # a missing commit is an error, not a missing file
-        return MISSING
+        found = self.objects.read(name)
+        if found == MISSING and self.is_partial:
+            found = Objects(self.git).read(name)  # the user's git can download it
+        if found == MISSING:
+            raise GitError(f"{self.root} does not hold {name}. Fetch it, then try again.")
+        return found

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.cache import Cache, Entry, group_name
-from bot.git.command import lines, quoted
+from bot.git import trees
+from bot.git.command import Git, join, lines, quoted
 from bot.git.isolated import lay_out
 from bot.git.repository import Repository
 
@@ -86,3 +87,15 @@ class History:
         options = ["--revs", "--quiet", "--window=0", "--compression=1", "--delta-base-offset"]
         options += ["--missing=allow-any"] if self._repo.is_partial else []
         git.run("pack-objects", *options, str(store / "pack/pack"), stdin=lines(revisions))
+
+
+def unstage(git: Git, folder: Path, head: str, tree: str) -> None:
+    """Take the index from `tree` back to `head`, so that the difference shows as work in progress.
+
+    A new file is staged as empty. `git diff` shows it then, and `git stash` works, which it would not after `add -N`.
+    """
+    own = git.using(GIT_INDEX_FILE=str(folder / "index"), GIT_OBJECT_DIRECTORY=str(folder / "objects"))
+    empty = trees.Entry(trees.FILE, own.text("hash-object", "-w", "--stdin"))
+    edits = sorted(trees.differences(git, tree, head).items(), key=lambda edit: edit[1] is not None)
+    rows = (f"{(entry or empty).mode} {(entry or empty).content!s}\t{path}" for path, entry in edits)
+    own.run("update-index", "-z", "--index-info", stdin=join(rows))

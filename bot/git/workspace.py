@@ -15,6 +15,7 @@ from bot.git import trees
 from bot.git.command import GitError, join
 from bot.git.external import Source, has_digest
 from bot.git.ignored import ALWAYS_IGNORED, RULE_FILES, sort_untracked
+from bot.git.sandbox_gitdir import unstage
 from bot.git.scan import Differences, Found, Stamp, Tracked, is_special, parents, stamp, wait_for_clock_tick
 from bot.git.uncommittable import check_committable, check_unfiltered, filters_of, in_submodule, uncommittable
 
@@ -236,9 +237,8 @@ class Workspace:
         delete(folder)
         history.write_gitdir(folder, base.commit, head, base.branch, ALWAYS_IGNORED)
         shutil.copyfile(self._index, folder / "index")
-        if self._repo.tree(head) != tree:  # new files are marked as to be added, so that `git diff` shows them too
-            git = self._git.using(GIT_INDEX_FILE=str(folder / "index"))
-            git.run("reset", "--quiet", "--intent-to-add", "--no-refresh", head, "--", ".")
+        if self._repo.tree(head) != tree:
+            unstage(self._git, folder, head, tree)
         self._store = history.up_to(base.commit).store.path
 
 

@@ -16,9 +16,9 @@ from bot.onboarding.discover import Discovery
 from bot.onboarding.install_source import Source
 from bot.onboarding.paths import ISSUE_FORM, RELAY, TICK, WORK
 from bot.onboarding.workflows import as_pattern
+from bot.sandbox.grants import ORDINARY_COMMANDS
 
 RELAY_NAME = "autodev review"
-_READ_ONLY_COMMANDS = ("ls", "cat", "head", "tail", "wc", "grep", "git diff", "git log", "git show", "git status")
 _NO_LANE = "# lanes:\n#   default:\n#     adapter: anthropic # or openai, openai-chat\n#     model: the-model-name"
 
 
@@ -48,7 +48,7 @@ def config_text(found: Discovery, lane: Lane | None, source: Source) -> str:
         setup=f"setup: {scalar(found.setup)}" if found.setup else "# setup: the line that installs their needs",
         checks="\n".join(["checks:", "  run:", *checks]) if checks else "",
         lanes="\n".join(lanes) if lane else _NO_LANE,
-        allow=block(dict.fromkeys([*found.allow, *_READ_ONLY_COMMANDS])),
+        allow=block(_in_rows([*found.allow, *ORDINARY_COMMANDS])),
     )
 
 
@@ -158,6 +158,12 @@ def scalar(text: str) -> str:
 
 def sequence(texts: list[str]) -> str:
     return f"[{', '.join(map(scalar, texts))}]"
+
+
+def _in_rows(entries: Iterable[str], width: int = 9) -> list[str]:
+    """A few to a line, as the config's lists allow."""
+    distinct = list(dict.fromkeys(entries))
+    return [", ".join(distinct[start : start + width]) for start in range(0, len(distinct), width)]
 
 
 def block(texts: Iterable[str]) -> str:

@@ -9,10 +9,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path, PurePosixPath
-from socket import socket
 from typing import Self
 
 from bot.cache import Entry, cache_folder, new_folder, remove_abandoned
@@ -23,21 +21,17 @@ from bot.sandbox import files, layers
 from bot.sandbox.grants import only_looks
 from bot.sandbox.host_mounts import HOME, WORKSPACE, HostMounts, base_env
 from bot.sandbox.host_mounts import Mount as Mount
-from bot.sandbox.hosts import LOOPBACK, Access, Host
+from bot.sandbox.hosts import Access, Host
 from bot.sandbox.launch import Bubblewrap, Launched, kill, launch_directly
 from bot.sandbox.layers import Overlay, overlays_work
 from bot.sandbox.limits import Limits
-from bot.sandbox.mirrors import find_mirrors
+from bot.sandbox.network import Network
 from bot.sandbox.package_managers import may_download
 from bot.sandbox.process import Ran as Ran
 from bot.sandbox.process import Watch
-from bot.sandbox.proxy import Egress
 from bot.sandbox.toolchains import Toolchains, find_toolchains
 
 OUTPUT_LIMIT = 2**20  # bytes kept of each stream
-_PROXY_PORT = 23128  # below the ports that the kernel hands out, and no common server's
-_PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
-_NO_PROXY_VARIABLES = ("no_proxy", "NO_PROXY")
 
 Paths = Sequence[str | Path]
 
@@ -48,7 +42,7 @@ class Sandbox:
     def __init__(self, config: Config, scratch: Path | None = None, enabled: bool = True) -> None:
         self.config, self.enabled = config, enabled
         self.limits = Limits.of(config.sandbox)
-        self.mirrors = find_mirrors(os.environ)
+        self.network = Network(config, self.folder)
         self._scratch = (scratch or cache_folder() / "scratch").absolute()
         self._own: Entry | None = None
         self._lock = threading.RLock()
@@ -62,6 +56,7 @@ class Sandbox:
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
+            self.network.close()
             self._started.close()
             self._bubblewrap, self._host_mounts, self._own = None, {}, None
 
@@ -85,11 +80,6 @@ class Sandbox:
             return False
         return overlays_work(self.folder("overlay"), [program, "--unshare-user", "--bind", "/", "/"])
 
-    def access_for_packages(self, reached: Sequence[Host]) -> Access:
-        """The HTTP grant, this machine's mirrors, and hosts that `setup` has reached."""
-        granted = Access.granted(self.config)
-        return replace(granted, named=(*granted.named, *self.mirrors.hosts), public=(*granted.public, *reached))
-
     def in_background(self, job: Callable[[], None]) -> Future[None]:
         """It ends before the folders are removed."""
         with self._lock:
@@ -109,7 +99,7 @@ class Sandbox:
             if checkouts not in self._host_mounts:
                 folder = self.folder("machine")
                 self._host_mounts[checkouts] = HostMounts.lay_out(
-                    folder, self.toolchains(checkouts), self.mirrors, self.config.sandbox.mounts, checkouts
+                    folder, self.toolchains(checkouts), self.network.mirrors, self.config.sandbox.mounts, checkouts
                 )
             return self._bubblewrap, self._host_mounts[checkouts]
 
@@ -134,7 +124,7 @@ class Box:
         self.before_command: Callable[[str, threading.Event | None], str] = lambda line, stop: ""
         self._below: dict[str, list[Path]] = {layers.HOME: [], layers.WORKSPACE: []}
         self._thrown_away: Path | None = None  # where changes to the root go, if not to the root
-        env = base_env(sandbox.toolchains(self._checkouts), sandbox.mirrors)
+        env = base_env(sandbox.toolchains(self._checkouts), sandbox.network.mirrors)
         self.env = {
             **env,
             "PATH": f"{self.visible(home / '.local/bin')}:{env['PATH']}",
@@ -215,21 +205,14 @@ class Box:
         started = time.monotonic()
         access = access or self._access_for(line)
         writes = None if self._thrown_away else writes
-        egress, folder, variables = Egress(access), self._folder(cwd), {**self.env, **env}
-        handlers: dict[int, Callable[[socket], None]] = {
-            port: partial(egress.forward, to) for port, to in forwards.items()
-        }
+        folder, variables, network = self._folder(cwd), {**self.env, **env}, self._sandbox.network
+        connection = (network.through_proxy if self.enabled else network.as_it_is)(access, forwards, variables)
+        egress, handlers = connection.egress, connection.handlers
         if self.enabled:
-            handlers = {port: partial(egress.forward, port) for port in self._services(access)} | handlers
-            proxy_port = next(port for port in range(_PROXY_PORT, 2**16) if port not in handlers)
-            handlers[proxy_port] = egress.proxy
-            variables = _proxied(proxy_port) | variables
-            java = " ".join(_java_proxy(proxy_port))
-            variables |= {name: f"{java} {variables.get(name, '')}".strip() for name in ("MAVEN_OPTS", "GRADLE_OPTS")}
-            launch = self._confined(line, stdin, variables, folder, list(handlers), writes, [*self.history, *mounts])
+            mounts = [*self.history, *connection.mounts, *mounts]
+            launch = self._confined(line, stdin, connection.env, folder, list(handlers), writes, mounts)
         else:
-            own = {name: os.environ[name] for name in (*_PROXY_VARIABLES, *_NO_PROXY_VARIABLES) if name in os.environ}
-            launch = launch_directly(line, stdin, own | variables, folder, list(handlers))
+            launch = launch_directly(line, stdin, connection.env, folder, list(handlers))
         with launch as (process, listeners, first), ExitStack() as stack:
             stack.callback(egress.close)
             watch = Watch(process, limit, lambda: self._sandbox.limits.exceeded(first) if first else None)
@@ -244,7 +227,7 @@ class Box:
 
     def _access_for(self, line: str) -> Access:
         if self.package_hosts is not None and may_download(line):
-            return self._sandbox.access_for_packages(self.package_hosts)
+            return self._sandbox.network.access_for_packages(self.package_hosts)
         return Access.granted(self._sandbox.config)
 
     def _folder(self, cwd: str) -> Path:
@@ -252,11 +235,6 @@ class Box:
         if not folder.is_dir():
             raise StepError("bad_path", f"The command cannot run in {cwd}: the workspace has no such folder.")
         return folder
-
-    def _services(self, access: Access) -> list[int]:
-        """Programs skip the proxy for loopback, so a granted port there is forwarded like a service."""
-        granted = [host.port for host in access.named if host.name in LOOPBACK and host.port]
-        return [*self._sandbox.config.services.values(), *granted]
 
     def _confined(
         self,
@@ -268,10 +246,10 @@ class Box:
         writes: Sequence[str] | None,
         extra: Sequence[Mount],
     ) -> AbstractContextManager[Launched]:
-        bubblewrap, machine = self._sandbox.start(self._checkouts)
-        places = [Mount(host, inside, host != self.root or writes is None) for host, inside in self._places.items()]
-        mounts = [*machine.mounts, *self._scope(writes), *map(machine.cover, self._present(self._hidden)), *extra]
-        options = list(machine.options)
+        bubblewrap, host = self._sandbox.start(self._checkouts)
+        places = [Mount(path, inside, path != self.root or writes is None) for path, inside in self._places.items()]
+        mounts = [*host.mounts, *self._scope(writes), *map(host.cover, self._present(self._hidden)), *extra]
+        options = list(host.options)
         for mount in (*places, *map(self._anchored, mounts)):
             options += mount.options()
         for name, value in env.items():
@@ -311,15 +289,3 @@ def check_sandbox(config: Config, scratch: Path | None = None) -> None:
         folder = sandbox.folder("check")
         (folder / "root").mkdir()
         sandbox.box(folder / "root", folder / "home").run("true", timeout=30)
-
-
-def _proxied(port: int) -> dict[str, str]:
-    through = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{port}")
-    return through | dict.fromkeys(_NO_PROXY_VARIABLES, ",".join(LOOPBACK))
-
-
-def _java_proxy(port: int) -> Iterator[str]:
-    """Java reads no proxy variable. These go to the build tools alone, so that tests see nothing of them."""
-    for scheme in ("http", "https"):
-        yield f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"
-    yield "-Daether.connector.http.useSystemProperties=true -Daether.transport.apache.useSystemProperties=true"

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 
 import tree_sitter_bash
@@ -17,7 +17,13 @@ _HARMLESS: tuple[Words, ...] = (
     *((name,) for name in "cd pwd echo printf true false : test [ exit return break continue set shift".split()),  # noqa: SIM905
     *(("read",), ("wait",), ("type",), ("pushd",), ("popd",), ("command", "-v")),
 )
-_LOOKING = frozenset("cat diff find git grep head ls rg sed sort tail tr uniq wc".split())  # noqa: SIM905
+_LOOKING = "ls cat head tail wc grep rg find sed sort uniq tr diff git".split()  # noqa: SIM905
+# What `init` grants besides the project's own tools. The sandbox's git is a copy, so all of it is harmless.
+ORDINARY_COMMANDS = (
+    *_LOOKING,
+    *"awk cut nl tee xargs jq file stat du which basename dirname realpath date seq sleep env time timeout".split(),  # noqa: SIM905
+    *"mkdir touch cp mv rm rmdir ln chmod mktemp patch make ./".split(),  # noqa: SIM905
+)
 _COMPUTED = "\0"  # marks a word that only the shell can work out; no grant's word begins with it
 _LITERAL = {"word", "number", "string", "string_content", "raw_string", "concatenation", "command_name", '"'}
 _SUBSTITUTION = re.compile(rb"(?<!\\)(?:\\\\)*(?:`|\$\()")
@@ -29,11 +35,10 @@ class _Unreadable(Exception):
 
 def command_denial(config: Config, line: str) -> str | None:
     grant = config.grants.command
-    own = [text for text in (config.test, config.setup, *config.checks.run.values()) if text]
+    own, others = _entries(config)
     if grant.mode == "full" or line.strip() in map(str.strip, own):
         return None
-    entries = [*own, *(grant.allow if grant.mode == "allowlist" else ())]
-    allowed = [*_HARMLESS, *(prefix for entry in entries for prefix in _prefixes(entry))]
+    allowed = [*_HARMLESS, *(prefix for entry in (*own, *others) for prefix in _prefixes(entry))]
     try:
         refused = [words for words in _commands(line) if not _begins_with_any(words, allowed)]
     except _Unreadable as unreadable:
@@ -45,6 +50,21 @@ def command_denial(config: Config, line: str) -> str | None:
     names = ", ".join(dict.fromkeys(f"`{_entry_for(words, allowed)}`" for words in refused[:10]))
     mode = "" if grant.mode == "allowlist" else ", with `mode: allowlist`,"
     return f"Not granted: {names}. To allow that, add it to grants.command.allow{mode} in {CONFIG_PATH}."
+
+
+def what_is_granted(config: Config) -> str:
+    """For an agent that was just denied a command."""
+    own, others = _entries(config)
+    parts = [f"You may run: {', '.join(others)}."] if others else []
+    parts += [f"The project's own commands work too, with any further arguments: {'; '.join(own)}"] if own else []
+    return " ".join(parts)
+
+
+def _entries(config: Config) -> tuple[list[str], Sequence[str]]:
+    """The project's own commands, and what the grant allows besides."""
+    grant = config.grants.command
+    own = [text for text in (config.test, config.setup, *config.checks.run.values()) if text]
+    return own, grant.allow if grant.mode == "allowlist" else ()
 
 
 def programs(line: str) -> list[str]:
@@ -68,7 +88,9 @@ def only_looks(line: str) -> bool:
 
 
 def _begins_with_any(words: Words, prefixes: Iterable[Words]) -> bool:
-    return any(words[: len(each)] == each for each in prefixes)
+    """The entry `./` stands for every program that is named by its path in the workspace."""
+    in_workspace = "/" in words[0] and not words[0].startswith(("/", "~", _COMPUTED)) and ".." not in words[0]
+    return any(words[: len(each)] == each or (in_workspace and each == ("./",)) for each in prefixes)
 
 
 def _entry_for(words: Words, allowed: list[Words]) -> str:

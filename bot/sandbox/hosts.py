@@ -53,6 +53,7 @@ class Access:
     named: tuple[Host, ...] = ()
     public: tuple[Host, ...] = ()
     open: bool = False
+    for_packages: bool = False  # private indexes may be read
     reached: set[Host] = field(default_factory=set, compare=False)
 
     @classmethod

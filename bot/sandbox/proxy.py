@@ -10,15 +10,20 @@ from contextlib import suppress
 from http import HTTPStatus
 from http.client import HTTPException, parse_headers
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
 from bot.errors import StepError
 from bot.sandbox.hosts import Access, Host
 
+if TYPE_CHECKING:
+    from bot.sandbox.private_indexes import PrivateIndexes
+
 MAX_CONNECTIONS = 256
 MAX_DENIALS = 20
 _CONNECT_SECONDS = 30
+_ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 _OURS = {"host", "connection", "keep-alive", "proxy-connection", "proxy-authorization", "content-length"}
 
 
@@ -34,9 +39,9 @@ def upstream_proxy(scheme: str, host: Host) -> str | None:
 class Egress:
     """The connections of one command."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, indexes: "PrivateIndexes | None" = None) -> None:
         self.denied: dict[str, None] = {}
-        self._access = access
+        self._access, self._indexes = access, indexes
         self._room = threading.Semaphore(MAX_CONNECTIONS)
         self._remotes: set[socket.socket] = set()
 
@@ -45,6 +50,13 @@ class Egress:
 
     def forward(self, target: int | Path, listener: socket.socket) -> None:
         self._accept(listener, lambda client: self._join(client, _connect_locally(target)))
+
+    def forward_to_host(self, host: Host, listener: socket.socket) -> None:
+        """For a host on loopback, which may be a private index."""
+        if (indexes := self._indexes) and indexes.has(host):
+            self._accept(listener, lambda client: indexes.answer(client, host))
+        elif host.port:
+            self.forward(host.port, listener)
 
     def close(self) -> None:
         for remote in self._remotes.copy():
@@ -67,7 +79,7 @@ class Egress:
 
     def _proxy(self, client: socket.socket) -> None:
         try:
-            remote, length = self._open(client)
+            opened = self._open(client)
         except StepError as denial:
             if len(self.denied) < MAX_DENIALS:
                 self.denied[str(denial)] = None
@@ -77,16 +89,23 @@ class Egress:
         except OSError as error:
             _refuse(client, HTTPStatus.BAD_GATEWAY, error)
         else:
-            self._join(client, remote, length)
+            if opened:
+                self._join(client, *opened)
 
-    def _open(self, client: socket.socket) -> tuple[socket.socket, float]:
-        """A connection for the client's request, and how many more bytes the client may send on it."""
-        first, _, rest = _read_head(client).partition(b"\r\n")
+    def _open(self, client: socket.socket) -> tuple[socket.socket, float] | None:
+        """A connection for the client's request, and how many more bytes it may send. None if it has its answer."""
+        head = read_head(client)
+        first, _, rest = head.partition(b"\r\n")
         method, target, _ = first.decode("ascii").split()
         tunnel = method == "CONNECT"
         host = Host.parse(target)
         if host.port is None or not (tunnel or target.startswith("http://")):
             raise ValueError("send CONNECT host:port, or a request for an http:// URL")
+        if self._indexes and self._indexes.has(host):
+            if tunnel:
+                client.sendall(_ESTABLISHED)
+            self._indexes.answer(client, host, None if tunnel else head)
+            return None
         upstream = upstream_proxy("https" if tunnel else "http", host)
         via = urlsplit(upstream) if upstream else None
         request, length = _tunnel(host, via) if tunnel else _plain(method, urlsplit(target), rest, host, via)
@@ -94,7 +113,7 @@ class Egress:
         self._access.reached.add(host)
         remote.sendall(request)
         if tunnel and not via:
-            client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
+            client.sendall(_ESTABLISHED)
         return remote, length
 
     def _connect(self, host: Host, via: SplitResult | None) -> socket.socket:
@@ -149,7 +168,7 @@ def _head(lines: list[str], via: SplitResult | None) -> bytes:
     return "\r\n".join([*lines, "", ""]).encode("latin-1")
 
 
-def _read_head(client: socket.socket) -> bytes:
+def read_head(client: socket.socket) -> bytes:
     head = bytearray()
     while not head.endswith(b"\r\n\r\n"):  # byte by byte, since what follows belongs to the remote
         byte = client.recv(1)

@@ -24,7 +24,7 @@ class Redactor:
     def from_environment(cls, config: Config, environ: Mapping[str, str] = os.environ) -> Self:
         """What the config itself spells out, such as a test database's password, is no secret."""
         named = {lane.key_env for lane in config.lanes.values()}
-        named |= {credential.env for credential in config.credentials.values()}
+        named |= {credential.env for credential in (config.credentials | config.sandbox.private_indexes).values()}
         named |= {name for lane in config.lanes.values() for name in lane.header_variables}
         values = (value for name, value in environ.items() if name in named or _SECRET_NAME.search(name))
         return cls(value for value in values if value not in config.env.values())

@@ -129,7 +129,7 @@ class Setups:
             if any((earlier.dependencies / WORKSPACE).iterdir()):
                 line = keeping_node_modules(line)
         known = [host for result in (on_base, earlier) if result for host in result.note.reached]
-        access = replace(self._sandbox.access_for_packages(known), reached=set(known))
+        access = replace(self._sandbox.network.access_for_packages(known), reached=set(known))
         start_tracing(workspace)
         self._run(box, line, tree, access if on_base else replace(access, open=True), stop)
         inputs, first_read = traced(workspace, self._line)

@@ -124,3 +124,23 @@ def test_a_bundle_that_is_cut_short_malformed_or_without_its_base_is_refused(rep
         bundle.write_bytes(content)
         with pytest.raises(GitError):
             receiver.unbundle(bundle)
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({"a": "x\n" * 60, "image": b"\0\n" * 5000}, None),
+        ({"a": "x\n" * 101}, "a has over 100 lines"),
+        ({"a": "x" * 600}, "a has over"),
+        ({"a": "x\n" * 60, "b": "y\n" * 60}, "adds or removes over 100 lines"),
+        ({name: name * 400 for name in "abc"}, "its diff is over"),
+    ],
+)
+def test_a_change_past_the_limits_is_told_from_one_within_them(tmp_path, monkeypatch, files, why):
+    monkeypatch.setattr("bot.git.repository.MAX_LINES", 100)
+    monkeypatch.setattr("bot.git.repository.MAX_DIFF_BYTES", 1000)
+    repo = Repo.create(tmp_path, {})
+    ends = repo.head(), repo.commit(files)
+    said = repo.repository.too_large(*ends)
+    assert why in said if why else said is None
+    assert len(repo.repository.diff(*ends)) < 1100

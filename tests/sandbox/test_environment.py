@@ -142,9 +142,10 @@ def test_git_works_in_a_checkout_and_the_users_own_is_not_there(repo, environmen
 def test_git_shows_an_agent_its_change_against_the_base(repo, environment):
     base, change = repo.head(), repo.commit({"src/a.txt": "b", "new.txt": "n", "tests/t.txt": None})
     with environment().checkout_to_edit(change, base, "main") as checkout:
-        assert say(checkout, "git status --short") == " A new.txt\n M src/a.txt\n D tests/t.txt\n"
+        assert say(checkout, "git status --short") == "AM new.txt\n M src/a.txt\n D tests/t.txt\n"
         for against in ("", "main", "origin/main", "HEAD"):
             assert say(checkout, f"git diff --name-only {against}") == "new.txt\nsrc/a.txt\ntests/t.txt\n"
+        assert say(checkout, "git stash -q; cat src/a.txt new.txt; git stash pop -q; cat src/a.txt new.txt") == "abn"
 
 
 def test_a_throwaway_copy_is_writable_and_leaves_no_trace(repo, anywhere):

@@ -1,10 +1,13 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.config.model import Config
-from bot.sandbox.grants import command_denial
+from bot.sandbox.grants import ORDINARY_COMMANDS, command_denial, what_is_granted
 from bot.sandbox.hosts import host_denial
+from bot.sandbox.package_managers import may_download
 
 CONFIG = Config(test="make check && tox -q", grants={"command": {"allow": ["pytest", "git diff", "cat"]}})
 
@@ -85,3 +88,36 @@ def test_the_modes():
 def test_hosts_match_exactly_or_by_suffix(url, granted):
     config = Config(grants={"http": {"allow": ["api.example", "*.cdn.example", "wiki.example:8080"]}})
     assert (host_denial(config, url) is None) == granted
+
+
+@pytest.mark.parametrize(
+    ("line", "granted"),
+    [
+        ("sed -n 1,5p a.py | nl", True),
+        ("find . -name '*.py' -print0 | xargs -0 grep -l x | sort -u", True),
+        ("git stash && pytest; git stash pop", True),
+        ("mkdir -p a && cp b a/ && ./scripts/check && node_modules/.bin/tsc", True),
+        ("curl example.invalid", False),
+        ("/usr/bin/curl", False),
+        ("../../usr/bin/curl", False),
+    ],
+)
+def test_the_usual_grant_covers_ordinary_work(line, granted):
+    config = Config(test="pytest", grants={"command": {"allow": ORDINARY_COMMANDS}})
+    assert (command_denial(config, line) is None) == granted
+
+
+def test_an_agent_is_told_what_it_may_use_instead():
+    assert re.fullmatch(r"You may run: pytest, git diff, cat\. .*: make check && tox -q", what_is_granted(CONFIG))
+
+
+@pytest.mark.parametrize(
+    ("line", "downloads"),
+    [
+        *((line, True) for line in ("pip install six", "python -m pip install -q six", "uv add six", "npm i -D ms")),
+        *((line, True) for line in ("cd web && pnpm --filter a add ms", "go get x", "cargo add a", "./mvnw test")),
+        *((line, False) for line in ("pytest", "npm test", "uv run pytest", "echo pip install", "python install.py")),
+    ],
+)
+def test_only_package_managers_get_the_hosts_of_setup(line, downloads):
+    assert may_download(line) == downloads

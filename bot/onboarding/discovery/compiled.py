@@ -26,7 +26,7 @@ def go_package(tree: Tree, ci: Sequence[Command]) -> Package:
         checks.append(Check("vet", "go vet ./..."))
     if any(re.search(r"\bgofmt\b|^go fmt\b", command.text) for command in ci):
         checks.append(Check("gofmt", 'test -z "$(gofmt -l . | tee /dev/stderr)"'))
-    allow = ("go test", "go build", "go vet", "go doc", "gofmt")
+    allow = ("go", "gofmt")
     return Package("Go", tree.folder, distinct(candidates) if tree.first("*_test.go") else (), checks, allow)
 
 
@@ -51,7 +51,7 @@ def rust_package(tree: Tree, ci: Sequence[Command]) -> Package:
         candidates.append(Candidate("cargo fetch", command.line(tree.folder), command.source, "broken"))
     candidates.append(Candidate("cargo fetch", "cargo test", source, "broken"))
     steps = ["- run: rustup toolchain install"] if tree.first("rust-toolchain", "rust-toolchain.toml") else []
-    allow = ("cargo test", "cargo check", "cargo clippy", "cargo fmt")
+    allow = ("cargo", "rustc", "rustfmt")
     return Package("Rust", tree.folder, distinct(candidates), _checks(tree, ci, "clippy", "rustfmt"), allow, steps)
 
 
@@ -70,7 +70,9 @@ def maven_package(tree: Tree, ci: Sequence[Command]) -> Package:
     plugins = [name for name in ("spotless", "checkstyle", "pmd") if any(f"{name}:" in each.text for each in builds)]
     program = "./mvnw" if tree.first("mvnw") else "mvn"
     checks = [Check(name, f"{program} -B {name}:check") for name in plugins]
-    return Package("Java (Maven)", tree.folder, candidates, checks, ("mvn", "./mvnw"), hint=_java_hint(poms))
+    return Package(
+        "Java (Maven)", tree.folder, candidates, checks, ("mvn", "java", "javac", "javap"), hint=_java_hint(poms)
+    )
 
 
 def gradle_package(tree: Tree, ci: Sequence[Command]) -> Package:
@@ -80,7 +82,7 @@ def gradle_package(tree: Tree, ci: Sequence[Command]) -> Package:
     candidates = [Candidate(f"{each} testClasses", f"{each} test --continue", source, "broken") for each in programs]
     tasks = [word for command in builds for word in command.words if re.match(r"spotlessCheck|checkstyle|ktlint", word)]
     checks = [Check(task, f"{programs[0]} {task}") for task in tasks]
-    return Package("Java (Gradle)", tree.folder, candidates, checks, ("gradle", "./gradlew"))
+    return Package("Java (Gradle)", tree.folder, candidates, checks, ("gradle", "java", "javac", "javap"))
 
 
 def _java_hint(poms: str) -> str:

@@ -62,7 +62,7 @@ def node_package(tree: Tree, ci: Sequence[Command]) -> Package:
         tree.folder,
         distinct(_candidates(scripts, own, in_ci)),
         checks,
-        ("node", f"{tool} run", f"{tool} test", _EXEC[tool]),
+        ("node", "npm", "npx", tool),
         steps,
         hint=f"It asks for Node {wanted}." if wanted else "",
     )

@@ -46,7 +46,7 @@ def python_package(tree: Tree, ci: Sequence[Command]) -> Package:
     project = _Project(tree)
     in_ci = [found for command in ci for found in _expanded(tree, command)]
     commands = [*in_ci, *tox_commands(tree), *nox_commands(tree)]
-    allow = ("python", "python3", "pytest")
+    allow = ("python", "python3", "pip", "pytest", "coverage", "ruff", "mypy", "black", "flake8", project.installer)
     checks = list(project.checks(in_ci))
     steps = []
     if version := tree.first(".python-version"):
