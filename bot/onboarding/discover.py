@@ -62,7 +62,9 @@ class Discovery:
             package, run = outcome.package, outcome.run
             source = f", going by {outcome.candidate.source}" if outcome.candidate and outcome.candidate.source else ""
             left = "" if outcome in self.kept else " It is left out of `test`."
-            yield f"Found {package.name}{source}." + (f" `{outcome.test}`: {summary(run)}.{left}" if run else "")
+            yield f"Found {package.name}{source}." + (
+                f" `{outcome.test}`: {summary(run).removesuffix('.')}.{left}" if run else ""
+            )
             details = [*(reasons(run) if run else ()), *package.notes]
             details += [package.hint] if package.hint and run and not works(run) else []
             details += [f"Left out of the checks: {why}" for why in outcome.left_out]

@@ -21,6 +21,7 @@ from bot.proof import reports
 from bot.proof.results import Observation, without_parameters
 from bot.sandbox import files
 from bot.sandbox.box import Box, Mount
+from bot.sandbox.hosts import Access
 from bot.text import tail
 
 PROBES = Path(__file__).parent / "probes"
@@ -69,7 +70,8 @@ def run_tests(
         _write_request(folder, box.inside, _by_file(only), on_failure, tests_only or only is not None)
         (folder / "command.sh").write_text(command)
         line = f"bash {shlex.quote(box.visible(folder))}/run.sh"
-        run, stdout = _run(box, line, timeout, stop, env, [Mount(folder, box.visible(folder), writable=True)])
+        mounts = [Mount(folder, box.visible(folder), writable=True)]
+        run, stdout = _run(box, line, timeout, stop, env, mounts, box.access_for(command))
         written = _read(folder, [f"reports/{path.name}" for path in folder.glob("reports/*")])
         found = [reports.parse(name.removeprefix("reports/"), data) for name, data in written]
     if not found and (tap := reports.tap(stdout)):
@@ -84,9 +86,10 @@ def _run(
     stop: threading.Event | None,
     env: Mapping[str, str],
     mounts: Sequence[Mount] = (),
+    access: Access | None = None,
 ) -> tuple[Observation, str]:
     """What was seen, and all of the standard output."""
-    ran = box.run(line, timeout=timeout, env=env, mounts=mounts, stop=stop, limit=_MAX_TAP_BYTES)
+    ran = box.run(line, timeout=timeout, env=env, mounts=mounts, stop=stop, limit=_MAX_TAP_BYTES, access=access)
     if stop and stop.is_set():
         raise StepError("stopped", "The tests were stopped before they ended.")
     output = "\n".join(filter(None, (tail(ran.stdout, 2500), tail(ran.stderr, 2500), *ran.denied[:3])))

@@ -203,7 +203,7 @@ class Box:
         """Runs a bash line. The caller checks the command grant; `access` replaces the HTTP grant."""
         warning = self.before_command(line, stop)
         started = time.monotonic()
-        access = access or self._access_for(line)
+        access = access or self.access_for(line)
         writes = None if self._thrown_away else writes
         folder, variables, network = self._folder(cwd), {**self.env, **env}, self._sandbox.network
         connection = (network.through_proxy if self.enabled else network.as_it_is)(access, forwards, variables)
@@ -225,7 +225,7 @@ class Box:
         stderr = warning + str(watch.stderr) + (f"\n{watch.excess}\n" if watch.excess else "")
         return Ran(code, str(watch.stdout), stderr, timed_out, tuple(egress.denied), seconds)
 
-    def _access_for(self, line: str) -> Access:
+    def access_for(self, line: str) -> Access:
         if self.package_hosts is not None and may_download(line):
             return self._sandbox.network.access_for_packages(self.package_hosts)
         return Access.granted(self._sandbox.config)

@@ -14,9 +14,10 @@ from bot.loop.project import Project
 from bot.loop.work.context import Options, Tools, tools_for
 from bot.onboarding.discovery.model import Candidate, Check, Package, chain, inside
 from bot.proof.green import why_unusable
+from bot.proof.probing import run_command, run_tests
 from bot.proof.progress import ticking
 from bot.proof.results import SETUP, Case, Observation
-from bot.proof.runner import Runner
+from bot.sandbox.box import Box
 from bot.text import clip, plural
 
 TIMEOUT = 900  # seconds for one command
@@ -24,7 +25,7 @@ MAX_FORMS = 2  # of one check, such as mypy for several versions of Python
 
 _MISSING = re.compile(r"([\w.-]+): (?:command )?not found|no such command: `(\S+)`|'([\w-]+)' is not installed")
 _ERROR = re.compile(r"error|fail|cannot|could not|not granted|requires", re.IGNORECASE)
-_NOISE = re.compile(r"\[(INFO|WARNING|Help \d)\]|npm (warn|notice)|complete log|re-run maven|ELIFECYCLE", re.I)
+_NOISE = re.compile(r"^\[(INFO|WARNING)\]|npm (warn|notice)|complete log|ELIFECYCLE")
 
 
 @dataclass(frozen=True)
@@ -71,19 +72,19 @@ class Trial:
         return self._with_checks(best) if best.run and works(best.run) else best
 
     def tests(self, setup: str, test: str, revision: str | None = None) -> Observation:
-        run = self._run(setup, test, revision, lambda runner, at: runner.tests(at))
+        run = self._run(setup, test, revision, run_tests)
         self._say_indented(f"{test}: {summary(run)}")
         return run
 
     def check(self, setup: str, line: str, revision: str | None = None) -> Observation:
-        run = self._run(setup, line, revision, lambda runner, at: runner.check(at, line))
+        run = self._run(setup, line, revision, run_command)
         self._say_indented(f"{line}: {why_not_passed(run) or 'passes'}")
         return run
 
     @contextmanager
-    def tools(self, setup: str, test: str = "") -> Iterator[Tools]:
-        """The tools that a run would have under a config with these two lines."""
-        config = json.dumps({"setup": setup or None, "test": test or None, "test_timeout": TIMEOUT}, ensure_ascii=False)
+    def tools(self, setup: str) -> Iterator[Tools]:
+        """The tools that a run would have under a config with this setup."""
+        config = json.dumps({"setup": setup or None, "test_timeout": TIMEOUT}, ensure_ascii=False)
         branch = DefaultBranch("", self.revision, {CONFIG_PATH: config.encode()}.get)
         tools = tools_for(self.project, branch, Options(sandbox=self.sandbox))
         with tools.cleanup:
@@ -93,13 +94,19 @@ class Trial:
         self.say(f"  {line}")
 
     def _run(
-        self, setup: str, line: str, revision: str | None, observe: Callable[[Runner, str], Observation]
+        self, setup: str, line: str, revision: str | None, run: Callable[[Box, str, float], Observation]
     ) -> Observation:
         if failure := self._setup_failure(setup):
             return failure
-        with self.tools(setup, line) as tools, ticking(self._say_indented, line):
-            runner = Runner(tools.repo, tools.config, tools.environment, self.revision, None)
-            return observe(runner, revision or self.revision)
+        with (
+            self.tools(setup) as tools,
+            ticking(self._say_indented, line),
+            tools.environment.checkout(revision or self.revision, self.revision) as checkout,
+        ):
+            seen = run(checkout.box, line, TIMEOUT)
+            if not revision and works(seen):
+                checkout.keep_compiler_caches()
+            return replace(seen, rewrote=checkout.workspace.vacate())
 
     def _setup_failure(self, setup: str) -> Observation | None:
         """Runs a setup, once. What it installs is cached for the commands that follow."""
