@@ -3,6 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+# Codes of blocks whose cause lies outside the run. Such a run goes on by itself once the cause has changed.
+HELD = "held"
+BASE_FAULTS = frozenset({"red_base", "setup_failed", "incomplete_checkout"})
+OUTAGES = frozenset(
+    {"model-unavailable", "no_credential", "http_failed", "setup_failed", "incomplete_checkout", "no_sandbox"}
+    | {"machine", "work_failed", "forge", "not_dispatched", "bad_target", "branch_taken"}
+)
+OUTSIDE_CAUSES = BASE_FAULTS | OUTAGES | {"permission_denied", "no_test_command"}
+
 
 class AutodevError(Exception):
     """Shown as a message, never as a traceback."""

@@ -31,7 +31,7 @@ on: # zizmor: ignore[dangerous-triggers] only the default branch is checked out,
         description: The graph's input, as JSON.
         type: string
       watch:
-        description: A workflow run whose end should wake the loop. A tick fills this in.
+        description: A workflow run whose end, or a commit whose successor, should wake the loop. A tick fills this in.
         type: string
 
 permissions: {}
@@ -99,7 +99,7 @@ jobs:
           INPUT: ${{ inputs.input }}
         run: autodev tick --graph="$GRAPH" --input="$INPUT" || [ $? = 2 ] # 2: a run is blocked, and says so itself
 
-  # A check that the default token reruns may end without an event, so this job waits for it.
+  # No event announces the end of a check that the default token reran, or a mended base. So this job waits for them.
   watch:
     name: watch
     if: inputs.watch
@@ -107,20 +107,27 @@ jobs:
     timeout-minutes: 185 # by then the schedule has woken a tick
     permissions:
       actions: write # read the run, dispatch the tick
+      contents: read # see the default branch move
     steps:
-      - name: Wait for the rerun, and wake the loop
+      - name: Wait, and wake the loop
         env:
           GITHUB_TOKEN: ${{ github.token }}
-          RUN: ${{ inputs.watch }}
+          WATCH: ${{ inputs.watch }}
         run: |
           api() {
             curl --silent --show-error --fail --retry 3 --header "Authorization: Bearer $GITHUB_TOKEN" \
-              "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/$1" "${@:2}"
+              "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/$1" "${@:2}"
           }
           answer=
-          until [[ $answer =~ \"status\":\ ?\"completed\" ]]; do
-            sleep 20
-            answer=$(api "runs/$RUN") || break
-          done
-          api workflows/autodev.yml/dispatches --header "Content-Type: application/json" \
+          if [[ ${#WATCH} -ge 40 ]]; then
+            while [[ $SECONDS -lt 1200 ]] && answer=$(api "git/ref/heads/$GITHUB_REF_NAME") && [[ $answer == *"$WATCH"* ]]; do
+              sleep 20
+            done
+          else
+            until [[ $answer =~ \"status\":\ ?\"completed\" ]]; do
+              sleep 20
+              answer=$(api "actions/runs/$WATCH") || break
+            done
+          fi
+          api actions/workflows/autodev.yml/dispatches --header "Content-Type: application/json" \
             --data "{\"ref\": \"$GITHUB_REF_NAME\"}"

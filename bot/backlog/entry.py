@@ -43,6 +43,10 @@ class Entry(BaseModel):
         return self.status in ("queued", "approved", "in_progress")
 
     @property
+    def ended(self) -> bool:
+        return self.status in ("done", "cancelled", "rejected")
+
+    @property
     def ready(self) -> bool:
         """Whether, as a seed, it may be claimed."""
         return self.status in ("ready", "queued", "approved")

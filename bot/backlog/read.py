@@ -16,7 +16,6 @@ from bot.graph.order import cycles, drawn
 
 KEYS = {field.alias or name for name, field in Entry.model_fields.items()} | Entry.model_fields.keys()
 _STATUSES = {"canceled": "cancelled", "pending": "queued", "todo": "queued", "completed": "done"}
-_ENDED = ("done", "cancelled", "rejected")
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,10 @@ class Backlog:
     problems: list[Problem] = field(default_factory=list)
     held: set[str] = field(default_factory=set)  # ids of bad entries: in the file, but not in `entries`
     readable: bool = True  # when it is not, an entry's absence means nothing
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.entries or self.held)
 
 
 def read_backlog(data: bytes | None, path: str) -> Backlog:
@@ -95,7 +98,7 @@ class _Reader:
 
     def _is_as_meant(self, entry: Entry, index: int) -> bool:
         """Unknown keys are the user's own, but ignoring `Status` would redo finished work."""
-        if entry.status in _ENDED:
+        if entry.ended:
             return True
         if entry.status in ("ready", "claimed") and not holds_seeds(self.report.document):
             fix = "To have it worked on, write `queued`."
@@ -111,9 +114,7 @@ class _Reader:
         return sound
 
     def _check_needs(self) -> None:
-        needs = {
-            name: entry.needs for name, entry in self.entries.items() if entry.needs and entry.status not in _ENDED
-        }
+        needs = {name: entry.needs for name, entry in self.entries.items() if entry.needs and not entry.ended}
         faulty: set[str] = set()
         for name, needed in needs.items():
             for position, other in enumerate(needed):

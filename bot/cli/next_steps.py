@@ -7,7 +7,7 @@ from bot.cli.terminal import COLOURS, command, complain, one_line, say
 from bot.engine.state import Run
 from bot.forge.wording.comments import recent_failures, spend
 from bot.loop.project import Project
-from bot.loop.run_state import facts_of
+from bot.loop.run_state import facts_of, waits_for_base
 from bot.loop.run_view import Question, RunView, view_of
 from bot.loop.tick.context import Report
 
@@ -22,9 +22,14 @@ def print_outcome(project: Project, report: Report, only: str | None) -> int:
 
 def print_runs(project: Project, report: Report, only: str | None) -> list[Run]:
     runs = runs_in(project, report, [only] if only else {*report.touched, *project.store.open_ids()})
+    same_cause = [run for run in runs if waits_for_base(run)][1:]
     for run in runs:
-        say()
-        print_run(project, run)
+        if run not in same_cause:
+            say()
+            print_run(project, run)
+    if same_cause:
+        names = ", ".join(run.id for run in same_cause)
+        say(f"\nAlso waiting for the base: {names}. Once it is mended, `autodev run` goes on with them all.", "yellow")
     for notice in report.notices:
         say(notice, "yellow")
     for text in (complaints := [*report.needs_attention, *report.transient_errors]):

@@ -41,7 +41,7 @@ def run(graph: str | None, given: str | None, fake: Path | None, no_sandbox: boo
 @click.argument("run")
 @work_options
 def resume(run: str, fake: Path | None, no_sandbox: bool) -> int:
-    """Go on with RUN. Finished steps never run again."""
+    """Go on with RUN, which is blocked, paused or cancelled. Finished steps never run again."""
     project, options = here(), chosen(fake, no_sandbox)
     run_commands.resume(project, run, who())
     return follow(project, options, run)

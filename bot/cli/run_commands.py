@@ -36,7 +36,7 @@ def pause(run: str) -> None:
 @click.command()
 @click.argument("run")
 def cancel(run: str) -> None:
-    """End RUN for good, and close its pull request."""
+    """End RUN, and close its pull request. `resume` takes it up again."""
     from bot.loop.run_locally import run_locally
     from bot.loop.work.context import Options
 

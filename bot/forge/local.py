@@ -116,6 +116,11 @@ class LocalForge(Forge):
             if record.state == "open":
                 record.state, record.closed_by_us = "closed", True
 
+    def reopen_pull(self, number: int) -> None:
+        with self._editing(number) as record:
+            if record.state == "closed":
+                record.state, record.closed_by_us = "open", False
+
     def review(self, number: int, author: str, state: str, body: str = "") -> None:
         """A review of the branch as it is now, by someone who can write to it."""
         with self._editing(number) as record:
@@ -361,6 +366,9 @@ class _NoJobs(Jobs):
 
     def parcel(self, nonce: str, dest: Path) -> bool:
         return False
+
+    def watch_default_branch(self, commit: str) -> None:
+        """The next `autodev run` looks again."""
 
     def is_double(self, nonce: str, actions_run_id: str) -> bool:
         return False

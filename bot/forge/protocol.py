@@ -85,6 +85,9 @@ class Jobs(Protocol):
     def parcel(self, nonce: str, dest: Path) -> bool:
         """Unpacks the lease's parcel into a folder. False when there is none yet, or none any more."""
 
+    def watch_default_branch(self, commit: str) -> None:
+        """Starts a job that wakes the loop when the default branch leaves this commit, or after 20 minutes."""
+
     def is_double(self, nonce: str, actions_run_id: str) -> bool:
         """Whether an older workflow run was dispatched for the same lease."""
 
@@ -141,6 +144,8 @@ class Forge(Protocol):
         """None leaves that one as it is."""
 
     def close_pull(self, number: int) -> None: ...
+
+    def reopen_pull(self, number: int) -> None: ...
 
     def merge(self, pull: Pull, base: str, title: str, message: str) -> MergeAnswer:
         """Merge exactly `pull.head`. A forge that can pin the target does so at `base`."""

@@ -71,6 +71,9 @@ class Record(BaseModel):
     seed: str | None = None
     entry: dict[str, Any] | None = None  # a mined requirement
     filed: bool = False  # the entry has been seen in the file, so its absence means that somebody removed it
+    reopened: bool = False  # the files may still say that it is cancelled
+    compared: str = ""  # a digest of the entry that was last compared with the ended run
+    problem: str = ""  # why that entry must not take the run's status
 
 
 class _Format(BaseModel):
@@ -91,6 +94,9 @@ class Control(BaseModel):
     issues: dict[int, IssueApproval] = {}  # the open, labelled ones
     told: dict[int, PostedComment] = {}  # the status comments of those that have no run yet
     dashboard: PostedComment | None = None  # its id is the issue's number
+
+    watched: str = ""  # the commit of the default branch that a job is watching, to wake the loop when it moves
+    watched_until: float = 0
 
     heard_until: float | None = None  # earlier comments are not read again
     heard: dict[int, float] = {}  # later ones that have been dealt with -> when they were made

@@ -23,7 +23,15 @@ def journal_of(project: Project, run_id: str) -> Journal:
 
 
 def resume(project: Project, run_id: str, who: str) -> None:
-    """Nothing is written for a run that is neither blocked nor paused."""
+    """Goes on with a blocked, paused or cancelled run. Nothing is written for any other that is unfinished."""
+    from bot.loop.tick.context import Tick
+    from bot.loop.tick.reopen import reopen
+
+    def reopen_if_cancelled() -> None:
+        if (journal := journal_of(project, run_id)).run.status == "cancelled":
+            reopen(Tick(project), journal, "", f"person:{who}")
+
+    project.store.transact(reopen_if_cancelled)
     _tell(project, run_id, who, lambda run: Resumed() if is_stopped(run) else None)
 
 

@@ -42,12 +42,12 @@ def run_locally(
 ) -> Report:
     """Returns the last tick's report, with every run that was touched and every notice that was given."""
     threads = _Threads(project, options, watch)
-    report = Report()
+    report, started = Report(), project.clock()
     with live_processes.working(project.local, only):
         try:
             while True:
                 try:
-                    latest = run_tick(project, threads, only)
+                    latest = run_tick(project, threads, only, started)
                     threads.catch_up(latest.touched)
                     report = _combined(report, latest)
                 except AutodevError as error:

@@ -10,7 +10,7 @@ from bot.engine.events import Recorded
 from bot.engine.names import safe_name
 from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run, Step
-from bot.errors import StepError
+from bot.errors import BASE_FAULTS, StepError
 from bot.forge.wording.merging import WhyUnproved
 from bot.graph.model import ActionNode, AgentNode, Graph, Node
 from bot.graph.references import segments, texts
@@ -79,6 +79,10 @@ class Facts(BaseModel):
     seed: str | None = None
     edited: int | None = None  # the event that last changed the requirement
     remembered: int = 0  # the last event that the memory has learned from
+    renamed: int = 0  # the last renaming that its pull request has followed
+    settings: str = ""  # a digest of the config and the workflow that it was last leased or tried again under
+    retried_on: str | None = None  # the commit of its target that it was last tried again on
+    awaits_label: bool = False  # it was reopened, and its issue has not been seen with the label since
 
     asker: Asker | None = None  # the run only answers a question
     persons_pull: bool = False  # the branch and the pull request are a person's, which the run only repairs
@@ -159,6 +163,11 @@ def trailer(run_id: str) -> str:
 
 def is_stopped(run: Run) -> bool:
     return run.paused or run.status == "blocked"
+
+
+def waits_for_base(run: Run) -> bool:
+    """Whether it is blocked because its target is broken, and goes on when that is mended."""
+    return run.code in BASE_FAULTS and not run.paused
 
 
 def may_move(run: Run) -> bool:

@@ -11,7 +11,7 @@ from bot.agents.endpoint import Endpoint
 from bot.agents.wire import messages, responses
 from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
 from bot.config.model import Config, Lane
-from bot.loop.tick.backlog_sync import MESSAGE as RECORDS_MESSAGE
+from bot.loop.tick.backlog_records import MESSAGE as RECORDS_MESSAGE
 from bot.onboarding.discover import Discovery
 from bot.onboarding.install_source import Source
 from bot.onboarding.paths import ISSUE_FORM, RELAY, TICK, WORK

@@ -58,11 +58,22 @@ class _Granted(httpx.BaseTransport):
     def __init__(self, config: Config) -> None:
         self._config, self._access = config, Access.granted(config)
         self._open = ExitStack()
+        self._posted = False
 
     def close(self) -> None:
         self._open.close()
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            response = self._send(request)
+        except StepError as refusal:
+            if self._posted:  # a missing grant or key is retried by itself, and that would send the request again
+                raise StepError("http_failed", f"The request was sent, and then redirected. {refusal}") from None
+            raise
+        self._posted |= request.method in ("POST", "PATCH")
+        return response
+
+    def _send(self, request: httpx.Request) -> httpx.Response:
         if request.url.scheme not in ("http", "https"):
             raise ValueError("its URL must begin with http:// or https://")
         host = Host.parse(str(request.url))

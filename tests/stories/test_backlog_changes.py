@@ -1,11 +1,13 @@
 """The backlog files change while runs are under way, and seeds become requirements."""
 
 import json
+import shutil
 
 import pytest
 
 from tests.rigs.model import ModelServer, finish
 from tests.rigs.sample import BACKLOG, SEEDS, adds, answers, backlog, project
+from tests.stories.test_github_commands import asking
 
 SEED = {"id": "numbers", "title": "More numbers", "status": "ready"}
 
@@ -27,6 +29,49 @@ def test_an_edited_entry_reaches_the_implementer_and_a_removed_one_cancels_its_r
     assert "22" in repo.git("show", "autodev/two:two.py")
     assert "removed from" in bot.status("three")["reason"]
     assert bot.status("three")["status"] == "cancelled"
+
+
+def statuses(bot):
+    return {name: run["code"] or run["status"] for name, run in bot.runs().items()}
+
+
+def test_a_slip_in_the_backlog_holds_runs_and_they_go_on(local):
+    repo, bot = local(asking("a", "b"))
+    bot.run()
+    bot("decide", "a", "approve")
+    sound, (a, b) = repo.read(BACKLOG), json.loads(repo.read(BACKLOG))
+    for slip in (None, "", "[]", sound[:-5], backlog(a | {"status": "blocked"}, b | {"status": "blokked"})):
+        repo.commit({BACKLOG: slip})
+        bot.run()
+        assert statuses(bot) == {"a": "held", "b": "held"}, slip
+        assert BACKLOG in bot.status("a")["reason"]
+
+    repo.commit({BACKLOG: sound})
+    assert bot.run().code == 0
+    assert statuses(bot) == {"a": "done", "b": "waiting"}
+
+
+@pytest.mark.parametrize("state", ["kept", "lost"])
+def test_a_reused_id_is_a_problem_and_is_not_marked_done(local, state):
+    repo, bot = local(project({"id": 1, "title": "Add two()"}), answers(implement=[adds("two")]))
+    bot.run()
+    bot("decide", "1", "approve")
+    bot.run()
+    if state == "lost":
+        shutil.rmtree(repo.path / ".git/autodev")
+    replaced = backlog({"id": 1, "title": "Add three()"}, {"id": 2, "title": "Add four()", "needs": [1]})
+    repo.commit({BACKLOG: replaced})
+    for _ in range(2):
+        said = bot.run()
+        assert said.code == 1
+        assert 'The id "1" was used before' in said
+        assert "Add two()" in said
+    assert repo.read(BACKLOG) == replaced
+    assert "2" not in bot.runs()
+
+    repo.commit({BACKLOG: backlog({"id": 1, "title": "Add  two()"})})  # as after a revert of the bot's record
+    assert bot.run().code == 0
+    assert json.loads(repo.read(BACKLOG))[0]["status"] == "done"
 
 
 def test_a_need_is_done_first_and_a_follow_up_joins_the_seed_pool(local):

@@ -69,7 +69,8 @@ def test_a_syntax_error_is_located_and_cancels_nothing(local):
     repo.commit({BACKLOG: (broken := '[\n  {"id": "two" "title": "Add two()"}\n]\n')})
     for said in (bot.run(), bot("validate"), bot("add", "More")):
         assert (said.code, f"{BACKLOG}:2:16" in said) == (1, True)
-    assert (bot.status("two")["status"], repo.read(BACKLOG)) == ("waiting", broken)
+    assert bot.status("two")["code"] == "held"
+    assert repo.read(BACKLOG) == broken
 
 
 @pytest.mark.parametrize(

@@ -101,13 +101,13 @@ def test_the_merge_waits_for_a_file_that_is_in_its_way(local):
     assert bot.status("two")["status"] == "done"
 
 
-def test_cancelling_is_recorded_and_final(local):
+def test_cancelling_is_recorded_and_stands(local):
     repo, bot = local(project("two"), answers("two"))
     bot.run()
     assert bot("cancel", "two").code == 0
     assert bot.run().code == 0
     assert (bot.status("two")["status"], json.loads(repo.read(BACKLOG))[0]["status"]) == ("cancelled", "cancelled")
-    assert "cancelled already" in bot("resume", "two")
+    assert "cancelled already" in bot("pause", "two")
     assert "not_decidable" in bot("decide", "two", "approve")
 
 

@@ -120,6 +120,12 @@ class GitHubForge(Forge):
             fields["body"] = fit(current["body"] or "", BODY_LIMIT - len(CLOSED_MARK)) + CLOSED_MARK
         self._api.write("PATCH", f"pulls/{number}", fields, expect=(422,))  # it has been merged meanwhile
 
+    def reopen_pull(self, number: int) -> None:
+        fields = {"state": "open"}
+        if not is_bot(self._accounts.viewer):
+            fields["body"] = (self._api.get(f"pulls/{number}").data["body"] or "").replace(CLOSED_MARK, "")
+        self._api.write("PATCH", f"pulls/{number}", fields)
+
     def merge(self, pull: Pull, base: str, title: str, message: str) -> MergeAnswer:
         """GitHub cannot pin the target, so `base` is the caller's to check before and after."""
         if pull.has_queue:

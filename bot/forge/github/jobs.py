@@ -4,6 +4,7 @@ import re
 import tempfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
@@ -12,7 +13,7 @@ from zipfile import BadZipFile, ZipFile
 
 from bot.forge.github.api import PAGE, Api, Json
 from bot.forge.github.branches import Branches
-from bot.forge.protocol import ForgeUnavailable, Jobs, UnsoundParcel
+from bot.forge.protocol import ForgeRefused, ForgeUnavailable, Jobs, UnsoundParcel
 
 WORKFLOW = "autodev-work.yml"
 TICK_WORKFLOW = "autodev.yml"
@@ -64,6 +65,10 @@ class GitHubJobs(Jobs):
                 if artifact["name"] == name and not artifact["expired"] and self._branches.landed(run["head_sha"]):
                     return self._collect(artifact["id"], dest)
         return False
+
+    def watch_default_branch(self, commit: str) -> None:
+        with suppress(ForgeRefused, ForgeUnavailable):  # an older workflow file has no such input
+            dispatch(self._api, TICK_WORKFLOW, self._branches.default(), watch=commit)
 
     def is_double(self, nonce: str, actions_run_id: str) -> bool:
         runs = self._runs(nonce)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from bot.engine.result import Result, Usage
 from bot.engine.state import Run
+from bot.errors import HELD, OUTSIDE_CAUSES
 from bot.forge.markup import code, escape_line, escape_markdown, fit
 from bot.forge.snapshot import Comment, Issue
 from bot.journal.markdown import bullets, table
@@ -41,8 +42,9 @@ def status(run: Run, warnings: Sequence[str], links: Sequence[str], ledger: str,
         lines.append(f"If you agree, {give_up}. If not, say what is missing, and comment `/autodev resume`.")
     elif run.status == "blocked":
         lines += [evidence(run), recovery(run)]
-    if run.status == "cancelled" and of_issue:
-        lines.append("To try again, comment `/autodev start` on the issue while it is open and labelled.")
+    if run.status == "cancelled":
+        afresh = " To start afresh, comment `/autodev start` on the issue while it is open and labelled."
+        lines.append("To take it up again with its work, comment `/autodev resume`." + afresh * of_issue)
     lines += [f"Pull request: {link}" for link in links]
     lines.append(f"<sub>autodev run {code(run.id[:200])} · {spend(run.usage)} · [ledger]({ledger})</sub>")
     return fit("\n\n".join(filter(None, lines)))
@@ -75,6 +77,11 @@ def recovery(run: Run, *, named: bool = False) -> str:
 
     if run.dead_end:
         return f"Resuming would meet the same block. To give up, comment {command('cancel')}."
+    if list(run.blocks) == [HELD]:
+        return f"It goes on by itself once that has changed. To give up, comment {command('cancel')}."
+    if OUTSIDE_CAUSES.issuperset(run.blocks) and run.code != "http_failed":
+        choices = f"{command('resume')} tries now, and {command('cancel')} gives up."
+        return f"It goes on by itself once that has changed. {choices}"
     return (
         f"To go on, put that right and comment {command('resume')}. "
         f"{command('note', 'TEXT')} tells the next agent something first, and {command('cancel')} gives up."

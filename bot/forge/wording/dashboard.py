@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from bot.engine.budget import UNITS
 from bot.engine.result import Budget, Usage
 from bot.engine.state import Run
+from bot.errors import BASE_FAULTS
 from bot.forge.markup import code, escape_line, fit
 from bot.forge.snapshot import Issue
 from bot.forge.wording.comments import COMMANDS, NO_JOB_YET, evidence, recovery, slash, spend, why_held
+from bot.text import paragraphs
 
 ROOM = 5_000  # characters for a list; those of runs get three times as many
 MAX_ITEMS = 60
+BASE_IS_BROKEN = "These runs go on by themselves when it is mended, and no more start until then."
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def dashboard(outlook: Dashboard) -> str:
     queue = [_queued(*each) for each in outlook.queue[:MAX_ITEMS]]
     lists = [
         _list("Problems", [f"- {_short(problem, 800)}" for problem in outlook.problems]),
-        _list("Blocked", [_blocked(row) for row in runs["blocked"]], room=3 * ROOM),
+        _list("Blocked", _all_blocked(runs["blocked"]), room=3 * ROOM),
         _list("Waiting", [*map(_waiting, runs["waiting"]), *_records(outlook.records_pull)], room=3 * ROOM),
         _list("Working", [_working(row) for row in runs["running"]]),
         _list("Queue", queue, len(outlook.queue), outlook.closed if outlook.on else None),
@@ -98,6 +101,17 @@ def _list(heading: str, items: Sequence[str], total: int = 0, note: str | None =
 def _name(row: Row) -> str:
     numbers = "".join(f" · #{number}" for number in row.numbers)
     return f"[{code(row.run.id[:100])}]({row.ledger}) {_short(row.title)}{numbers} · {spend(row.run.usage)}"
+
+
+def _all_blocked(rows: Sequence[Row]) -> list[str]:
+    """Runs that wait for a broken base share one notice."""
+    waiting = [row for row in rows if row.run.code in BASE_FAULTS]
+    if len(waiting) < 2:
+        return [_blocked(row) for row in rows]
+    names = "\n".join(f"- {_name(row)}" for row in waiting[:10])
+    more = f"…and {len(waiting) - 10} more." if len(waiting) > 10 else ""
+    notice = paragraphs("### The base is broken", _short(waiting[0].run.reason, 1_000), BASE_IS_BROKEN, names, more)
+    return [f"{notice}\n", *(_blocked(row) for row in rows if row.run.code not in BASE_FAULTS)]
 
 
 def _blocked(row: Row) -> str:

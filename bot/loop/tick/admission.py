@@ -6,18 +6,21 @@ from itertools import count
 from typing import Any
 
 from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH, Entry, place, queue, ready_seeds
+from bot.backlog.read import read_backlog
 from bot.config.model import CONFIG_PATH
 from bot.engine.budget import exceeded
 from bot.engine.events import Event, Settled, Started
 from bot.engine.names import safe_name
-from bot.errors import AutodevError, Problem
+from bot.engine.state import Run
+from bot.errors import HELD, AutodevError, Problem
 from bot.forge.snapshot import Issue
 from bot.graph.model import Graph
 from bot.journal.journal import Journal
 from bot.loop.default_branch import DEFAULT_GRAPH
 from bot.loop.mining import rejections
-from bot.loop.run_state import TRAILER, Facts, facts_event, facts_of, needs_tests, work_branch
-from bot.loop.tick.backlog_sync import ending_of, requirement_in
+from bot.loop.run_state import TRAILER, Facts, facts_event, facts_of, needs_tests, waits_for_base, work_branch
+from bot.loop.tick.backlog_records import ended_record, is_same_requirement, reused_id
+from bot.loop.tick.backlog_sync import requirement_in
 from bot.loop.tick.checkpoints import checkpoint_at
 from bot.loop.tick.context import Tick
 from bot.loop.tick.issues import next_run_id, take_issue, without_runs
@@ -62,7 +65,11 @@ def queued_seeds(tick: Tick) -> Iterator[QueuedRequirement]:
     }
     for seed in ready_seeds(tick.default_branch.seeds.entries):
         run_id = f"seed-{seed.id}" if _is_entry(tick, seed.id) and not _was_mined(tick, seed.id) else seed.id
-        if seed.id not in claimed and not tick.store.has(run_id) and not _is_entry(tick, run_id):
+        if seed.id in claimed:
+            continue
+        if tick.store.has(run_id) or _is_entry(tick, run_id):
+            _report(tick, Problem(SEEDS_PATH, f'The id "{seed.id}" was used before.', "Give this seed a new id."))
+        else:
             given = {"seed": {**requirement_in(seed), "risk": seed.risk}, "rejected": _rejected(tick)}
             yield QueuedRequirement(
                 run_id, seed.title, given, Facts(origin="seed", seed=seed.id), seed.graph, SEEDS_PATH
@@ -104,9 +111,10 @@ def _rejected(tick: Tick) -> list[str]:
 
 def _is_done(tick: Tick, run_id: str) -> bool:
     entry = tick.default_branch.entries.get(run_id)
-    if entry and not entry.pending:
-        return entry.status == "done"
-    return ending_of(tick, run_id) == "done"
+    if entry and entry.pending:
+        record = ended_record(tick, entry)
+        return bool(record and record.status == "done" and not record.problem)
+    return bool(entry and entry.status == "done")
 
 
 def _is_entry(tick: Tick, run_id: str) -> bool:
@@ -119,14 +127,30 @@ def _was_mined(tick: Tick, run_id: str) -> bool:
 
 def admit(tick: Tick) -> None:
     _report(tick, *tick.default_branch.requirements.problems, *tick.default_branch.seeds.problems)
+    for entry in tick.default_branch.requirements.entries:
+        if entry.pending and (record := ended_record(tick, entry)) and record.problem:
+            _report(tick, Problem(REQUIREMENTS_PATH, record.problem))
     for queued in whole_queue(tick):
         if reason := why_nothing_starts(tick):
             if reason not in tick.report.notices:
                 tick.report.notices.append(reason)
             return
-        if graph := _graph_for(tick, queued):
-            history = _history(tick, queued.id)
+        if not (graph := _graph_for(tick, queued)) or (needs_tests(graph) and _base_is_broken(tick)):
+            continue
+        if (history := _history(tick, queued)) is not None:
             (_start_issue if queued.issue else start_run)(tick, queued, graph, *history)
+
+
+def _base_is_broken(tick: Tick) -> bool:
+    """Then one more run would only spend a job to find that out."""
+    bases = (run.checkpoint for run in tick.unfinished if waits_for_base(run))
+    return any(checkpoint and checkpoint.commit == tick.default_branch.commit for checkpoint in bases)
+
+
+def _takes_a_place(run: Run) -> bool:
+    """Whether it counts toward `max_open_prs`."""
+    facts = facts_of(run)
+    return bool(facts.origin and (facts.pull or not (waits_for_base(run) or HELD in run.blocks)))
 
 
 def why_nothing_starts(tick: Tick) -> str | None:
@@ -136,7 +160,7 @@ def why_nothing_starts(tick: Tick) -> str | None:
         return "The loop is off, so nothing new starts. Turn it on with `autodev loop on`."
     if spent := exceeded(config.budgets.day, tick.control.spent_today(tick.time)):
         return f"Today's budget is used up ({spent}; budgets.day). More starts after midnight UTC."
-    if len([run for run in tick.unfinished if facts_of(run).origin]) + len(tick.report.damaged) >= config.max_open_prs:
+    if sum(map(_takes_a_place, tick.unfinished)) + len(tick.report.damaged) >= config.max_open_prs:
         return f"More is queued. It starts when fewer than {config.max_open_prs} runs are unfinished (max_open_prs)."
     return None
 
@@ -185,17 +209,36 @@ def _lacking(tick: Tick, graph: Graph) -> Problem | None:
     return None
 
 
-def _history(tick: Tick, run_id: str) -> list[Event]:
-    """What git and the forge remember of a requirement that our own state does not."""
+def _history(tick: Tick, queued: QueuedRequirement) -> list[Event] | None:
+    """What git and the forge remember of a requirement that our own state does not. None if its id was another's."""
     if not tick.project.repo:
         return []
-    if safe_name(run_id) in tick.repo.trailers(tick.default_branch.commit, TRAILER):
-        return [Settled(reason=f"{tick.default_branch.name} has its merge already.")]
-    if not (pull := tick.forge.find_pull(work_branch(run_id))):
+    name, tip = safe_name(queued.id), tick.default_branch.commit
+    if name in tick.repo.trailers(tip, TRAILER):
+        merge = tick.repo.isolated.text("log", "-1", "-i", f"--grep=^{TRAILER}: {name}$", "--format=%H", tip, "--")
+        is_ours = _was_for(tick, queued, merge.strip() or tip)
+        return [Settled(reason=f"{tick.default_branch.name} has its merge already.")] if is_ours else None
+    if not (pull := tick.forge.find_pull(work_branch(queued.id))):
         return []
     tick.saw(pull)
+    if pull.state != "open" and not _was_for(tick, queued, pull.landed or pull.head):
+        return None
     checkpoint = checkpoint_at(tick, pull.target, pull.head) if pull.state == "open" else None
     return [facts_event(Facts(branch=pull.branch, pull=pull.number, url=pull.url), checkpoint)]
+
+
+def _was_for(tick: Tick, queued: QueuedRequirement, commit: str) -> bool:
+    """Whether a commit that bears this entry's id was made for the same requirement. Reports it if not."""
+    if not (entry := tick.default_branch.entries.get(queued.id)):
+        return True
+    tick.forge.fetch(commit)
+    backlog = read_backlog(tick.repo.read(commit, REQUIREMENTS_PATH), REQUIREMENTS_PATH)
+    earlier = next((each for each in backlog.entries if each.id == entry.id), None)
+    if earlier and is_same_requirement(entry, earlier):
+        return True
+    title = earlier.title if earlier else tick.repo.message(commit).partition("\n")[0]
+    _report(tick, Problem(REQUIREMENTS_PATH, reused_id(entry, title)))
+    return False
 
 
 def _report(tick: Tick, *problems: Problem) -> None:

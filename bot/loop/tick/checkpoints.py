@@ -3,6 +3,7 @@
 from bot.engine.result import Checkpoint
 from bot.errors import StepError
 from bot.forge.protocol import ForgeRefused
+from bot.git.replay import carry
 from bot.journal.journal import Journal
 from bot.journal.state_branch.checkpoints import checkpoint_ref, is_workflow_refusal
 from bot.loop.run_state import Facts
@@ -61,9 +62,16 @@ def with_current_workflows(
     tick.forge.fetch(*checkpoint.commits, tip)
     if not is_workflow_refusal(refusal) or repo.entries(tip, _WORKFLOWS) == repo.entries(checkpoint.commit, _WORKFLOWS):
         raise refusal
-    merge, parents = repo.merge(checkpoint.commit, tip), (head, tip) if head else (tip,)
-    commit = repo.commit(merge.tree, parents, "Work in progress")
-    return Checkpoint(target=checkpoint.target, base=tip, parents=parents, commit=commit), merge.conflicts
+    return carried_to(tick, checkpoint, head, tip)
+
+
+def carried_to(tick: Tick, checkpoint: Checkpoint, head: str | None, tip: str) -> tuple[Checkpoint, tuple[str, ...]]:
+    """A workspace that holds the change on a newer commit of its target, and the paths that conflict in it."""
+    tick.forge.fetch(*checkpoint.commits, tip)
+    change = carry(tick.repo, checkpoint.base, checkpoint.commit, tip)
+    parents = (head or tip,) if not head or tick.repo.is_ancestor(tip, head) else (head, tip)
+    commit = tick.repo.commit(change.tree, parents, "Work in progress")
+    return Checkpoint(target=checkpoint.target, base=tip, parents=parents, commit=commit), change.conflicts
 
 
 def move_workspace(tick: Tick, journal: Journal, checkpoint: Checkpoint, facts: Facts | None = None) -> None:

@@ -33,7 +33,8 @@ def clean_up(tick: Tick, journal: Journal) -> None:
         learn_from_merge(tick, run)
     if facts.origin in ("seed", "mining"):
         tick.control.rejected = rejections(tick.control.rejected, run)
-    protect_checkpoint(tick, run.id, None)
+    if run.status == "done" or not (run.checkpoint and run.checkpoint.has_changes):  # or it may be reopened
+        protect_checkpoint(tick, run.id, None)
     if not run.void_lease:  # or a later tick has to record what its job spent
         del tick.control.active[run.id]
 

@@ -23,6 +23,7 @@ from bot.loop.run_state import Facts, facts_of, is_stopped
 from bot.loop.tick.attachments import MAX_TEXT_LENGTH, attach, shown_text
 from bot.loop.tick.context import Tick
 from bot.loop.tick.issues import source_of
+from bot.loop.tick.reopen import reopen
 from bot.loop.tick.requests import is_side_run, start_answer, start_fix
 from bot.loop.tick.rework import discussion, review_comments
 
@@ -135,6 +136,11 @@ def run_command(tick: Tick, comment: Comment, command: Command) -> str:
 
 def _control_run(tick: Tick, comment: Comment, command: Command) -> str:
     named, rest = _named(tick, command.line)
+    if command.verb == "resume" and not named and (cancelled := _cancelled_run(tick, command.line, comment.on)):
+        reopen(tick, cancelled, "", f"person:{comment.author}")
+        named, rest = cancelled.run, ""
+        if not is_stopped(named):
+            return wording.done("resume", named.id)
     if rest:  # perhaps another run's id, misspelt
         raise AutodevError(wording.no_such_run(command.line))
     run = named or _run_at(tick, comment.on)
@@ -244,6 +250,16 @@ _VERBS: dict[str, Callable[[Tick, Comment, Command], str]] = {
 def _run_at(tick: Tick, number: int) -> Run | None:
     """The unfinished run that this issue or pull request belongs to."""
     return next((run for run in tick.unfinished if number in facts_of(run).numbers), None)
+
+
+def _cancelled_run(tick: Tick, name: str, number: int) -> Journal | None:
+    """The cancelled run of this name or, with no name, the last one of this issue or pull request."""
+    run_id = name.strip("`'\" ")
+    if not name and not _run_at(tick, number):
+        there = [each for each in tick.store.summaries() if number in Facts.model_validate(each.facts).numbers]
+        run_id = next((each.id for each in reversed(there) if not each.facts.get("asker")), "")
+    journal = tick.store.load(run_id) if run_id and tick.store.has(run_id) else None
+    return journal if journal and journal.run.status == "cancelled" else None
 
 
 def _named(tick: Tick, text: str) -> tuple[Run | None, str]:

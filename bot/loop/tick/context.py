@@ -45,6 +45,7 @@ class Tick:
         self.view = View()
         self.report = Report()
         self.journals: dict[str, Journal] = {}  # the runs in hand, oldest first
+        self.started_by_hand: float | None = None  # when a person began this process. None in Actions
         self._pulls: dict[int, Pull] = {}
 
     @property

@@ -17,6 +17,7 @@ from bot.loop.loop_state import IssueApproval, digest, unedited_since
 from bot.loop.run_state import Facts, facts_event, facts_of
 from bot.loop.tick.attachments import MAX_TEXT_LENGTH, Source, attach, attachments, shown_text
 from bot.loop.tick.backlog_sync import revise
+from bot.loop.tick.blocks import hold
 from bot.loop.tick.context import Tick
 
 MAX_DISCUSSION_LENGTH = 60_000  # the newest comments are kept
@@ -87,6 +88,12 @@ def follow_issue(tick: Tick, journal: Journal) -> None:
     facts = facts_of(journal.run)
     if not facts.issue or facts.landed:
         return
+    if facts.awaits_label:
+        is_back = facts.issue in tick.issues
+        hold(tick, journal, None if is_back else f"#{facts.issue} is closed, or lacks the label.")
+        if not is_back:
+            return
+        tick.set_facts(journal, Facts(awaits_label=False))
     if facts.issue not in tick.issues:
         _cancel_if_withdrawn(tick, journal, facts.issue)
         return

@@ -22,6 +22,7 @@ from bot.git.command import GitError
 from bot.journal.journal import Journal
 from bot.loop.parcel import Parcel, is_outage, refusal
 from bot.loop.run_state import Facts, facts_event, facts_of
+from bot.loop.tick.blocks import settings_digest
 from bot.loop.tick.checkpoints import protect_checkpoint
 from bot.loop.tick.context import Tick
 
@@ -101,12 +102,12 @@ def grant_leases(tick: Tick, jobs: Jobs, runs: Iterable[Run]) -> dict[str, Lease
 def _lease(tick: Tick, journal: Journal, lease: Leased) -> None:
     run, tip = journal.run, tick.default_branch
     untouched = run.checkpoint is None or (not run.checkpoint.has_changes and not facts_of(run).pull)
+    fresh = None
     if tip.commit and untouched and (run.checkpoint is None or run.checkpoint.target == tip.name):
         fresh = Checkpoint(target=tip.name, base=tip.commit, parents=(tip.commit,), commit=tip.commit)
-        if fresh != run.checkpoint:
-            tick.append(journal, facts_event(Facts(), fresh), lease)
-            return
-    tick.append(journal, lease)
+    settings = settings_digest(tick)
+    changed = fresh not in (None, run.checkpoint) or settings != facts_of(run).settings
+    tick.append(journal, *([facts_event(Facts(settings=settings), fresh)] if changed else []), lease)
 
 
 def _divided(budget: Budget, parts: int) -> Budget:

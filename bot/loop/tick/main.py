@@ -18,7 +18,9 @@ from bot.loop.tick.actions.merge import follow_queue
 from bot.loop.tick.actions.review import ask_person, close_answered
 from bot.loop.tick.admission import admit
 from bot.loop.tick.attachments import follow_references
-from bot.loop.tick.backlog_sync import follow_backlog, write_backlog
+from bot.loop.tick.backlog_records import write_backlog
+from bot.loop.tick.backlog_sync import follow_backlog, returned_entries, take_up_again
+from bot.loop.tick.blocks import needs_watch, retry_if_changed
 from bot.loop.tick.cleanup import clean_up
 from bot.loop.tick.comments import advance_comment_cursor, comment_cursor, post_replies, read_comments
 from bot.loop.tick.context import Ending, Report, Tick, finished, waits
@@ -35,11 +37,12 @@ MAX_ROUNDS = 6
 RECORDS = "the backlog files"
 
 
-def run_tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
-    """With `only`, attend to that run and admit nothing."""
+def run_tick(project: Project, jobs: Jobs, only: str | None = None, started_by_hand: float | None = None) -> Report:
+    """With `only`, attend to that run and admit nothing. `started_by_hand` is when a person began this process."""
 
-    def attend() -> tuple[Tick, dict[str, Leased]]:
+    def attend() -> tuple[Tick, dict[str, Leased], bool]:
         tick = Tick(project)
+        tick.started_by_hand = started_by_hand
         journals = _load(tick, only)
         tick.journals = {journal.run.id: journal for journal in journals if only in (None, journal.run.id)}
         for journal in journals:  # all of them, because every lease holds a part of the day's budget
@@ -48,9 +51,12 @@ def run_tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
         reads_comments = only is None and project.is_remote
         _look(tick, comment_cursor(tick) if reads_comments else None)
         read_all = _try(tick, refresh_issue_approvals) and reads_comments and _try(tick, read_comments)
+        for journal in [] if only else returned_entries(tick):
+            with _isolate_errors(tick, journal):
+                take_up_again(tick, journal)
         _move_runs(tick, admitting=only is None)
         _try(tick, write_backlog, RECORDS)
-        leases = grant_leases(tick, jobs, (journal.run for journal in journals))
+        leases = grant_leases(tick, jobs, {journal.run for journal in (*journals, *tick.journals.values())})
         _for_each_run(tick, _report_or_clean_up)
         _try(tick, post_replies)
         if reads_comments:
@@ -58,10 +64,13 @@ def run_tick(project: Project, jobs: Jobs, only: str | None = None) -> Report:
                 _try(tick, post)
         if read_all:
             advance_comment_cursor(tick)
+        watch = started_by_hand is None and needs_watch(tick)
         tick.keep_control()
-        return tick, leases
+        return tick, leases, watch
 
-    tick, leases = project.store.transact(attend)
+    tick, leases, watch = project.store.transact(attend)
+    if watch:
+        project.forge.jobs.watch_default_branch(tick.default_branch.commit)
     # Only now is each lease durable, and so good for a job to act on.
     for run_id, lease in leases.items():
         with _isolate_errors(tick):
@@ -190,6 +199,7 @@ _FOLLOWERS = (
     follow_backlog,
     follow_references,
     follow_issue,
+    retry_if_changed,
     follow_answer,
     advance,
 )

@@ -16,6 +16,7 @@ from bot.loop.run_state import (
     is_merge_proof,
     is_stopped,
     longest_proof_seconds,
+    waits_for_base,
 )
 from bot.loop.tick.checkpoints import merged_checkpoint, target_tip
 from bot.loop.tick.context import Tick
@@ -108,7 +109,11 @@ def _with_proof(tick: Tick, run: Run, trial: Trial) -> Trial:
 def _another_has_the_turn(tick: Tick, run: Run) -> bool:
     """One run at a time merges into a target. Runs are looked at oldest first, so the oldest gets its turn first."""
     target = checkpoint_of(run).target
-    return any(other is not run and _has_turn(tick, other, target) for other in tick.unfinished)
+    others = [other for other in tick.unfinished if other is not run]
+    # A batch that met a broken base is proved again as it was. A later approval may be the fix, so it does not wait.
+    stalled = [facts_of(other).batch for other in others if waits_for_base(other)]
+    in_stalled_batch = any(batch and run.id in batch.heads for batch in stalled)
+    return in_stalled_batch or any(_has_turn(tick, other, target) for other in others)
 
 
 def _has_turn(tick: Tick, run: Run, target: str) -> bool:

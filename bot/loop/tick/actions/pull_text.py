@@ -32,7 +32,7 @@ from bot.loop.run_state import (
     writer_output,
     writer_results,
 )
-from bot.loop.tick.backlog_sync import MESSAGE as RECORDS_MESSAGE
+from bot.loop.tick.backlog_records import MESSAGE as RECORDS_MESSAGE
 from bot.loop.tick.context import Tick
 from bot.proof.model import Proof
 from bot.text import clip
