@@ -19,7 +19,7 @@ FILES, AT_ONCE, WAIT = 50_000, 20, 10
 
 def to_pull_requests(folder, count=1):
     taken = measure([AUTODEV, "run"], folder)
-    require(taken.said.count("needs a maintainer's review") == count, f"it ended with {taken.said[-500:]}")
+    require(taken.said.count("Your review") == count, f"it ended with {taken.said[-500:]}")
     return taken
 
 

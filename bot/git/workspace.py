@@ -135,6 +135,8 @@ class Workspace:
         if not paths and not gone:
             return self._tree
         tree = self._write_tree(self._tree, paths, gone)
+        if why := self._repo.too_large(self._tree, tree):
+            raise StepError("cannot_carry", f"The change is too large to review: {why}. Ignore or delete such files.")
         check_unfiltered(self._git, paths, self._tree, tree)
         if self._repo.read(tree, ".gitmodules") != self._repo.read(self._tree, ".gitmodules"):
             raise uncommittable(".gitmodules", "says where submodules come from", "Leave it for a person to change.")

@@ -22,7 +22,7 @@ from bot.sandbox.grants import only_looks
 from bot.sandbox.host_mounts import HOME, WORKSPACE, HostMounts, base_env
 from bot.sandbox.host_mounts import Mount as Mount
 from bot.sandbox.hosts import Access, Host
-from bot.sandbox.launch import Bubblewrap, Launched, kill, launch_directly
+from bot.sandbox.launch import Bubblewrap, Launched, Plan, kill, launch_directly
 from bot.sandbox.layers import Overlay, overlays_work
 from bot.sandbox.limits import Limits
 from bot.sandbox.network import Network
@@ -111,7 +111,7 @@ class Box:
         self.root, self.home = root, home
         self.tmp = home.with_name(f"{home.name}.tmp")  # beside the home, where no command can swap it for a link
         self.enabled = sandbox.enabled
-        self._sandbox = sandbox
+        self._sandbox, self._name = sandbox, object()
         self._hidden = [root / path for path in hidden if (root / path).is_relative_to(root)]
         self._checkouts = tuple(Path(path).resolve() for path in hidden if root / path not in self._hidden)
         self._read_only = [root / path for path in read_only]
@@ -261,7 +261,10 @@ class Box:
             Overlay(self.home, self._below[layers.HOME], self.home),
             Overlay(self.root, self._below[layers.WORKSPACE], self._thrown_away or self.root),
         ]
-        return bubblewrap.launch(options, [each for each in overlays if each.below], line, stdin, ports)
+        # A folder inside the root may be replaced before the next command, which would leave a mount of it stale.
+        steady = folder == self.root and not (writes or self._hidden or self._read_only)
+        used = [overlay for overlay in overlays if overlay.below]
+        return bubblewrap.launch(Plan(options, used, ports, self.root, self._name if steady else None), line, stdin)
 
     def _scope(self, writes: Sequence[str] | None) -> Iterator[Mount]:
         for name in writes or ():

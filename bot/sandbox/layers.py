@@ -37,7 +37,9 @@ def mounting(overlays: Sequence[Overlay]) -> Iterator[list[str]]:
     if not overlays:
         yield []
         return
-    with tempfile.TemporaryDirectory(prefix="overlay-", dir=overlays[0].writes.parent) as folder:
+    with tempfile.TemporaryDirectory(
+        prefix="overlay-", dir=overlays[0].writes.parent, ignore_cleanup_errors=True
+    ) as folder:
         words = [_program("unshare"), "-Urm", "/bin/sh", "-c", _MOUNT, _program("mount")]
         for number, overlay in enumerate(overlays):
             (work := Path(folder, str(number))).mkdir()

@@ -171,3 +171,11 @@ def test_the_cache_keeps_to_its_limit_but_spares_what_is_in_use(tmp_path, monkey
     del in_use
     add("e")
     assert sorted(path.name[0] for path in tmp_path.iterdir()) == ["d", "e"]
+
+
+def test_each_of_many_commands_sees_the_files_as_they_are_then(repo, environment):
+    with environment(setup=STAMP).checkout(repo.head(), repo.head()) as checkout:
+        for number in range(5):
+            files.write(checkout.box.root, f"src/{number}", f"é{number}")
+            ran = checkout.box.run(f"cat src/{number} - src/{number + 1}; rm src/{number}", timeout=30, stdin="!")
+            assert ran.stdout == f"é{number}!"
