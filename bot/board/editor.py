@@ -32,6 +32,7 @@ class Edit(BaseModel):
     opened: str = ""  # the graph that the edit began from. Empty for a new one
     version: str | None = None  # of that graph's file, when it was opened or last saved
     unsaved: bool = False
+    has_draft: bool = False  # without this, a draft is another tab's, and is left alone
     overwrite: str | None = None  # the version of a file that the person chose to replace
 
 
@@ -133,7 +134,7 @@ def _keep_draft(project: Project, edit: Edit) -> None:
     with _WRITING:
         if edit.unsaved:
             _write_local(project, path, edit.model_dump_json().encode())
-        else:
+        elif edit.has_draft:
             path.unlink(missing_ok=True)
 
 

@@ -22,7 +22,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from bot.document.model import KeyPath
 from bot.document.parse import parse
-from bot.document.yaml_entries import Layout, comments, keep_section_comments, merge
+from bot.document.yaml_entries import Layout, comments, keep_inner_comments, keep_section_comments, merge
 from bot.document.yaml_write import to_yaml
 from bot.errors import AutodevError, Invalid
 
@@ -56,6 +56,8 @@ def _edits(text: str, old: Any, wanted: Any) -> Iterator[str]:
     after = Layout(editor.dump(root)).by_path(list(editor.paths(root)))
     entries = original.by_path(paths)
     keep_section_comments(entries, after, original.tail)
+    changed = {path: entry for path, entry in after.items() if path not in before or entry.lines != before[path].lines}
+    keep_inner_comments(entries, changed, original.head)
     yield "".join([*original.head, *merge(entries, before, after), *original.tail])
     lines = []
     for path, entry in after.items():
@@ -113,8 +115,9 @@ class _Editor:
         elif repr(old) != repr(new):
             edited = self._new(new)
             edited.anchor, edited.comment = node.anchor, node.comment
-        if not isinstance(edited, ScalarNode) and "\\n" in repr(new) and "\\n" not in repr(old):
-            edited.flow_style = False  # text of several lines is unreadable between braces
+        several_lines = "\\n" in repr(new) or (node.start_mark.line != node.end_mark.line and edited.tag == node.tag)
+        if getattr(edited, "flow_style", False) and several_lines and new and repr(old) != repr(new):
+            edited.flow_style = False  # between brackets it would be written as one long line
         if node.anchor:
             self._edited[node, repr(new)] = edited
         return edited

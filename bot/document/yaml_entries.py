@@ -21,6 +21,7 @@ class Entry:
     above: list[str]  # comments and blank lines
     lines: list[str]
     columns: list[int]  # of its key or dash; `- id: a` has two
+    comments: list[str]  # those on its own lines
     containers: dict[KeyPath, int] = field(default_factory=dict)  # those columns, by the path of their list or mapping
 
 
@@ -31,8 +32,11 @@ class Layout:
         lines = _LINE.findall(text)
         self.entries: list[Entry] = []
         position = 0
-        for start, end, columns in _spans(text, lines):
-            self.entries.append(Entry(lines[position:start], lines[start:end], columns))
+        tokens = list(yaml.scan(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+        found = _comments_by_line(tokens, lines)
+        for start, end, columns in _spans(tokens, lines):
+            own = list(filter(None, found[start:end]))
+            self.entries.append(Entry(lines[position:start], lines[start:end], columns, own))
             position = end
         self.head, self.entries[0].above = self.entries[0].above, []
         self.tail = lines[position:]
@@ -46,12 +50,24 @@ class Layout:
         return found
 
 
-def _spans(text: str, lines: list[str]) -> list[tuple[int, int, list[int]]]:
+def _comments_by_line(tokens: list[Any], lines: list[str]) -> list[str]:
+    """A `#` begins a comment unless it is inside a scalar."""
+    outside = [*lines, ""]
+    for token in tokens:
+        if isinstance(token, yaml.ScalarToken):
+            start, end = token.start_mark, token.end_mark
+            assert start and end
+            for number in range(start.line + (token.style in ("|", ">")), end.line):
+                outside[number] = ""
+            outside[end.line] = " " * end.column + outside[end.line][end.column :]
+    return [line[line.index("#") :].rstrip() if "#" in line else "" for line in outside]
+
+
+def _spans(tokens: list[Any], lines: list[str]) -> list[tuple[int, int, list[int]]]:
     """The first line of each entry, the line after its last, and its columns."""
     spans: list[tuple[int, int, list[int]]] = []
     depth, after_dash = 0, False
-    token: Any
-    for token in yaml.scan(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+    for token in tokens:
         if isinstance(token, (*_UNWRITTEN, yaml.DocumentStartToken, yaml.DirectiveToken)):
             after_dash = False
             continue
@@ -89,6 +105,15 @@ def keep_section_comments(entries: dict[KeyPath, Entry], after: dict[KeyPath, En
                 others.pop()
             kept += others if comments(others) else []
     tail[:0] = kept
+
+
+def keep_inner_comments(entries: dict[KeyPath, Entry], changed: dict[KeyPath, Entry], head: list[str]) -> None:
+    """Moves a comment above its entry if the edit dropped it, as ruamel.yaml does with those between brackets."""
+    kept = {text for entry in changed.values() for text in entry.comments}
+    for path, entry in entries.items():
+        if path in changed or not path:
+            lost = [" " * min(entry.columns, default=0) + f"{text}\n" for text in entry.comments if text not in kept]
+            (entry.above if path else head).extend(lost)
 
 
 def merge(entries: dict[KeyPath, Entry], before: dict[KeyPath, Entry], after: dict[KeyPath, Entry]) -> Iterator[str]:

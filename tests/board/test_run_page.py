@@ -149,6 +149,7 @@ def test_each_question_of_a_fanout_names_its_item(bot, board):
     page = run_graph(bot, board, fanout(["a.py", {"b": 1}], {"id": "ok", "type": "human", "outcomes": ["yes", "no"]}))
     questions = page.get()["questions"]
     assert [question["item"] for question in questions] == ["#0 a.py", '#1 {"b": 1}']
+    assert "/autodev" not in json.dumps(page.get())
     assert "(item #0 a.py)" in bot("status", page.run)
 
 

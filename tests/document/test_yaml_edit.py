@@ -135,3 +135,21 @@ def test_any_edit_is_written_and_an_addition_loses_no_comment(text, rounds):
         assert value(edited) == wanted
         if not any(removed):
             assert [comment for comment in re.findall("# .*", text) if comment not in edited] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{nodes: [{id: a, prompt: Go.}]} # one\n",
+        "{\n  # one\n  nodes: [{id: a, prompt: Go.}], # two\n}\n",
+        "nodes: [\n  # one\n  {id: a, prompt: Go.},\n  # two\n  {id: b},\n]\n",
+        "nodes:\n  - id: a\n    prompt: | # one\n      Go.\n\n  # two\n  - id: b\n",
+        "%YAML 1.1\n---\nnodes: # one\n-   prompt: Go. # two\n    id: a\n...\n",
+    ],
+)
+def test_a_comment_in_any_place_outlasts_an_edit_beside_it(text):
+    wanted = value(text)
+    wanted["nodes"][0]["prompt"] = "Stop."
+    edited = edit_yaml(text, wanted)
+    assert value(edited) == wanted
+    assert re.findall("# .*", edited) == re.findall("# .*", text)

@@ -82,13 +82,15 @@ export function canvas(onBackground) {
   function reveal(id) {
     const [x, y] = drawn?.nodes[id] ?? [];
     const [left, top] = [x * view.scale + view.x, y * view.scale + view.y];
-    const hidden = left < MARGIN || top < MARGIN || left > sheet.clientWidth - MARGIN || top > sheet.clientHeight - MARGIN;
+    const hidden =
+      left < MARGIN || top < MARGIN || left > sheet.clientWidth - MARGIN || top > sheet.clientHeight - MARGIN;
     if (hidden) centre([x, y], view.scale);
   }
 
   function onpointerdown(start) {
     const from = view;
-    const pan = (event) => look({ x: from.x + event.clientX - start.clientX, y: from.y + event.clientY - start.clientY });
+    const pan = (event) =>
+      look({ x: from.x + event.clientX - start.clientX, y: from.y + event.clientY - start.clientY });
     drag(start, pan, (_, moved) => !moved && start.target === sheet && onBackground());
   }
 
@@ -104,7 +106,8 @@ export function canvas(onBackground) {
 
   function onwheel(event) {
     event.preventDefault();
-    if (event.ctrlKey || event.metaKey) zoom(Math.exp(-event.deltaY / 200), event); // also how a pinch arrives
+    if (event.ctrlKey || event.metaKey)
+      zoom(Math.exp(-event.deltaY / 200), event); // also how a pinch arrives
     else look({ x: view.x - event.deltaX, y: view.y - event.deltaY });
   }
 

@@ -35,7 +35,10 @@ export function draftBox(drafts, key, label, attributes) {
 function write(id, drafts, verb) {
   const [title, done] = {
     note: ["A note for the agents", "Noted."],
-    ask: ["A question about this change", "Asked. The answer will show at the top of Review, and the change stays as it is."],
+    ask: [
+      "A question about this change",
+      "Asked. The answer will show at the top of Review, and the change stays as it is.",
+    ],
   }[verb];
   dialog(title, draftBox(drafts, verb, title, { rows: 6, required: true }), "Send", async () => {
     await send(id, verb, { text: drafts.get(verb) });
@@ -50,7 +53,7 @@ function rename({ id, title }) {
 }
 
 function cancel({ id, title }) {
-  const warning = h("p", {}, `This ends “${title}” for good, and closes its pull request.`);
+  const warning = h("p", {}, `This ends “${title}”, and closes its pull request. Resume brings both back.`);
   dialog("Cancel the run?", warning, "Cancel the run", () => send(id, "cancel"), ".danger");
 }
 
@@ -59,22 +62,31 @@ function cancel({ id, title }) {
 export function answerBox(page, question) {
   const { kind, step, outcomes, answer, url } = question;
   if (url) return h("a.button.primary", { href: url }, "Review on GitHub");
-  const comments = kind === "change" ? page.drafts.comments() : [];
+  const comments = () => (kind === "change" ? page.drafts.comments() : []);
   const submit = (verb, more) => deliver(page, step, verb, { text: page.drafts.get(step) ?? "", ...more });
 
   function decide(outcome) {
-    const go = () => submit("decide", { step, outcome, comments: kind === "change" ? page.drafts.comments() : [], replaces: answer?.id });
-    if (outcome !== "approve" || kind !== "change" || !page.drafts.comments().length) return attempt(go());
+    const go = () => submit("decide", { step, outcome, comments: comments(), replaces: answer?.id });
+    if (outcome !== "approve" || !comments().length) return attempt(go());
     const warning = h("p", {}, "The change is merged as it is. Your comments are recorded, and no agent acts on them.");
     dialog("Approve, with comments on lines?", warning, "Approve anyway", go);
   }
 
+  function change() {
+    page.changing.add(answer.id);
+    page.redraw();
+  }
+
   const given = answer && [
-    h("p", { role: "status" }, `${answer.by} answered “${labelOf(answer.outcome)}”. It takes effect when the run goes on.`),
+    h(
+      "p",
+      { role: "status" },
+      `${answer.by} answered “${labelOf(answer.outcome)}”. It takes effect when the run goes on.`,
+    ),
     answer.note && h("blockquote.text", {}, answer.note),
   ];
   if (answer && !page.changing.has(answer.id)) {
-    return [given, button("Change the answer", () => (page.changing.add(answer.id), page.redraw()))];
+    return [given, button("Change the answer", change)];
   }
   const choice = (outcome) => button(labelOf(outcome), () => decide(outcome), outcome === "approve" ? ".primary" : "");
   const inWords = kind === "text";
@@ -89,7 +101,7 @@ export function answerBox(page, question) {
         "div.row",
         {},
         inWords ? button("Answer", () => attempt(submit("note")), ".primary") : outcomes.map(choice),
-        comments.length > 0 && h("span.muted", {}, `with ${plural(comments.length, "comment")} on lines`),
+        comments().length > 0 && h("span.muted", {}, `with ${plural(comments().length, "comment")} on lines`),
       ),
     ),
   ];

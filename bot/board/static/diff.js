@@ -10,14 +10,18 @@ export const lineKey = (path, line) => `line ${path}:${line}`;
 
 // `page` has the `drafts`, the files that were `unfolded`, and `redraw`.
 export function diffTab(page, { files, cut, in_repository: inRepository }, proof, mayComment) {
-  if (!inRepository) return empty("There is no diff", "This folder is not a git repository, so steps change its files directly.");
+  if (!inRepository)
+    return empty("There is no diff", "This folder is not a git repository, so steps change its files directly.");
   const placed = new Set();
   const shown = files.map((file) => fileDiff(page, file, proof, mayComment, placed));
   const outdated = page.drafts.allComments().filter((comment) => mayComment && !placed.has(comment.key));
   return [
     !files.length && empty("No change yet", "The diff shows here once an agent has changed a file."),
     files.length > 0 && mayComment && h("p.hint", {}, "Click a line's number to comment on it."),
-    outdated.map((comment) => [h("p.hint", {}, `On ${comment.path}:${comment.line}, which has changed since:`), commentBox(page, comment)]),
+    outdated.map((comment) => [
+      h("p.hint", {}, `On ${comment.path}:${comment.line}, which has changed since:`),
+      commentBox(page, comment),
+    ]),
     shown,
     cut && h("p.banner.bad", {}, "This diff is cut short. Read the rest with git before you decide."),
   ];
@@ -25,7 +29,9 @@ export function diffTab(page, { files, cut, in_repository: inRepository }, proof
 
 function fileDiff(page, { path, about, lines }, proof, mayComment, placed) {
   const count = (sign) => lines.filter(([text]) => text[0] === sign).length;
-  const [unpinned, untried] = [proof?.unpinned, proof?.untried].map((all) => all?.filter((each) => each.path === path) ?? []);
+  const [unpinned, untried] = [proof?.unpinned, proof?.untried].map(
+    (all) => all?.filter((each) => each.path === path) ?? [],
+  );
 
   function row([text, old, now]) {
     const line = now ?? old;
@@ -39,9 +45,12 @@ function fileDiff(page, { path, about, lines }, proof, mayComment, placed) {
     }
     const within = ({ line: first, end }) => now !== null && first <= now && now <= end;
     const ending = (findings, kind, words) =>
-      findings.filter(({ end }) => end === now).map(({ detail }) => h(`p.finding${kind}`, {}, h("strong", {}, words), detail));
+      findings
+        .filter(({ end }) => end === now)
+        .map(({ detail }) => h(`p.finding${kind}`, {}, h("strong", {}, words), detail));
     const label = `Comment on ${now ? "" : "removed "}line ${line} of ${path}`;
-    const number = line && mayComment ? button(line, write, ".number", { "aria-label": label }) : h("span.number", {}, line);
+    const number =
+      line && mayComment ? button(line, write, ".number", { "aria-label": label }) : h("span.number", {}, line);
     const classes = `${KINDS[text[0]] ?? ""}${unpinned.some(within) ? ".unpinned" : ""}`;
     return [
       h(`div.code${classes}`, { "data-key": now && lineKey(path, now) }, number, h("span", {}, text)),
@@ -55,7 +64,10 @@ function fileDiff(page, { path, about, lines }, proof, mayComment, placed) {
   const shownLines = new Set(lines.map(([, , now]) => now));
   const elsewhere = unpinned.filter(({ end }) => !shownLines.has(end));
   const folded = lines.length > MAX_UNFOLDED && !page.unfolded.has(path);
-  const unfold = () => (page.unfolded.add(path), page.redraw());
+  function unfold() {
+    page.unfolded.add(path);
+    page.redraw();
+  }
   return h(
     "details.diff",
     { open: true, "data-key": `file ${path}` },
@@ -67,7 +79,9 @@ function fileDiff(page, { path, about, lines }, proof, mayComment, placed) {
       unpinned.length > 0 && h("span.badge.warn", {}, `${unpinned.length} not pinned`),
     ),
     about.map((text) => h("p.hint", {}, text)),
-    elsewhere.map(({ line, detail }) => h("p.finding.warn", {}, h("strong", {}, `Line ${line} is not pinned. `), detail)),
+    elsewhere.map(({ line, detail }) =>
+      h("p.finding.warn", {}, h("strong", {}, `Line ${line} is not pinned. `), detail),
+    ),
     folded ? button(`Show ${plural(lines.length, "line")}`, unfold, ".quiet") : h("div.lines", {}, lines.map(row)),
   );
 }
@@ -79,6 +93,10 @@ function commentBox(page, comment) {
     page.drafts.set(key, { ...comment, text: target.value });
     if (page.drafts.comments().length !== before) page.redraw();
   }
+  function remove() {
+    page.drafts.remove(key);
+    page.redraw();
+  }
   const box = h("textarea", { rows: 2, value: comment.text, oninput, "aria-label": `Your comment on ${path}:${line}` });
-  return h("div.comment", { "data-key": key }, box, button("Remove", () => (page.drafts.remove(key), page.redraw()), ".quiet"));
+  return h("div.comment", { "data-key": key }, box, button("Remove", remove, ".quiet"));
 }

@@ -1,4 +1,5 @@
-// Builds elements and updates them in place. A string only ever becomes a text node, and the page's policy forbids parsing markup.
+// Builds elements and updates them in place.
+// A string only ever becomes a text node, and the page's policy forbids parsing markup.
 
 const SET_BY_THE_USER = ["open", "style"]; // a fold, and a text box's size, stay as the person left them
 const wiring = new WeakMap();
@@ -108,7 +109,13 @@ export const titled = (title, ...body) => present(body).length > 0 && h("section
 
 export const code = (text) => text && h("pre", { tabindex: 0 }, text);
 
-export const list = (items) => items?.length > 0 && h("ul", {}, items.map((item) => h("li", {}, item)));
+export const list = (items) =>
+  items?.length > 0 &&
+  h(
+    "ul",
+    {},
+    items.map((item) => h("li", {}, item)),
+  );
 
 export function toast(text, kind = "") {
   const note = h(`div.toast${kind}`, {}, text);
@@ -136,7 +143,12 @@ export function dialog(title, body, verb, accept, kind = ".primary") {
     }
     submit.disabled = false;
   }
-  const buttons = h("footer", {}, button("Close", () => box.close()), submit);
+  const buttons = h(
+    "footer",
+    {},
+    button("Close", () => box.close()),
+    submit,
+  );
   const form = h("form", { onsubmit }, h("h2", {}, title), body, failure, buttons);
   const box = h("dialog", { "aria-label": title, onclose: () => box.remove() }, form);
   document.body.append(box);

@@ -7,8 +7,14 @@ export function draftsOf(run) {
   const allComments = () => [...held.values()].filter((draft) => draft.path);
   return {
     get: (key) => held.get(key),
-    set: (key, value) => (held.set(key, value), store()),
-    remove: (...keys) => (keys.forEach((key) => held.delete(key)), store()),
+    set(key, value) {
+      held.set(key, value);
+      store();
+    },
+    remove(...keys) {
+      for (const key of keys) held.delete(key);
+      store();
+    },
     allComments,
     comments: () => allComments().filter((comment) => comment.text.trim()),
   };

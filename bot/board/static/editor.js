@@ -22,7 +22,13 @@ export function editorPage() {
     },
     preview: { problems: [], outcomes: {}, drawing: null, entry: "" },
     typedId: null, // `{ node, id }`, while a node's id is being typed
-    ...{ select, focusField, change, type, link, finishRename, remove },
+    select,
+    focusField,
+    change,
+    type,
+    link,
+    finishRename,
+    remove,
   };
   let [selected, failure, restored, conflict, onDisk] = [null, "", false, null, null];
   let [past, future, typingIn] = [[], [], null];
@@ -54,12 +60,18 @@ export function editorPage() {
   function drawVerdict() {
     const { problems } = editor.preview;
     function row({ text, warning, place, field }) {
-      const visit = () => (select(place), focusField(field ?? "id"), graph.reveal(place?.node));
+      function visit() {
+        select(place);
+        focusField(field ?? "id");
+        graph.reveal(place?.node);
+      }
       return button(text, visit, warning ? ".problem.warn" : ".problem.bad");
     }
     const errors = problems.filter((problem) => !problem.warning).length;
-    const words = errors ? plural(errors, "problem") : problems.length ? plural(problems.length, "warning") : "Valid";
-    const summary = h(`strong.${errors ? "bad" : problems.length ? "warn" : "good"}`, { role: "status" }, words);
+    let [tone, words] = ["good", "Valid"];
+    if (errors) [tone, words] = ["bad", plural(errors, "problem")];
+    else if (problems.length) [tone, words] = ["warn", plural(problems.length, "warning")];
+    const summary = h(`strong.${tone}`, { role: "status" }, words);
     if (failure) fill(verdict, h("p.banner.bad", { role: "status" }, `${failure} ${NOT_CHECKED}`));
     else if (file.form.nodes.length) fill(verdict, summary, problems.map(row));
     else fill(verdict, empty("An empty graph", "Add a node, or open a graph. Saving never starts an agent."));
@@ -67,7 +79,11 @@ export function editorPage() {
 
   function drawTools() {
     const startAnew = () => attempt(file.opened ? open("") : loadFromDisk());
-    fill(chooser, menu("Open", file.catalog.graphs, (wanted) => attempt(open(wanted))), button("New", startAnew));
+    fill(
+      chooser,
+      menu("Open", file.catalog.graphs, (wanted) => attempt(open(wanted))),
+      button("New", startAnew),
+    );
     fill(
       tools,
       menu("Add a node", Object.keys(file.catalog.types), add),
@@ -83,7 +99,8 @@ export function editorPage() {
 
   function notice() {
     const load = (label) => button(label, () => attempt(loadFromDisk()));
-    const overwrite = (version) => button("Overwrite the file", () => attempt(save("save", { overwrite: version })), ".danger");
+    const overwrite = (version) =>
+      button("Overwrite the file", () => attempt(save("save", { overwrite: version })), ".danger");
     const banner = (kind, text, ...buttons) => h(`div.banner${kind}`, {}, h("p", {}, text), h("div.row", {}, buttons));
     const stale = editor.preview.changedOnDisk && file.isUnsaved() && file.name === file.opened;
     const changed = "The file has changed on disk since you opened it. Your edits are still here.";
@@ -237,7 +254,7 @@ export function editorPage() {
   return {
     element,
     visit(wanted) {
-      if (!file.form) open(wanted ?? "").catch((error) => (toast(error.message, ".bad"), attempt(open(""))));
+      if (!file.form) attempt(open(wanted ?? "")).then(() => file.form || attempt(open("")));
       else if (wanted !== undefined && wanted !== file.opened) attempt(open(wanted));
       else showAddress();
     },

@@ -39,15 +39,24 @@ export function editorCanvas(editor) {
     drag(start, (event) => band.setAttribute("d", `M${origin} L${graph.pointAt(event)}`), drop);
   }
 
+  function edit(thing) {
+    editor.select(thing);
+    editor.focusField();
+  }
+
   // Enter moves on to its fields, Delete removes it, and the arrows move a node.
   function handles(thing) {
     const { onkeydown: press, ...attributes } = pressable(() => editor.select(thing));
     function onkeydown(event) {
       const arrow = thing.node && arrowOf(event);
       if (event.key === "Delete" || event.key === "Backspace") editor.remove(thing);
-      else if (event.key === "Enter") (editor.select(thing), editor.focusField());
+      else if (event.key === "Enter") edit(thing);
       else if (!arrow) return press(event);
-      else move(thing.node, centreOf(thing.node).map((value, axis) => value + STEP * arrow[axis]));
+      else
+        move(
+          thing.node,
+          centreOf(thing.node).map((value, axis) => value + STEP * arrow[axis]),
+        );
       event.preventDefault();
       event.stopPropagation();
     }
@@ -69,7 +78,12 @@ export function editorCanvas(editor) {
     }
     function node(each) {
       const [id, { type, title, role, command, uses, url }] = [idOf(each), each.fields];
-      const port = { class: "port", cy: editor.preview.drawing?.size[1] / 2, r: 7, onpointerdown: (event) => pull(event, id) };
+      const port = {
+        class: "port",
+        cy: editor.preview.drawing?.size[1] / 2,
+        r: 7,
+        onpointerdown: (event) => pull(event, id),
+      };
       return {
         id,
         title: title || id,

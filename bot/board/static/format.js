@@ -37,6 +37,9 @@ export const tone = (state) => Object.keys(TONES).find((name) => TONES[name].inc
 
 export const badge = (state) => h(`span.badge.${tone(state)}`, {}, state);
 
-export const nodeBadges = ({ state, failed }) => [badge(state), failed > 0 && [" ", h("span.badge.bad", {}, `${failed} failed`)]];
+export const nodeBadges = ({ state, failed }) => [
+  badge(state),
+  failed > 0 && [" ", h("span.badge.bad", {}, `${failed} failed`)],
+];
 
 export const runLink = (id, node) => ["#/run", ...[id, node].filter(Boolean).map(encodeURIComponent)].join("/");

@@ -35,7 +35,9 @@ export function renameNode(form, old, id) {
     follow(node.fields, "id", "target", "join");
     node.needs = node.needs.map((needed) => (needed === old ? id : needed));
     for (const key of ["inputs", "items", "url", "headers", "body"].filter((key) => key in node.fields)) {
-      node.fields[key] = node.fields[key].replace(REFERENCE, (whole, start, name) => (name === old ? start + id : whole));
+      node.fields[key] = node.fields[key].replace(REFERENCE, (whole, start, name) =>
+        name === old ? start + id : whole,
+      );
     }
   }
   if (Object.hasOwn(form.layout, old)) form.layout[id] = form.layout[old];

@@ -7,6 +7,7 @@ import { get, post } from "./api.js";
 export function graphFile() {
   const file = { name: "", opened: "", version: null, shipped: false, catalog: null, form: null };
   let saved = null; // the form, as JSON, when it last matched the file
+  let hasDraft = false;
   let queue = Promise.resolve();
 
   // One request at a time, so that each sees the version that the one before it left.
@@ -17,7 +18,13 @@ export function graphFile() {
   }
 
   const isUnsaved = () => JSON.stringify(file.form) !== saved;
-  const edit = () => ({ form: file.form, name: file.name, opened: file.opened, version: file.version, unsaved: isUnsaved() });
+  const edit = () => ({
+    form: file.form,
+    name: file.name,
+    opened: file.opened,
+    version: file.version,
+    unsaved: isUnsaved(),
+  });
   const storageKey = (name = file.opened) => `unsent ${file.catalog.root} ${name}`;
 
   function remember() {
@@ -36,13 +43,14 @@ export function graphFile() {
     const draft = !fromDisk && latest?.unsaved && latest;
     const { form, version } = draft || found;
     Object.assign(file, { form, version, name: draft ? draft.name : name, opened: name, shipped: found.shipped });
-    saved = JSON.stringify(found.form);
+    [saved, hasDraft] = [JSON.stringify(found.form), Boolean(found.draft)];
     return Boolean(draft);
   }
 
   async function check() {
     const sent = JSON.stringify(edit());
-    const preview = await post("preview", edit());
+    const preview = await post("preview", { ...edit(), has_draft: hasDraft });
+    hasDraft = JSON.parse(sent).unsaved;
     if (localStorage.getItem(storageKey()) === sent) localStorage.removeItem(storageKey());
     if (preview.on_disk === null && file.version) [file.version, saved] = [null, null]; // the file was deleted
     return { ...preview, changedOnDisk: preview.on_disk !== file.version };

@@ -17,7 +17,13 @@ const isMain = ({ key, required }) => Boolean(required) || key === "prompt";
 
 function labelled(key, control, { help, required } = {}) {
   const selector = isMain({ key, required }) ? "label.field.main" : "label.field";
-  return h(selector, { "data-field": key }, h("span", {}, required ? `${key} *` : key), control, help && h("small", {}, help));
+  return h(
+    selector,
+    { "data-field": key },
+    h("span", {}, required ? `${key} *` : key),
+    control,
+    help && h("small", {}, help),
+  );
 }
 
 // Each node has text boxes of its own, since a browser keeps a box's undo history and scroll position with it.
@@ -51,7 +57,10 @@ function field(editor, fields, { key, kind, help, required, default: usual, choi
 // The fields that are set or commonly wanted come first. A key that this type lacks is shown so that it can be cleared.
 function fieldsOf(editor, fields, known, common) {
   const strays = Object.keys(fields).filter((key) => !["id", "type", "apiVersion"].includes(key));
-  const all = [...known, ...strays.filter((key) => !known.some((each) => each.key === key)).map((key) => ({ key, kind: "block" }))];
+  const all = [
+    ...known,
+    ...strays.filter((key) => !known.some((each) => each.key === key)).map((key) => ({ key, kind: "block" })),
+  ];
   const isFirst = ({ key, required }) => required || key in fields || common.includes(key);
   const show = (each) => field(editor, fields, each);
   const rest = all.filter((each) => !isFirst(each)).map(show);
@@ -79,20 +88,38 @@ function nodePanel(editor, node) {
   const oninput = ({ target }) => (editor.typedId = { node, id: target.value.trim() });
   // After the focus has moved on, so that redrawing this panel keeps it there.
   const onchange = () => attempt(new Promise((later) => setTimeout(later)).then(editor.finishRename));
-  const retype = (wanted) => change(() => edits.retype(node, wanted, catalog.types[wanted].map((each) => each.key)));
+  const retype = (wanted) =>
+    change(() =>
+      edits.retype(
+        node,
+        wanted,
+        catalog.types[wanted].map((each) => each.key),
+      ),
+    );
   const spare = Object.keys(node.spare ?? {});
 
-  const chip = (line) => button(line.kind === "needs" ? line.from : `→ ${line.to}`, () => editor.select(line), ".quiet");
+  const chip = (line) =>
+    button(line.kind === "needs" ? line.from : `→ ${line.to}`, () => editor.select(line), ".quiet");
   const targets = new Set(form.edges.filter((edge) => edge.from === id).map((edge) => edge.to));
   const adder = (key, choices, line) => menu(key, choices, (other) => editor.link(line(other)), "Add");
   const edgeTo = (to) => ({ from: id, to, kind: "edge" });
   const need = (from) => ({ from, to: id, kind: "needs" });
-  const inRow = (title, ...controls) => h("div.field", { "data-field": title }, h("span", {}, title), h("div.row", {}, controls));
+  const inRow = (title, ...controls) =>
+    h("div.field", { "data-field": title }, h("span", {}, title), h("div.row", {}, controls));
   return [
-    h("div.row", {}, h("h2.grow", {}, "Node"), button("Delete node", () => editor.remove({ node: id }), ".danger")),
-    labelled("id", h("input", { value: id, oninput, onchange, "data-key": keyOf(node.fields, "id"), "aria-label": "id" })),
+    h(
+      "div.row",
+      {},
+      h("h2.grow", {}, "Node"),
+      button("Delete node", () => editor.remove({ node: id }), ".danger"),
+    ),
+    labelled(
+      "id",
+      h("input", { value: id, oninput, onchange, "data-key": keyOf(node.fields, "id"), "aria-label": "id" }),
+    ),
     inRow("type", menu("Change the type", Object.keys(catalog.types), retype, type)),
-    spare.length > 0 && h("p.hint", {}, `Set aside until you change the type back, and not saved: ${spare.join(", ")}.`),
+    spare.length > 0 &&
+      h("p.hint", {}, `Set aside until you change the type back, and not saved: ${spare.join(", ")}.`),
     fieldsOf(editor, node.fields, catalog.types[type] ?? [], ["title", "prompt", "lane", "inputs"]),
     inRow("edges", [...targets].map(edgeTo).map(chip), adder("Add an edge to", [...others, id], edgeTo)),
     inRow("needs", node.needs.map(need).map(chip), adder("Add a need of", others, need)),
@@ -104,12 +131,23 @@ function linkPanel(editor, line) {
   const { from, to, kind } = line;
   const used = edits.edgesBetween(form, from, to).map(edits.outcomeOf);
   function outcome(on) {
-    const toggle = () => change(() => (used.includes(on) ? edits.unlink(form, line, on) : edits.addEdge(form, from, to, on)));
-    return h("label.row", {}, h("input", { type: "checkbox", checked: used.includes(on), onchange: toggle, "data-key": on }), on);
+    const toggle = () =>
+      change(() => (used.includes(on) ? edits.unlink(form, line, on) : edits.addEdge(form, from, to, on)));
+    return h(
+      "label.row",
+      {},
+      h("input", { type: "checkbox", checked: used.includes(on), onchange: toggle, "data-key": on }),
+      on,
+    );
   }
   const outcomes = [...new Set([...(editor.preview.outcomes[from] ?? ["complete"]), ...used])];
   return [
-    h("div.row", {}, h("h2.grow", {}, `${from} → ${to}`), button("Delete link", () => editor.remove(line), ".danger")),
+    h(
+      "div.row",
+      {},
+      h("h2.grow", {}, `${from} → ${to}`),
+      button("Delete link", () => editor.remove(line), ".danger"),
+    ),
     kind === "needs"
       ? h("p", {}, `${to} waits for ${from}, is handed its summary, and may ask it for rework.`)
       : [h("p", {}, `${to} starts each time that ${from} ends with:`), outcomes.map(outcome)],

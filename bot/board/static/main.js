@@ -41,7 +41,13 @@ function show() {
   fill(
     document.getElementById("alerts"),
     alerts.map((text) => h("p.banner.bad", {}, text)),
-    errors.length > 0 && h("div.banner.bad", {}, errors.map((text) => h("p", {}, text)), again),
+    errors.length > 0 &&
+      h(
+        "div.banner.bad",
+        {},
+        errors.map((text) => h("p", {}, text)),
+        again,
+      ),
   );
   page.update?.(values);
 }

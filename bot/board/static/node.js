@@ -6,7 +6,13 @@ import { badge, duration, nodeBadges, runLink, tone } from "./format.js";
 // `choose` is called with the number of the attempt to show.
 export function nodePanel(run, node, choose) {
   const links = (title, ids) =>
-    ids.length > 0 && h("p.row", {}, h("span.muted", {}, title), ids.map((id) => h("a", { href: runLink(run, id) }, id)));
+    ids.length > 0 &&
+    h(
+      "p.row",
+      {},
+      h("span.muted", {}, title),
+      ids.map((id) => h("a", { href: runLink(run, id) }, id)),
+    );
   function chip({ state, item }, index) {
     const about = `Attempt ${index + 1}: ${state} ${item}`.trim();
     const attributes = { title: about, "aria-label": about, "aria-pressed": String(index + 1 === node.attempt.number) };
@@ -43,7 +49,12 @@ function attempt(step) {
       titled("Output", code(step.output)),
     ),
     step.told.length > 0 &&
-      h("section.entry", {}, h("strong", {}, "What it was told"), step.told.map(([title, text]) => titled(title, code(text)))),
+      h(
+        "section.entry",
+        {},
+        h("strong", {}, "What it was told"),
+        step.told.map(([title, text]) => titled(title, code(text))),
+      ),
   ];
 }
 

@@ -43,12 +43,18 @@ export function overviewPage() {
   function draw() {
     if (!values) return;
     const { backlog } = values;
-    const cards = Object.keys(values).filter((key) => key.startsWith("run:")).map((key) => values[key]);
+    const cards = Object.keys(values)
+      .filter((key) => key.startsWith("run:"))
+      .map((key) => values[key]);
     const shown = cards.filter((card) => matches(card) && (archived.checked || !card.archived));
     shown.sort((one, other) => other.updated_at - one.updated_at);
     fill(archivedLabel, `Archived (${cards.filter((card) => card.archived).length})`);
     fill(controls, switches(values));
-    fill(figures, figure("Spent today", ...spentToday(values.loop)), values.metrics.map((row) => figure(...row)));
+    fill(
+      figures,
+      figure("Spent today", ...spentToday(values.loop)),
+      values.metrics.map((row) => figure(...row)),
+    );
     fill(
       notices,
       values.problems.map((text) => h("p.banner.bad", {}, text)),
@@ -104,12 +110,13 @@ function entry({ id, title, needs }) {
 
 function runCard(card) {
   const [state, about] = [card.merged ? "merged" : card.state, card.about];
+  const words = card.asks && state === "waiting" ? "waiting on you" : state;
   return h(
     `a.card.${tone(state)}`,
     { href: runLink(card.id), "data-key": card.id },
     h("strong", {}, card.title),
     about && h("p", {}, about),
-    h("footer", {}, badge(card.archived ? "archived" : card.asks && state === "waiting" ? "waiting on you" : state), moment(card.updated_at)),
+    h("footer", {}, badge(card.archived ? "archived" : words), moment(card.updated_at)),
     h("footer", {}, h("code", {}, card.id), h("span", {}, spend(card))),
   );
 }

@@ -25,25 +25,44 @@ export function runPage(id) {
   graph.element.append(crumbs);
 
   // Until the person chooses one, it is the question, if there is one.
-  const tab = () => (chosenTab && (chosenTab !== "Review" || run.questions.length) ? chosenTab : run.questions.length ? "Review" : "Spec");
+  function tab() {
+    const asks = run.questions.length > 0;
+    if (chosenTab && (asks || chosenTab !== "Review")) return chosenTab;
+    return asks ? "Review" : "Spec";
+  }
+
+  function showAttempt(number) {
+    attempt = number;
+    load();
+  }
 
   const load = oneAtATime(async () => {
     const before = run;
     try {
       const asked = { id, node: selected, attempt };
       const found = await Promise.all([get("run", asked), selected && get("node", asked)]);
-      if (chosenTab === "Diff" && diff?.commit !== found[0].commit) diff = { commit: found[0].commit, ...(await get("diff", { id })) };
+      const { commit } = found[0];
+      if (chosenTab === "Diff" && diff?.commit !== commit) diff = { commit, ...(await get("diff", { id })) };
       [run, node, failure] = [...found, null];
     } catch (error) {
       failure = error.message;
     }
     draw();
     const inDrawing = (path) => (path?.startsWith(prefix()) ? path.slice(prefix().length).split("/")[0] : null);
-    if (run?.inside !== before?.inside) graph.frame(inDrawing(selected || card?.node || run.nodes.findLast((each) => each.steps)?.id));
+    const focus = selected || card?.node || run?.nodes.findLast((each) => each.steps)?.id;
+    if (run?.inside !== before?.inside) graph.frame(inDrawing(focus));
     else if (!selected && card?.state === "running") graph.reveal(inDrawing(card.node));
   });
 
-  const page = { id, drafts: draftsOf(id), sent: new Set(), changing: new Set(), unfolded: new Set(), redraw: draw, reload: load };
+  const page = {
+    id,
+    drafts: draftsOf(id),
+    sent: new Set(),
+    changing: new Set(),
+    unfolded: new Set(),
+    redraw: draw,
+    reload: load,
+  };
   const prefix = () => (run?.inside ? `${run.inside}/` : "");
 
   function draw() {
@@ -53,14 +72,16 @@ export function runPage(id) {
     drawGraph();
     fill(notices, run.notices.map(notice));
     fill(tabs, TABS.filter((name) => name !== "Review" || run.questions.length).map(tabButton));
-    fill(panel, node ? nodePanel(id, node, (number) => ((attempt = number), load())) : content());
+    fill(panel, node ? nodePanel(id, node, showAttempt) : content());
     const reviewsHere = run.questions.some(({ kind, url, answer: given }) => kind === "change" && !url && !given);
     fill(answer, pinned() && question(pinned(), false), !reviewsHere && mayComment() && commentsBox(page));
   }
 
   function drawGraph() {
     const taken = new Set(run.taken.map((pair) => JSON.stringify(pair)));
-    const here = run.nodes.filter((each) => each.id.startsWith(prefix()) && !each.id.slice(prefix().length).includes("/"));
+    const here = run.nodes.filter(
+      (each) => each.id.startsWith(prefix()) && !each.id.slice(prefix().length).includes("/"),
+    );
     const shown = ({ id: path, title, type, state, stalled, failed, steps }) => ({
       id: path.slice(prefix().length),
       title: title || path.slice(prefix().length),
@@ -69,7 +90,9 @@ export function runPage(id) {
       classes: `${stalled || failed ? "bad" : tone(state)} ${path === selected ? "selected" : ""}`,
       attributes: pressable(() => select(path)),
     });
-    const walked = ({ from, to }) => ({ classes: taken.has(JSON.stringify([prefix() + from, prefix() + to])) ? "taken" : "" });
+    const walked = ({ from, to }) => ({
+      classes: taken.has(JSON.stringify([prefix() + from, prefix() + to])) ? "taken" : "",
+    });
     graph.draw(run.drawing, here.map(shown), walked);
     const names = run.inside ? run.inside.split("/") : [];
     const crumb = (name, index) => [" / ", h("a", { href: runLink(id, names.slice(0, index + 1).join("/")) }, name)];
@@ -114,12 +137,16 @@ export function runPage(id) {
   }
 
   function content() {
-    const own = (asked) => (asked.page.length ? prose(asked.page) : h("p.hint", {}, "Look at the other tabs, and answer below."));
+    const own = (asked) =>
+      asked.page.length ? prose(asked.page) : h("p.hint", {}, "Look at the other tabs, and answer below.");
     const show = {
       Review: () => run.questions.map((asked) => (asked === pinned() ? own(asked) : question(asked, true))),
       Diff: () => diff && diffTab(page, diff, run.proofs.change, mayComment()),
       Proof: () => proofTab(run, showLine),
-      ...{ Spec: specTab, Timeline: timelineTab, Notes: notesTab, Nodes: nodesTab },
+      Spec: specTab,
+      Timeline: timelineTab,
+      Notes: notesTab,
+      Nodes: nodesTab,
     };
     return show[tab()](run);
   }
@@ -146,6 +173,7 @@ export function runPage(id) {
 function title(card, run) {
   const facts = [card.id, card.graph, run?.branch, spend(card)].filter(Boolean).join(" · ");
   const pull = run?.url && [" · ", h("a", { href: run.url }, "pull request")];
-  const badges = [card.merged ? "merged" : (run?.state ?? card.state), card.archived && "archived"].filter(Boolean).map((word) => [" ", badge(word)]);
+  const state = card.merged ? "merged" : (run?.state ?? card.state);
+  const badges = [state, card.archived && "archived"].filter(Boolean).map((word) => [" ", badge(word)]);
   return h("div", {}, h("h1", {}, card.title, badges), h("span.muted", {}, facts, pull));
 }

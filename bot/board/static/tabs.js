@@ -19,12 +19,18 @@ export function specTab({ requirement, spec, description, input }) {
   return [
     titled("Requirement", h("p", {}, h("strong", {}, title)), text(body)),
     titled("Acceptance", list(acceptance)),
-    titled("Discussion", comments?.map((comment) => text(`${comment.by}: ${comment.text}`))),
+    titled(
+      "Discussion",
+      comments?.map((comment) => text(`${comment.by}: ${comment.text}`)),
+    ),
     sections,
   ];
 }
 
-const PROVING = { change: "The change is being proved now.", merge: "The target branch has moved. The merge is being proved now." };
+const PROVING = {
+  change: "The change is being proved now.",
+  merge: "The target branch has moved. The merge is being proved now.",
+};
 
 // `showLine` opens the diff at a line.
 export function proofTab({ proofs: { change, merge, pending, earlier } }, showLine) {
@@ -34,18 +40,28 @@ export function proofTab({ proofs: { change, merge, pending, earlier } }, showLi
     change ? proofParts(change, showLine) : empty("No result yet", none),
     change && pending && h("p.banner", {}, PROVING[pending]),
     merge && h("section.entry", {}, h("h2", {}, "Merged with the target branch, which has moved"), proofParts(merge)),
-    earlier.length > 0 && h("details", { "data-key": "earlier" }, h("summary", {}, "Proofs of earlier commits"), earlier.map(old)),
+    earlier.length > 0 &&
+      h("details", { "data-key": "earlier" }, h("summary", {}, "Proofs of earlier commits"), earlier.map(old)),
   ];
 }
 
 function proofParts(proof, showLine) {
-  const row = ({ name, verdict, detail }) => h("tr", {}, h("th", {}, name), h("td", {}, badge(verdict)), h("td", {}, detail));
+  const row = ({ name, verdict, detail }) =>
+    h("tr", {}, h("th", {}, name), h("td", {}, badge(verdict)), h("td", {}, detail));
   const declared = proof.declares.map(({ kind, test, reason }) => `${test || kind}: ${reason}`);
   function finding({ path, line, end, detail, code: text }) {
     const place = `${path}:${line}${end > line ? `–${end}` : ""}`;
-    return [showLine ? button(place, () => showLine(path, line), ".quiet") : place, " ", detail, text && h("pre", {}, text)];
+    return [
+      showLine ? button(place, () => showLine(path, line), ".quiet") : place,
+      " ",
+      detail,
+      text && h("pre", {}, text),
+    ];
   }
-  const criterion = ({ text, tests }) => [text, list(tests.map(({ name, seen }) => `${name}: ${seen}`)) || list(["no test"])];
+  const criterion = ({ text, tests }) => [
+    text,
+    list(tests.map(({ name, seen }) => `${name}: ${seen}`)) || list(["no test"]),
+  ];
   return [
     titled("Declared by the agent, for you to judge", list(declared)),
     titled(`Observed on tree ${proof.tree.slice(0, 10)}`, h("table.proof", {}, proof.rows.map(row))),
@@ -63,10 +79,16 @@ export function timelineTab({ timeline, earlier }) {
 }
 
 export function notesTab({ notes, replaced }) {
-  if (!notes.length && !replaced.length) return empty("No notes", "A note reaches the run's agents. Decisions show here too.");
+  if (!notes.length && !replaced.length)
+    return empty("No notes", "A note reaches the run's agents. Decisions show here too.");
   const note = ({ at, by, text, outcome, unread }) => {
     const state = outcome ? badge(outcome) : unread && h("span.muted", {}, "not read yet");
-    return h("article.entry", {}, h("div.row", {}, h("strong", {}, by), state, at && moment(at)), h("p.text", {}, text));
+    return h(
+      "article.entry",
+      {},
+      h("div.row", {}, h("strong", {}, by), state, at && moment(at)),
+      h("p.text", {}, text),
+    );
   };
   const unused = replaced.map(({ by, note: text, outcome }) => note({ by, text, outcome }));
   return [notes.map(note), titled("Replaced by a later answer before they took effect", unused)];
@@ -75,7 +97,11 @@ export function notesTab({ notes, replaced }) {
 export function nodesTab({ id, nodes }) {
   const row = (node) => {
     const cells = [h("a", { href: runLink(id, node.id) }, node.id), node.type, nodeBadges(node), node.steps];
-    return h("tr", {}, cells.map((cell) => h("td", {}, cell)));
+    return h(
+      "tr",
+      {},
+      cells.map((cell) => h("td", {}, cell)),
+    );
   };
   const heads = ["Node", "Type", "State", "Steps"].map((name) => h("th", {}, name));
   return h("table", {}, h("tr", {}, heads), nodes.map(row));

@@ -18,10 +18,10 @@ PUSHED_WITHOUT_ROUTE = (
 )
 
 
-def awaiting_review(node: Node, held: Sequence[str], uncounted: str = "") -> str:
+def awaiting_review(node: Node, held: Sequence[str], uncounted: str = "", *, remote: bool = True) -> str:
     outcomes = getattr(node, "outcomes", ())
     words = [f"It needs a maintainer's review: {' or '.join(outcomes)}."]
-    if set(outcomes) - {"approve", "reject"}:
+    if remote and set(outcomes) - {"approve", "reject"}:
         words.append("Start the review with `/autodev decide OUTCOME`.")
     if uncounted:
         words.append(f"The last one does not count: {uncounted}.")
@@ -73,18 +73,29 @@ RECORDS = (
 )
 
 
-def question_title(node: Node, run_title: str) -> str:
-    return " ".join(escape_commit_text(f"{node.title or node.id}: {run_title}".replace("?: ", "? ", 1)).split())[:250]
+def question_title(node: Node, run_title: str, item: str = "") -> str:
+    title = f"{node.title or node.id}: {run_title}".replace("?: ", "? ", 1)[: 240 - len(item)]
+    return " ".join(escape_commit_text(f"{title} (item {item})" if item else title).split())[:250]
 
 
-def question(node: Node, run_title: str, inputs: Mapping[str, Any], cause: Result | None, diff: str) -> str:
-    """The one file of a question's pull request, and its description too."""
+def question(
+    node: Node,
+    run_title: str,
+    inputs: Mapping[str, Any],
+    cause: Result | None,
+    diff: str,
+    item: str = "",
+    *,
+    remote: bool = True,
+) -> str:
+    """The one file of a question's pull request, and its description too. Locally, buttons or a command answer it."""
     shown = {name: value for name, value in inputs.items() if value is not None}
     if not shown and cause:
         shown = {"summary": cause.summary, "output": cause.output}
+    about, how = f", about item {code(item)}" if item else "", f" {_how_to_answer(node)} Nothing here is merged."
     parts = [
         f"# {escape_line(node.title or node.id)}",
-        f"A question from {code(run_title[:200])}. {_how_to_answer(node)} Nothing here is merged.",
+        f"A question from {code(run_title[:200])}{about}." + how * remote,
         *(f"## {_heading(name)}\n\n{_value(value, 3)}" for name, value in shown.items() if value),
         diff and f"## What the run has changed so far\n\n{code_block(diff[:60_000], 'diff')}",
     ]

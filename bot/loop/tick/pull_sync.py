@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from bot.engine.events import Cancelled, Settled, StepFinished
+from bot.engine.events import Cancelled, Renamed, Settled, StepFinished
 from bot.engine.result import Checkpoint
 from bot.engine.state import Run, Step
 from bot.errors import StepError
+from bot.forge.markup import TITLE_LIMIT, escape_commit_text, fit
 from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Check, Pull
 from bot.forge.wording import pull_request as wording
@@ -37,8 +38,21 @@ def follow_pull(tick: Tick, journal: Journal) -> None:
             facts_event(Facts(landed=pull.landed or pull.head)),
             Settled(reason=f"{who} merged the pull request."),
         )
-    elif _has_ci(pull) and not facts.checked:
-        tick.set_facts(journal, Facts(checked=True))
+    elif pull.state == "open":
+        _follow_rename(tick, journal, pull)
+        if _has_ci(pull) and not facts.checked:
+            tick.set_facts(journal, Facts(checked=True))
+
+
+def _follow_rename(tick: Tick, journal: Journal, pull: Pull) -> None:
+    """Renaming a run edits its pull request's title, once. Like any title that a person gave, that one then lands."""
+    facts = facts_of(journal.run)
+    renamed = max((event.seq for event in journal.events if isinstance(event, Renamed)), default=0)
+    if renamed > facts.renamed and not facts.persons_pull:
+        title = fit(" ".join(escape_commit_text(journal.run.title).split()), TITLE_LIMIT)
+        tick.forge.edit_pull(pull.number, title, None)
+        tick.saw(replace(pull, title=title))
+        tick.set_facts(journal, Facts(renamed=renamed))
 
 
 def note_outside_reviews(tick: Tick, journal: Journal) -> None:

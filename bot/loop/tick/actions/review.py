@@ -14,6 +14,7 @@ from bot.forge.wording.pull_request import awaiting_review
 from bot.graph.actions import opens_pull
 from bot.graph.model import HumanNode
 from bot.journal.journal import Journal
+from bot.journal.ledger.pages import item_of
 from bot.loop.gate import Candidate, counted_checks, current_reviews, objections, uncounted
 from bot.loop.run_state import Facts, Question, facts_of, is_merge, title_of, work_branch
 from bot.loop.tick.context import Ending, Tick, waits
@@ -66,7 +67,8 @@ def review_code(tick: Tick, journal: Journal, step: Step) -> Ending:
         build_on_head(tick, journal, candidate)
         return decision(tick, step, candidate, review)
     held = [check.name for check in counted_checks(candidate, "held")]
-    return waits(step, wording.awaiting_review(step.node, held, uncounted(candidate, step.node.outcomes)))
+    cause = uncounted(candidate, step.node.outcomes)
+    return waits(step, awaiting_review(step.node, held, cause, remote=tick.project.is_remote))
 
 
 def new_objection(run: Run, candidate: Candidate, step: Step) -> Review | None:
@@ -122,7 +124,7 @@ def ask_question(tick: Tick, journal: Journal, step: Step) -> Ending:
         return Decided(actor=actor, step=step.id, outcome="approve", review=f"merge-{pull.number}")
     if pull.state != "open":
         return Cancelled(reason=f"{pull.closed_by or 'Somebody'} closed the question without answering it.")
-    return waits(step, awaiting_review(node, [], uncounted(candidate, node.outcomes)))
+    return waits(step, awaiting_review(node, [], uncounted(candidate, node.outcomes), remote=tick.project.is_remote))
 
 
 def close_answered(tick: Tick, journal: Journal) -> None:
@@ -146,9 +148,10 @@ def _open_question(tick: Tick, journal: Journal, step: Step) -> Question:
     run, node = journal.run, step.node
     assert isinstance(node, HumanNode)
     branch = f"{work_branch(run.id)}+{safe_name(step.id)}"
-    title = wording.question_title(node, title_of(run))
+    item, inputs = tick.redactor.text(item_of(step)), briefing(run, step).inputs
+    title = wording.question_title(node, title_of(run), item)
     cause = step.cause.result if step.cause else None
-    page = wording.question(node, title_of(run), briefing(run, step).inputs, cause, _diff(tick, run))
+    page = wording.question(node, title_of(run), inputs, cause, _diff(tick, run), item, remote=tick.project.is_remote)
     head = _push_question(tick, branch, title, page) if tick.project.repo else ""
     pull = tick.saw(tick.forge.open_pull(branch, tick.default_branch.name, title, page))
     request_review(tick, run, pull)
