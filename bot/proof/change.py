@@ -1,41 +1,38 @@
 """A change, taken apart into its code, its tests and its runner's configuration. Plain values for the judge."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bot.proof.assertions import bodies, checkers, checks
-from bot.proof.results import Case, leaf
+from bot.proof.outline import Function, Outline
+from bot.proof.results import Case, Observation, leaf
+from bot.proof.syntax import language_of
 
 
 @dataclass(frozen=True)
 class Edit:
     """One file's text. None where it does not exist."""
 
+    path: str
     old: str | None
     new: str | None
 
     @cached_property
-    def old_tests(self) -> dict[str, list[str]]:
-        return bodies(self.old or "")
+    def old_outline(self) -> Outline:
+        return Outline(self.path, self.old or "")
 
     @cached_property
-    def new_tests(self) -> dict[str, list[str]]:
-        return bodies(self.new or "")
-
-    @cached_property
-    def old_checkers(self) -> frozenset[str]:
-        return checkers(self.old or "")
-
-    @cached_property
-    def new_checkers(self) -> frozenset[str]:
-        return checkers(self.new or "")
+    def new_outline(self) -> Outline:
+        return Outline(self.path, self.new or "")
 
     @property
-    def added_lines(self) -> list[str]:
-        return list(Counter((self.new or "").split("\n")) - Counter((self.old or "").split("\n")))
+    def old_tests(self) -> dict[str, list[Function]]:
+        return self.old_outline.tests
+
+    @property
+    def new_tests(self) -> dict[str, list[Function]]:
+        return self.new_outline.tests
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Change:
     runner: frozenset[str] = frozenset()  # files that only configure the runner
     mixed: frozenset[str] = frozenset()  # manifests and source files in which the runner's settings or tests changed
     docs: frozenset[str] = frozenset()
-    checkers: frozenset[str] = frozenset()  # the scripts and recipes that `checks.run` goes through
+    checkers: frozenset[str] = frozenset()  # the scripts, recipes and settings that `checks.run` goes through
 
     @property
     def docs_only(self) -> bool:
@@ -62,47 +59,56 @@ class Change:
 
     def defining_files(self, case: Case) -> list[str]:
         """The changed files that define this test, before or after."""
+        if language_of(case.file) not in (None, "rust", "go"):
+            return [case.file] if case.file in self.edits else []
         if case.file in self.edits and not case.file.endswith(".rs"):
             return [case.file]
         # Go names a package, cargo the crate's root, and JUnit a class. Of namesakes, the nearest is meant.
-        if case.file.endswith(".rs") or not re.search(r"\.(py|[cm]?[jt]sx?)$", case.file):
-            nearness = {path: _nearness(path, case) for path in self._files_by_test.get(leaf(case.name), [])}
-            return [path for path in nearness if nearness[path] == max(nearness.values())]
-        return []
+        paths = (path for path in self._files_by_test.get(leaf(case.name), []) if _may_define(path, case))
+        nearness = {path: _nearness(path, case) for path in paths}
+        return [path for path in nearness if nearness[path] == max(nearness.values())]
 
-    def sources(self, case: Case) -> tuple[list[str], list[str]]:
-        """The test's text before and after, as far as it is in a changed file and can be found."""
+    def sources(self, case: Case) -> tuple[list[Function], list[Function]]:
+        """The test before and after, as far as it is in a changed file and can be found."""
         edits, name = [self.edits[path] for path in self.defining_files(case)], leaf(case.name)
-        old = [body for edit in edits for body in edit.old_tests.get(name, ())]
-        return old, [body for edit in edits for body in edit.new_tests.get(name, ())]
+        old = [test for edit in edits for test in edit.old_tests.get(name, ())]
+        return old, [test for edit in edits for test in edit.new_tests.get(name, ())]
+
+    def is_new_or_edited(self, case: Case, base: Observation) -> bool:
+        old, new = self.sources(case)
+        return base.outcome(case.id) != "passed" or old != new
 
     def checks_nothing(self, case: Case) -> bool:
-        found = self._new_checks(self.defining_files(case), leaf(case.name))
-        return bool(found) and not any(found)
+        _, new = self.sources(case)
+        return bool(new) and not any(test.assertions for test in new)
 
     @cached_property
-    def surviving(self) -> dict[Case, tuple[list[str], list[str]]]:
-        """For each test that is still there, the checks that it had and has. Of namesakes, the weakest counts."""
-        found = {}
-        for path, edit in self.edits.items():
+    def edited_tests(self) -> list[tuple[str, str, Function, Function]]:
+        """The file, the name and both versions of each test that was edited, or moved and edited."""
+        found = []
+        for path in sorted(self.harness):
+            edit = self.edits[path]
             for name, old in edit.old_tests.items():
-                moved = [home for home in self._files_by_test[name] if name not in self.edits[home].old_tests]
-                if new := self._new_checks([path] if name in edit.new_tests else moved, name):
-                    before = [checks(body, edit.old_checkers) for body in old]
-                    found[Case(path, name, "passed")] = min(before, key=len), min(new, key=len)
+                moved = [self.edits[one] for one in self._files_by_test[name] if name not in self.edits[one].old_tests]
+                new = edit.new_tests.get(name) or [test for one in moved for test in one.new_tests[name]]
+                # Namesakes that did not change are set aside, and the others are paired in their order.
+                before, after = [one for one in old if one not in new], [one for one in new if one not in old]
+                found += [(path, name, *pair) for pair in zip(before, after, strict=False)]
         return found
-
-    def _new_checks(self, paths: list[str], name: str) -> list[list[str]]:
-        edits = [self.edits[path] for path in paths]
-        return [checks(body, edit.new_checkers) for edit in edits for body in edit.new_tests.get(name, ())]
 
     @cached_property
     def _files_by_test(self) -> dict[str, list[str]]:
-        defining_files: dict[str, list[str]] = {}
-        for path, edit in self.edits.items():
-            for name in edit.old_tests.keys() | edit.new_tests.keys():
-                defining_files.setdefault(name, []).append(path)
-        return defining_files
+        files: dict[str, list[str]] = {}
+        for path in sorted(self.harness):
+            for name in self.edits[path].old_tests.keys() | self.edits[path].new_tests.keys():
+                files.setdefault(name, []).append(path)
+        return files
+
+
+def _may_define(path: str, case: Case) -> bool:
+    """A Java class is named after its file. Its base class may define the test too, and is then a shared file."""
+    is_class = path.endswith(".java") and re.fullmatch(r"[\w.$]+", case.file)
+    return not is_class or path.rpartition("/")[2].removesuffix(".java") in re.split(r"[.$]", case.file)
 
 
 def _nearness(path: str, case: Case) -> tuple[int, int]:

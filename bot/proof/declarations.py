@@ -1,7 +1,7 @@
 """Reads what an implementer declares, and decides which tests a declared name stands for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -54,7 +54,7 @@ class Subject:
 
     file: str
     name: str = ""
-    also: tuple[str, ...] = ()  # changed files that define it, or that it broke with
+    also: tuple[str, ...] = ()  # the changed files that define it, or the only one that can have broken it
 
     def __str__(self) -> str:
         return "::".join(filter(None, (self.file, self.name)))
@@ -99,3 +99,12 @@ class Loss:
     subject: Subject
     how: str
     detail: str = ""
+
+
+def named_by(declared: str, losses: Sequence[Loss]) -> list[Loss]:
+    """The losses that a declared name excuses. A short name that fits tests of several files excuses none."""
+    found = [loss for loss in losses if declared and loss.subject.is_named_by(declared)]
+    path = declared.strip("`'\" ").removeprefix("./").partition("::")[0]
+    if exact := [loss for loss in found if path in (loss.subject.file, *loss.subject.also)]:
+        return exact
+    return found if len({loss.subject.file for loss in found}) == 1 else []

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bot.proof.change import Change
-from bot.proof.declarations import FORMS, Loss, Subject
+from bot.proof.declarations import FORMS, Loss, Subject, named_by
 from bot.proof.evidence import Evidence, Finding, listing
 from bot.proof.model import Declaration, Row, Verdict
+from bot.proof.outline import Function
 from bot.proof.results import Case, Observation, leaf, without_parameters
-from bot.proof.tampering import changed_doctests, emptied_tests, runner_tampering
-from bot.text import clip, plural, some
+from bot.proof.tampering import changed_doctests, emptied_helpers, emptied_tests, runner_tampering
+from bot.text import clip, plural, some, tail
 
 SHOWN = 10
 
@@ -18,7 +19,7 @@ SHOWN = 10
 def kept(evidence: Evidence, declarations: Sequence[Declaration]) -> tuple[Finding, list[Declaration]]:
     """The finding, and the declarations with what each of them covered."""
     lost = losses(evidence)
-    covered = [[loss for loss in lost if one.test and loss.subject.is_named_by(one.test)] for one in declarations]
+    covered = [named_by(one.test, lost) for one in declarations]
     excused = {loss for group in covered for loss in group}
     declared = [_with_cover(one, group) for one, group in zip(declarations, covered, strict=True)]
     notices: tuple[str, ...] = (*_broad_declarations(declared), *_edited_assertions(evidence))
@@ -42,17 +43,18 @@ def _broad_declarations(declarations: Sequence[Declaration]) -> list[str]:
 def _edited_assertions(evidence: Evidence) -> list[str]:
     """Kept runs the old assertions once more. After the merge, only the new ones guard the code."""
     thinner, rewritten = [], []
-    for case, (before, after) in evidence.change.surviving.items():
-        if 0 < len(after) < len(before):
-            thinner.append(case.id)
-        elif after and not _without_formatting(before) <= _without_formatting(after):
-            rewritten.append(case.id)
+    for path, name, old, new in evidence.change.edited_tests:
+        before, after = _without_formatting(old), _without_formatting(new)
+        if 0 < len(new.assertions) < len(old.assertions):
+            thinner.append(f"{path}::{name}")
+        elif after and not before <= after:
+            rewritten.append(f"{path}::{name}")
     kinds = ("Fewer assertions than before", thinner), ("Assertions rewritten", rewritten)
     return [f"{what}: {some(tests, SHOWN)}." for what, tests in kinds if tests]
 
 
-def _without_formatting(lines: Sequence[str]) -> set[str]:
-    return {re.sub(r"""[\s'";]""", "", line) for line in lines}
+def _without_formatting(test: Function) -> set[str]:
+    return {re.sub(r"""[\s'";,]""", "", one.text) for one in test.assertions}
 
 
 def _intact(evidence: Evidence) -> Row:
@@ -78,7 +80,7 @@ def _reminder(unexcused: Sequence[Loss], declarations: Sequence[Declaration]) ->
         files = Counter(loss.subject.file for loss in unexcused)
         parts.append(f"By file: {some([f'{file} ({number})' for file, number in files.items()], 50)}.")
     if idle := [one.test for one in declarations if one.test and not one.covered]:
-        parts.append(f"These declared names match none of them: {some(idle, SHOWN)}.")
+        parts.append(f"These declared names match none of them, or match in several files: {some(idle, SHOWN)}.")
     parts.append(
         "If that is a mistake, restore the test and fix your code. If the requirement calls for it, add one of these "
         f"to output.declares for each test, or for each file whose tests share a reason:\n{FORMS[1]}"
@@ -105,6 +107,7 @@ def losses(evidence: Evidence) -> list[Loss]:
         _still_failing_ahead,
         _hidden_exit_code,
         changed_doctests,
+        emptied_helpers,
         runner_tampering,
     )
     found: dict[str, Loss] = {}
@@ -166,18 +169,18 @@ def _broken(evidence: Evidence) -> Iterator[Loss]:
     for case in evidence.base.cases.values():
         # A test that failed on the base owes nothing while it still fails. It may have been edited until it passed.
         owed = case.outcome == "passed" or (case.bad and not evidence.green.fails(case.id))
-        if not owed or not evidence.crossed(kept, case.file):
+        if not owed or not case.is_in(evidence.kept_choice):
             continue
         if (old := kept.cases.get(case.id)) and old.bad:
             yield Loss(_subject(case, change, shared), FAILS, old.detail)
         elif case.id in absent and (fault := kept.cases.get(case.file)) and fault.bad:
             yield Loss(_subject(case, change, shared), UNLOADED, fault.detail)
         elif case.id in absent and not kept.ok:
-            yield Loss(_subject(case, change, change.harness), UNLOADED)
+            yield Loss(_subject(case, change, change.harness), UNLOADED, tail(kept.output.strip(), 300))
         elif case.id in absent:
             yield Loss(_subject(case, change, shared), NOT_RUN)
     for case in kept.failures:  # a file that could not load on the base, so that its tests had no names yet
-        if evidence.base.outcome(case.file) == "unloaded" and case.name and evidence.crossed(kept, case.file):
+        if evidence.base.outcome(case.file) == "unloaded" and case.name and case.is_in(evidence.kept_choice):
             yield Loss(_subject(case, change, shared), FAILS, case.detail)
 
 
@@ -197,30 +200,44 @@ def _lost_by_exit_code(evidence: Evidence) -> Iterator[Loss]:
             yield Loss(Subject(path), "changes how the tests are run, and only an exit code shows the effect")
         else:
             yield from (Loss(Subject(path, name), REMOVED) for name in edit.old_tests if name not in titles)
-    if evidence.kept and not evidence.kept.ok and not evidence.base.runners:
-        suspects = older or sorted(change.harness)
-        names = [name for path in suspects for name in change.edits[path].old_tests]
-        detail = f"One of {some(suspects)}. {evidence.kept.output.strip()[-300:]}"
-        yield Loss(Subject(suspects[0], also=(*suspects, *names)), FAILS, detail)
+
+
+def unreported_suspects(evidence: Evidence) -> list[str]:
+    """When the old tests exit with a failure that no named test explains: the changed files that may be why."""
+    kept, change, base = evidence.kept, evidence.change, evidence.base
+    if not kept or kept.ok or base.code:
+        return []
+    older = sorted(path for path in change.harness if change.edits[path].old is not None)
+    if not base.runners:
+        return older or sorted(change.harness)
+    if not kept.code or kept.unfinished or kept.explains_its_code or evidence.kept_choice is not None:
+        return []
+    reported = {path for case in base.cases.values() for path in change.defining_files(case)}
+    return [path for path in older if path not in reported and not path.endswith(("conftest.py", "__init__.py"))]
 
 
 def _failing_unreported_step(evidence: Evidence) -> Iterator[Loss]:
-    """Beside a runner that names its tests, a step of the command may give only an exit code."""
-    kept, change, base = evidence.kept, evidence.change, evidence.base
-    if not (kept and kept.code and base.cases) or base.code or kept.unfinished or kept.explains_its_code:
-        return
-    silent = (path for path in change.harness - base.files if not path.endswith(("conftest.py", "__init__.py")))
-    if suspects := sorted(path for path in silent if change.edits[path].old is not None):
-        detail = f"The test command exits with {kept.code}. {kept.output.strip()[-300:]}"
-        yield Loss(Subject(suspects[0], also=tuple(suspects)), FAILS, detail)
+    """Tests that give only an exit code, alone or beside a runner that names its tests.
+
+    Each suspect was put back by itself among the new tests. That finds the file at fault, and leaves out what fails
+    for want of the new tests, such as a coverage threshold.
+    """
+    suspects, singly = unreported_suspects(evidence), evidence.kept_singly
+    at_fault = {path: run for path, run in (singly or {}).items() if run.code and not run.explains_its_code}
+    if evidence.kept and not at_fault and (singly is None or not evidence.base.runners):
+        at_fault = dict.fromkeys(suspects, evidence.kept)
+    for path, run in at_fault.items():
+        detail = f"The test command exits with {run.code}. {tail(run.output.strip(), 300)}"
+        yield Loss(Subject(path, also=tuple(evidence.change.edits[path].old_tests)), FAILS, detail)
 
 
 def _weakened_checks(evidence: Evidence) -> Iterator[Loss]:
     for name, run in evidence.old_checks.items():
         if not run.ok:
-            paths = sorted(evidence.change.checkers)
             how = f"changes the check `{name}`, whose original version now fails"
-            yield Loss(Subject(paths[0], also=tuple(paths)), how, run.output.strip()[-300:])
+            yield from (
+                Loss(Subject(path), how, tail(run.output.strip(), 300)) for path in sorted(evidence.change.checkers)
+            )
 
 
 def _still_failing_ahead(evidence: Evidence) -> Iterator[Loss]:
@@ -234,15 +251,18 @@ def _hidden_exit_code(evidence: Evidence) -> Iterator[Loss]:
     """A runner that the change has taught to exit with 0, seen in the one run where tests fail under it."""
     red, settings = evidence.red, sorted(evidence.change.settings)
     if evidence.shows_exit and red and red.failures and red.code == 0:
-        yield Loss(Subject(settings[0], also=tuple(settings)), "lets the test command exit with 0 when tests fail")
+        yield from (Loss(Subject(path), "lets the test command exit with 0 when tests fail") for path in settings)
 
 
 def _shared_files(evidence: Evidence) -> frozenset[str]:
-    """Changed fixtures and settings. Naming one of them covers the tests that it may have affected."""
+    """Changed fixtures, helpers and settings."""
     change = evidence.change
     holders = {path for path, edit in change.edits.items() if edit.old_tests or edit.new_tests}
     return change.harness - holders - evidence.base.files - evidence.green.files
 
 
 def _subject(case: Case, change: Change, causes: frozenset[str] = frozenset()) -> Subject:
-    return Subject(case.file, case.name, (*change.defining_files(case), *sorted(causes)))
+    """A declaration may name a changed fixture or setting in place of the test, if nothing else can be the cause."""
+    files = change.defining_files(case)
+    is_only_cause = len(causes) == 1 and not files
+    return Subject(case.file, case.name, (*files, *(causes if is_only_cause else ())))

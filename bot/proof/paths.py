@@ -1,11 +1,13 @@
 """Sorts a project's paths into tests, test configuration, docs and code, and says which are protected."""
 
+import json
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from bot.config.model import Config
 from bot.git.patterns import Patterns
+from bot.proof.syntax import field_text, parse_as, string_value, text_of, walk
 from bot.sandbox.manifests import MANIFESTS
 
 _TESTS = """
@@ -24,6 +26,13 @@ RUNNER_FILES = Patterns.of("""
     /pytest.py /pytest/ /_pytest/ /pluggy.py /pluggy/ /unittest.py /unittest/
 """)  # the last two lines are ways to put something else in the runner's place
 
+LINT_FILES = Patterns.of("""
+    ruff.toml .ruff.toml .flake8 .pylintrc pylintrc mypy.ini .mypy.ini pyrightconfig.json ty.toml .isort.cfg
+    .eslintrc* .eslintignore eslint.config.* .prettierrc* .prettierignore prettier.config.* xo.config.* .oxlintrc.json
+    tsconfig*.json biome.json* .golangci.* staticcheck.conf clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml
+    checkstyle*.xml .pre-commit-config.yaml
+""")
+
 # Files that say how to run the tests only in a project whose test command uses them.
 _WRAPPERS = {
     "make": Patterns.of("Makefile GNUmakefile *.mk"),
@@ -32,15 +41,9 @@ _WRAPPERS = {
     "rake": Patterns.of("Rakefile"),
     "vitest": Patterns.of("vite.config.*"),
 }
-# A file that a command starts, or that one of its options loads.
-_SCRIPT = re.compile(
-    r"""(?: (?:^|[;&|("'])\s*@?(?:\w+=\S*\s+)*
-          | \b(?:sh|bash|source|python3?|node)\s+(?:-[a-lnoq-z]+\s+)*
-          | \s(?:-[cr]|--config|--require|--import|--setupFiles\w*)[ =]
-        )(?=([\w./-]+))""",
-    re.MULTILINE | re.VERBOSE,
-)
-_SETUP = re.compile(r"""(?:setupFiles\w*|globalSetup|testEnvironment)["']?\s*:\s*(\[[^]]*\]|\S+)""")
+_INTERPRETERS = ("sh", "bash", "source", ".", "python", "python3", "node")
+_LOADING_OPTIONS = ("-c", "-r", "--config", "--require", "--import", "--setupFiles", "--setupFilesAfterEnv")
+_SETUP_KEYS = ("setupFiles", "setupFilesAfterEnv", "globalSetup", "testEnvironment")
 _NAME_SETUPS = [f"{tool}.config.{kind}" for tool in ("jest", "vitest", "vite") for kind in ("js", "cjs", "mjs", "ts")]
 
 _DOCS = Patterns.of("""
@@ -56,16 +59,17 @@ class PathKinds:
         self._tests = Patterns.of(_TESTS, *config.test_paths)
         command = config.test or ""
         package = read("package.json")
-        commands = "\n".join([command, _recipes(read("Makefile")) if "make" in command else "", _scripts(package)])
-        self._wrappers = _wrappers_in(commands)
-        settings = "\n".join([package, *map(read, _NAME_SETUPS)]) if package else ""
-        setups = re.findall(r"""["'](?:<rootDir>/)?([\w./-]+)["']""", " ".join(_SETUP.findall(settings)))
-        self._scripts = {posixpath.normpath(word) for word in (*_SCRIPT.findall(commands), *setups)}
+        recipes = _recipes(read("Makefile")) if "make" in command else ""
+        commands = [command, *recipes.splitlines(), *_package_scripts(package, "test")]
+        self._wrappers = _wrappers_in("\n".join(commands))
+        configs = [f"({package})", *map(read, _NAME_SETUPS)] if package else []  # in brackets, JSON is JavaScript
+        self._scripts = _files_started_by(commands) | {path for text in configs for path in _setup_files(text)}
+
         checks = "\n".join(config.checks.run.values())
         self._check_wrappers = _wrappers_in(checks)
-        self._check_scripts = {"package.json"} if re.search(r"\b(npm|pnpm|yarn)\b", checks) else set()
-        checks += "\n".join(["", package if self._check_scripts else "", read("Makefile") if "make" in checks else ""])
-        self._check_scripts |= {posixpath.normpath(word) for word in _SCRIPT.findall(checks)}
+        scripts = _package_scripts(package, "") if re.search(r"\b(npm|pnpm|yarn)\b", checks) else []
+        makefile = read("Makefile").splitlines() if "make" in checks else []
+        self._check_scripts = _files_started_by([checks, *scripts, *(line for line in makefile if line[:1] == "\t")])
 
     def is_test(self, path: str) -> bool:
         return path in self._tests
@@ -95,12 +99,42 @@ def _recipes(makefile: str) -> str:
     return "".join(re.findall(r"^[\w-]*(?:test|check)[\w-]*:.*\n((?:\t.*\n?)*)", makefile, re.MULTILINE))
 
 
-def _scripts(package: str) -> str:
-    return "\n".join(re.findall(r'"[\w:-]*test[\w:-]*"\s*:\s*"(.*)"', package))
+def _package_scripts(package: str, word: str) -> list[str]:
+    """The scripts of package.json that have this word in their name."""
+    try:
+        return [str(script) for name, script in json.loads(package)["scripts"].items() if word in name]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return []
+
+
+def _files_started_by(scripts: Iterable[str]) -> set[str]:
+    """The programs that shell scripts start, the scripts that they give an interpreter, and what options load."""
+    found = set()
+    roots = (parse_as("bash", script.strip().lstrip("@-")) for script in scripts if script)  # a recipe may begin so
+    for command in (node for root in roots for node in walk(root) if node.type == "command"):
+        program = field_text(command, "name")
+        arguments = (text_of(one).strip("\"'") for one in command.children_by_field_name("argument"))
+        words = [program, *(word for argument in arguments for word in argument.split("=", 1))]
+        found.add(program)
+        for at, word in enumerate(words[:-1]):
+            if word in _LOADING_OPTIONS:
+                found.add(words[at + 1])
+            elif word in _INTERPRETERS and (word != "." or at == 0):
+                found.add(next((one for one in words[at + 1 :] if one == "-m" or not one.startswith("-")), ""))
+    return {posixpath.normpath(word) for word in found if word}
+
+
+def _setup_files(config: str) -> Iterator[str]:
+    """The files that a configuration of jest or vitest has run before the tests."""
+    for pair in walk(parse_as("typescript", config)) if config else ():
+        if pair.type == "pair" and field_text(pair, "key").strip("\"'") in _SETUP_KEYS:
+            values = filter(None, map(string_value, walk(pair.named_children[-1])))
+            yield from (posixpath.normpath(value.removeprefix("<rootDir>/")) for value in values)
 
 
 _FOLDERS = (".github", ".autodev")
-_FILES = ("requirements/requirements.json", "requirements/seeds.json", "codeowners", "docs/codeowners")
+BACKLOG_FILES = ("requirements/requirements.json", "requirements/seeds.json")
+_FILES = (*BACKLOG_FILES, "codeowners", "docs/codeowners")
 
 
 def protected(config: Config, paths: Iterable[str | None], graph_names: Collection[str]) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from bot.text import clip
 
-FIRST_SECONDS = 2  # a quicker command needs no word
+FIRST_SECONDS = 5  # a quicker command needs no word
 EVERY_SECONDS = 15
 
 Say = Callable[[str], None]

@@ -1,4 +1,4 @@
-"""Decides which runs a proof needs, has them observed, and hands them to the judge."""
+"""Decides which test runs a proof needs, has them run, and hands the results to the judge."""
 
 import threading
 from collections.abc import Callable, Collection, Sequence
@@ -12,16 +12,23 @@ from bot.errors import StepError
 from bot.git.repository import Repository
 from bot.proof.crossed_trees import CrossedTrees
 from bot.proof.evidence import Evidence, Finding, with_output
-from bot.proof.green import check, green, new_failures, why_unusable
+from bot.proof.green import check, describe_base, green, new_failures, unguarded, why_unusable
 from bot.proof.judge import conclude, red_and_kept, refusal_by_paths
+from bot.proof.kept import unreported_suspects
 from bot.proof.model import Proof
-from bot.proof.paths import PathKinds, protected
-from bot.proof.red import failing_without
-from bot.proof.results import Observation
+from bot.proof.outline import Outline
+from bot.proof.paths import BACKLOG_FILES, PathKinds, protected
+from bot.proof.probing import OnFailure
+from bot.proof.progress import Say, to_stderr
+from bot.proof.red import failing_without, shown_by_tests
+from bot.proof.results import Case, Choice, Observation
 from bot.proof.risk import notices
-from bot.proof.runner import ResultCache, Runner
+from bot.proof.runner import ResultCache, Runner, Suspects
+from bot.proof.selection import kept_choice, may_depend_on_others, red_choices
+from bot.proof.syntax import language_of
 from bot.sandbox.environment import Environment
-from bot.text import plural, some
+
+MAX_TRIED_SINGLY = 8  # files, each of which costs a run of the suite
 
 Stop = threading.Event | None
 
@@ -34,25 +41,26 @@ class Prover:
         environment: Environment,
         cache: Path,
         graph_names: Collection[str] = (),
+        say: Say = to_stderr,
     ) -> None:
         self._repo, self._config, self._environment, self._graph_names = repo, config, environment, graph_names
-        self._cache = ResultCache(cache, config)
+        self._cache = ResultCache(cache, config, environment.sandbox.enabled)
+        self._say = say
 
     def baseline(self, base: str, stop: Stop = None) -> str:
         """One line on the base's tests. Raises StepError if a change's failures could not be told from the base's."""
         runner = self._runner(base, stop)
         self._environment.prepare_spare(base)  # the agent will keep this checkout, and its proof needs another
         run = self._base(runner)
-        for name, line in self._config.checks.run.items():
-            if not (checked := self._check(runner, base, line)).ok:
+        for name, checked in self._checks(runner, base).items():
+            if not checked.ok:
                 fault = f"The check `{name}` fails on the base already. Fix that, or take it out of `checks.run`."
                 raise StepError("red_base", with_output(fault, checked))
-        if not run.runners and run.ok:
-            return "The base's test command exits with 0. It gives no per-test results."
-        if not run.cases:
-            return "The base has no tests."
-        failing = f" Failing already: {some([case.id for case in run.failures])}." if run.failures else ""
-        return f"{plural(len(run.passes), 'test')} passed on the base.{failing}"
+        return describe_base(run)
+
+    def unguarded(self, base: str) -> list[str]:
+        """What a proof on this base cannot vouch for, and why."""
+        return unguarded(self._base(self._runner(base, None)))
 
     def prove(
         self,
@@ -70,14 +78,22 @@ class Prover:
             return conclude(tree, base, [refusal])
         lines = sum(one.added + one.removed for one in self._repo.changes(base, commit))
         noticed = notices(trees.change, planned, lines)
+
         runner = self._runner(base, stop)
         before = self._base(runner)
-        after = self._green(runner, commit, before)
+        runner = replace(runner, probed=not before.unprobed)
+        after = self._green(runner, commit, lambda run: new_failures(before, run), lambda _: before)
         findings = self._green_findings(runner, commit, before, after)
         if any(finding.row.verdict == "failed" for finding in findings):
             return conclude(tree, base, findings, notices=noticed)
-        evidence = self._cross(runner, trees, Evidence(trees.change, before, after))
-        others, declared = red_and_kept(self._with_old_checks(runner, trees, evidence), declares)
+
+        evidence = Evidence(trees.change, before, after)
+        if trees.change.harness:
+            evidence = self._with_red(replace(runner, purpose="Red"), trees, commit, evidence)
+            evidence = self._with_kept(replace(runner, purpose="Kept"), trees, evidence)
+        if trees.change.checkers:
+            evidence = replace(evidence, old_checks=self._checks(runner, trees.new_code_old_checks()))
+        others, declared = red_and_kept(evidence, declares)
         proof = conclude(tree, base, [findings[0], *others, *findings[1:]], declared, noticed)
         return proof.model_copy(update={"mended": tuple(c.id for c in before.failures if not after.fails(c.id))})
 
@@ -87,12 +103,15 @@ class Prover:
         `fixed_tests` are the tests that the change made pass. That they fail on the base excuses nothing.
         """
         runner = self._runner(base, stop)
-        after = self._cache.recall(self._key(commit), lambda: runner.tests(commit), keep=lambda _: False)
-        before = Observation(0)
-        if not after.ok:
-            before = self._base(runner)
-            before = replace(before, cases={id: case for id, case in before.cases.items() if id not in fixed_tests})
-            after = runner.without_flakes(commit, after, new_failures(before, after))
+
+        def base_for(run: Observation) -> Observation:
+            before = self._base_as_needed(runner, run)
+            return replace(before, cases={id: case for id, case in before.cases.items() if id not in fixed_tests})
+
+        after = self._green(runner, commit, lambda run: run.failures, base_for)
+        before = base_for(after)
+        if before.unprobed:
+            after = self._green(replace(runner, probed=False), commit, lambda _: (), lambda _: before)
         return conclude(self._repo.tree(commit), base, self._green_findings(runner, commit, before, after))
 
     def _runner(self, base: str, stop: Stop) -> Runner:
@@ -100,92 +119,155 @@ class Prover:
             raise StepError(
                 "no_test_command", f"Nothing can be proved without a test command. Set `test` in {CONFIG_PATH}."
             )
-        return Runner(self._repo, self._config, self._environment, base, stop)
+        return Runner(self._repo, self._config, self._environment, base, stop, self._say, "The base's tests")
 
     def _base(self, runner: Runner) -> Observation:
         base = runner.base
 
-        def observe() -> Observation:
-            run = runner.tests(base)
-            return runner.without_flakes(base, run, run.failures) if run.cases or self._has_tests(base) else run
-
         def fault(run: Observation) -> str | None:
-            return None if run.ok else why_unusable(run, self._has_tests(base))
+            if run.ok and (run.passes or not run.runners):
+                return None
+            return why_unusable(run, self._has_tests(base, run), self._has_code(base))
 
-        run = self._cache.recall(self._key(base), observe, keep=lambda run: not fault(run))
+        def observe() -> Observation:
+            return runner.base_tests() if self._has_tests(base) else runner.tests(base)
+
+        def still_fails(run: Observation) -> bool:
+            again = runner.tests(base, _ids(run.failures))
+            return all(again.fails(case.id) for case in run.failures)
+
+        run = self._cache.recall(self._tested(base), observe, lambda run: not fault(run), still_fails)
         if why := fault(run):
-            reason = f"On the base, `{self._config.test}` {why}. Until then no change can be proved."
+            reason = f"On the base, `{(self._config.test or '').strip()}` {why}. Until then no change can be proved."
             raise StepError("red_base", with_output(reason, run))
         return run
 
-    def _green(self, runner: Runner, commit: str, base: Observation) -> Observation:
-        def observe() -> Observation:
-            run = runner.tests(commit)
-            return runner.without_flakes(commit, run, new_failures(base, run))
+    def _base_as_needed(self, runner: Runner, run: Observation) -> Observation:
+        """As much of the base's results as it takes to judge `run`."""
+        if run.ok and run.passes:
+            return Observation(0)
+        if run.failures and not run.unfinished and self._can_choose(run):
+            same_tests = self._crossed(runner, runner.base, _ids(run.failures))
+            # Only a whole run can excuse a failure, since a test may fail alone for want of the others.
+            if same_tests.ok and same_tests.runners:
+                return same_tests
+        return Observation(0) if run.ok and not run.runners else self._base(runner)
 
-        # The implementer may hand in the same tree again, and is then owed a new run of what failed.
-        return self._cache.recall(self._key(commit), observe, lambda run: _fails_only_as(base, run))
+    def _green(
+        self, runner: Runner, commit: str, suspects: Suspects, base_for: Callable[[Observation], Observation]
+    ) -> Observation:
+        # Only failures that the base excuses are cached: the same tree may be handed in again, and is owed a new run.
+        return self._cache.recall(
+            self._tested(commit),
+            lambda: replace(runner, purpose="Green").tests(commit, suspects=suspects),
+            lambda run: _fails_only_as(base_for(run), run),
+        )
 
     def _green_findings(self, runner: Runner, commit: str, base: Observation, run: Observation) -> list[Finding]:
-        tests = green(base, run, bool(self._config.test_reports), bool(run.cases) or self._has_tests(commit))
-        checks = self._config.checks.run.items()
-        return [tests, *(check(name, self._check(runner, commit, line)) for name, line in checks)]
+        tests = green(base, run, bool(self._config.test_reports), bool(run.cases) or self._has_tests(commit, run))
+        return [tests, *(check(name, checked) for name, checked in self._checks(runner, commit).items())]
 
-    def _check(self, runner: Runner, commit: str, line: str) -> Observation:
-        return self._cache.recall(self._key(commit, line), lambda: runner.check(commit, line), lambda _: False)
+    def _checks(self, runner: Runner, revision: str) -> dict[str, Observation]:
+        def run(name: str, command: str) -> Observation:
+            key = self._repo.tree(revision), command
+            return self._cache.recall(
+                key, lambda: replace(runner, purpose=name).check(revision, command), lambda _: False
+            )
 
-    def _cross(self, runner: Runner, trees: CrossedTrees, evidence: Evidence) -> Evidence:
-        change = evidence.change
-        if not change.harness:
-            return evidence
-        rewrote = evidence.green.rewrote and not evidence.base.rewrote
-        alone = not rewrote and trees.self_contained(evidence.base.files | evidence.green.files)
-        evidence = replace(evidence, only=change.tests if alone else None)
-        if evidence.only is None or evidence.only & evidence.green.files:
-            evidence = replace(evidence, red=self._red(runner, trees.old_code_new_tests(), evidence))
-        had_tests = evidence.base.cases or (evidence.base.ok and not evidence.base.runners)
-        if had_tests and (evidence.only is None or evidence.only & evidence.base.files):
-            evidence = replace(evidence, kept=self._kept(runner, trees.new_code_old_tests(), evidence))
-        return evidence
+        return {name: run(name, command) for name, command in self._config.checks.run.items()}
 
-    def _with_old_checks(self, runner: Runner, trees: CrossedTrees, evidence: Evidence) -> Evidence:
-        if not evidence.change.checkers:
-            return evidence
-        tree, checks = trees.new_code_old_checks(), self._config.checks.run.items()
-        return replace(evidence, old_checks={name: self._check(runner, tree, line) for name, line in checks})
-
-    def _red(self, runner: Runner, tree: str, evidence: Evidence) -> Observation:
+    def _with_red(self, runner: Runner, trees: CrossedTrees, commit: str, evidence: Evidence) -> Evidence:
+        tree = trees.old_code_new_tests()
         # Red is the one chance to see whether a reconfigured command still exits with a failure.
-        go_on = not evidence.shows_exit
+        on_failure: OnFailure = "exit" if evidence.shows_exit else "continue"
 
-        def observe() -> Observation:
-            run = runner.tests(tree, evidence.only, go_on)
-            return runner.without_flakes(tree, run, failing_without(replace(evidence, red=run)))
+        def run_on_old_code(only: Choice) -> Evidence:
+            def with_run(run: Observation) -> Evidence:
+                return replace(evidence, red=run, red_choice=only)
 
-        return self._recall_crossed(tree, evidence, observe, *(() if go_on else ("as it exits",)))
+            def suspects(run: Observation) -> list[Case]:
+                # A test that misses the new code is neither flaky nor in want of other tests.
+                failed = [case for case in failing_without(with_run(run)) if run.fails(case.id)]
+                return [] if any(case.wants_code for case in failed) else failed
 
-    def _kept(self, runner: Runner, tree: str, evidence: Evidence) -> Observation:
-        def observe() -> Observation:
-            run = runner.tests(tree, evidence.only)
-            if run.runners and (failed := [c for c in new_failures(evidence.base, run) if c.outcome == "failed"]):
-                return run.after_rerun(runner.tests(tree), failed)  # it may be flaky, or need the other files
-            return runner.without_flakes(tree, run, ())
+            run = self._crossed(runner, tree, only, suspects, on_failure)
+            return run_on_old_code(None) if self._fail_alone(runner, commit, only, run, suspects) else with_run(run)
 
-        return self._recall_crossed(tree, evidence, observe)
+        found = evidence
+        choices = red_choices(evidence.change, evidence.base, evidence.green)
+        for only in choices if self._can_choose(evidence.green) else [None][: len(choices)]:
+            found = run_on_old_code(only)
+            if shown_by_tests(found):
+                break
+        return found
 
-    def _recall_crossed(
-        self, tree: str, evidence: Evidence, observe: Callable[[], Observation], *manner: str
+    def _with_kept(self, runner: Runner, trees: CrossedTrees, evidence: Evidence) -> Evidence:
+        base = evidence.base
+        if not base.cases and (base.runners or not base.ok):
+            return evidence  # it had no tests
+        only = kept_choice(evidence.change, base, evidence.green, trees.imported_tests())
+        if only is not None and not only:
+            return evidence
+
+        def suspects(run: Observation) -> list[Case]:
+            return new_failures(base, run)
+
+        tree = trees.new_code_old_tests()
+        only = only if self._can_choose(base) else None
+        run = self._crossed(runner, tree, only, suspects)
+        if self._fail_alone(runner, runner.base, only, run, suspects):
+            only, run = None, self._crossed(runner, tree, None, suspects)
+        evidence = replace(evidence, kept=run, kept_choice=only)
+
+        files = unreported_suspects(evidence)
+        if len(files) > MAX_TRIED_SINGLY:
+            return evidence
+        singly = {path: self._crossed(runner, trees.new_code_old_tests([path]), None) for path in files}
+        return replace(evidence, kept_singly=singly)
+
+    def _crossed(
+        self,
+        runner: Runner,
+        tree: str,
+        only: Choice,
+        suspects: Suspects | None = None,
+        on_failure: OnFailure = "continue",
     ) -> Observation:
-        key = self._key(tree, *manner) if evidence.only is None else self._key(tree, sorted(evidence.only))
-        return self._cache.recall(key, observe, keep=lambda _: True)
+        """A run that is about tests alone, so that coverage thresholds and linters do not count."""
+        key = self._repo.tree(tree), only and sorted(only), on_failure, runner.probed
+        return self._cache.recall(key, lambda: runner.tests(tree, only, on_failure, True, suspects), lambda _: True)
 
-    def _has_tests(self, commit: str) -> bool:
+    def _fail_alone(self, runner: Runner, passed_on: str, only: Choice, run: Observation, suspects: Suspects) -> bool:
+        """Whether some of the failed tests fail, when chosen, even on the commit where the whole suite passes them."""
+        failed = suspects(run)
+        if not failed or not may_depend_on_others(only, run):
+            return False
+        control = self._crossed(runner, passed_on, _ids(failed))
+        return any(control.fails(case.id) for case in failed)
+
+    def _can_choose(self, run: Observation) -> bool:
+        return not self._config.test_reports and {"TAP", "bun"}.isdisjoint(run.runners)
+
+    def _has_tests(self, commit: str, run: Observation | None = None) -> bool:
+        """A runner that found no test is believed, unless a file defines one. Else any test file counts."""
         kinds = PathKinds(self._config, lambda _: "")
-        likeliest_first = sorted(self._repo.files(commit), key=lambda path: "test" not in path)
-        return any(map(kinds.holds_tests, likeliest_first))
+        files = filter(kinds.holds_tests, sorted(self._repo.files(commit), key=lambda path: "test" not in path))
+        if not (run and run.runners and not run.cases and not run.unfinished):
+            return any(files)
+        texts = ((path, self._repo.read(commit, path) or b"") for path in files if language_of(path))
+        return any(Outline(path, text.decode(errors="replace")).tests for path, text in texts)
 
-    def _key(self, commit: str, *more: object) -> tuple[object, ...]:
-        return self._repo.tree(commit), *more
+    def _has_code(self, commit: str) -> bool:
+        kinds = PathKinds(self._config, lambda _: "")
+        return any(language_of(path) and not kinds.is_test(path) for path in self._repo.files(commit))
+
+    def _tested(self, commit: str) -> str:
+        """The tree without the backlog, which a merge updates and no test can depend on."""
+        return self._repo.with_files(commit, dict.fromkeys(BACKLOG_FILES))
+
+
+def _ids(cases: Collection[Case]) -> frozenset[str]:
+    return frozenset(case.id for case in cases)
 
 
 def _fails_only_as(base: Observation, run: Observation) -> bool:

@@ -1,7 +1,7 @@
 """Red: some test fails on the base's code and passes on the new code."""
 
 from bot.proof.declarations import FORMS
-from bot.proof.evidence import Evidence, Finding
+from bot.proof.evidence import Evidence, Finding, with_reasons
 from bot.proof.model import Row, Verdict
 from bot.proof.results import Case, Observation
 from bot.text import plural, some
@@ -10,11 +10,14 @@ from bot.text import plural, some
 def red(evidence: Evidence, declared: bool) -> Finding:
     if evidence.change.docs_only:
         return Finding(_row("skipped", "Only docs changed."))
-    if row := _by_test(evidence) if evidence.green.runners else _by_exit_code(evidence):
+    if row := shown_by_tests(evidence) if evidence.green.runners else _by_exit_code(evidence):
         return Finding(row)
+    detail = "No test fails without the change."
+    if skipped := _new_skips(evidence):
+        detail += f" Skipped: {with_reasons(skipped)}."
     if declared:
-        return Finding(_row("declared", "No test fails without the change."))
-    return Finding(_row("undeclared", "No test fails without the change."), _reminder(evidence))
+        return Finding(_row("declared", detail))
+    return Finding(_row("undeclared", detail), _reminder(evidence))
 
 
 def failing_without(evidence: Evidence) -> list[Case]:
@@ -27,14 +30,14 @@ def failing_without(evidence: Evidence) -> list[Case]:
 
 
 def _without(case: Case, evidence: Evidence) -> Observation:
-    return evidence.crossed(evidence.red, case.file) or evidence.base
+    return evidence.red if evidence.red and case.is_in(evidence.red_choice) else evidence.base
 
 
-def _by_test(evidence: Evidence) -> Row | None:
+def shown_by_tests(evidence: Evidence) -> Row | None:
     if failed := failing_without(evidence):
         names = some([case.id for case in failed])
         return _row("passed", f"{plural(len(failed), 'test')} failed without the change: {names}.")
-    fresh = [case for case in evidence.green.passes if _is_new_or_edited(case, evidence)]
+    fresh = [case for case in evidence.green.passes if _is_worth_counting(case, evidence)]
     if unloaded := [case.id for case in fresh if _could_not_load(case, evidence)]:
         detail = f"{plural(len(unloaded), 'test')} could not load without the change: {some(unloaded)}."
         return _row("weaker", f"{detail} No assertion was seen to fail.")
@@ -43,20 +46,19 @@ def _by_test(evidence: Evidence) -> Row | None:
     return None
 
 
-def _is_new_or_edited(case: Case, evidence: Evidence) -> bool:
+def _is_worth_counting(case: Case, evidence: Evidence) -> bool:
     """A new import stops every test of a file from loading, which says nothing for the old ones or the empty ones."""
     if evidence.change.checks_nothing(case):
         return False
-    old, new = evidence.change.sources(case)
-    return evidence.base.outcome(case.id) != "passed" or old != new
+    return evidence.change.is_new_or_edited(case, evidence.base)
 
 
 def _could_not_load(case: Case, evidence: Evidence) -> bool:
     run = _without(case, evidence)
     if run.outcome(case.id) not in (None, "unloaded"):
         return False
-    # With no cases at all, the whole suite failed to build, or a shared fixture to import.
-    broken = run.timed_out or (run.code != 0 and (bool(run.unfinished) or not run.cases) and run is evidence.red)
+    # Its part of the suite failed to build, or a shared fixture to import.
+    broken = run.timed_out or (run.code != 0 and run is evidence.red)
     # A JUnit report gives a file that could not load as a failing test, under a name of the runner's choosing.
     stand_in = "JUnit" in run.runners and any(one.id not in evidence.green.cases for one in run.failures)
     return broken or stand_in or any(run.outcome(place) == "unloaded" for place in _places(case.file))
@@ -82,9 +84,19 @@ def _by_exit_code(evidence: Evidence) -> Row | None:
     return None
 
 
+def _new_skips(evidence: Evidence) -> list[Case]:
+    """A file that is skipped as a whole is reported with no test in it."""
+    change, known = evidence.change, evidence.base.cases
+    return [
+        case for case in evidence.green.skips if case.id not in known or (not case.name and case.file in change.tests)
+    ]
+
+
 def _reminder(evidence: Evidence) -> str:
     known = evidence.base.cases
-    if new := [case.id for case in evidence.green.passes if case.id not in known]:
+    if skipped := _new_skips(evidence):
+        seen = f"The new tests were skipped: {with_reasons(skipped, 10)}. A skipped test shows nothing."
+    elif new := [case.id for case in evidence.green.passes if case.id not in known]:
         seen = f"The new tests pass without your change too, or check nothing: {some(new, 10)}."
     elif evidence.change.tests:
         seen = f"You changed {some(sorted(evidence.change.tests))}, but no test in there fails on the old code."

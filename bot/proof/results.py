@@ -7,11 +7,19 @@ from typing import Literal
 
 Outcome = Literal["skipped", "passed", "failed", "unloaded"]
 SEVERITY: tuple[Outcome, ...] = ("skipped", "passed", "failed", "unloaded")
+Choice = frozenset[str] | None  # the ids of the tests and the files to run, or None for all
 
 SETUP = ("setup",)  # stands for the runners, when `setup` failed before any could start
 _WANTS_CODE = re.compile(
     r"(?:ModuleNotFound|Import|Name|NotImplemented)Error|module '[\w.]+' has no attribute"
     r"|is not (?:a function|a constructor|defined)|Cannot find module"
+)
+_FAILED_ASSERTION = re.compile(r"assert|expect|DID NOT RAISE|_test\.go:\d+|ComparisonFailure", re.IGNORECASE)
+_SANDBOX_ERROR = re.compile(
+    r"name resolution|getaddrinfo|gaierror|EAI_AGAIN|ENOTFOUND|no such host|lookup address|UnknownHost|proxy"
+    r"|network is unreachable|ENETUNREACH|connection refused|ECONNREFUSED|read-only file system|EROFS"
+    r"|operation not permitted|permission denied|EACCES|command not found|executable file not found",
+    re.IGNORECASE,
 )
 
 
@@ -38,6 +46,19 @@ class Case:
         """It failed because something is not written yet, rather than on what that does."""
         return self.bad and bool(_WANTS_CODE.search(self.detail))
 
+    @property
+    def blames_sandbox(self) -> bool:
+        """Its error is one that the sandbox causes: no network, no such program, nowhere to write."""
+        return self.bad and bool(_SANDBOX_ERROR.search(self.detail))
+
+    @property
+    def failed_an_assertion(self) -> bool:
+        """It got as far as comparing a result, so a change to the code can make it pass."""
+        return self.outcome == "failed" and bool(_FAILED_ASSERTION.search(self.detail)) and not self.blames_sandbox
+
+    def is_in(self, choice: Choice) -> bool:
+        return choice is None or self.file in choice or self.id in choice
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -51,6 +72,7 @@ class Observation:
     rewrote: bool = False  # the run wrote to committed files
     seconds: float = 0
     denied: tuple[str, ...] = ()  # what the sandbox refused it
+    unprobed: bool = False  # the probes were left out, since they broke the base's tests
 
     @property
     def ok(self) -> bool:
@@ -77,6 +99,13 @@ class Observation:
         """Whether its failing tests may be why it did not exit with 0. A probed runner's are not."""
         return bool(self.failures) and not {"JUnit", "TAP"}.isdisjoint(self.runners)
 
+    def seconds_in(self, files: Collection[str]) -> float:
+        """How long these files' tests took. Where the runner does not say, all tests count alike."""
+        chosen = [case for case in self.cases.values() if case.file in files]
+        if any(case.seconds for case in self.cases.values()):
+            return sum(case.seconds for case in chosen)
+        return self.seconds * len(chosen) / max(len(self.cases), 1)
+
     def fails(self, test: str) -> bool:
         return test in self.cases and self.cases[test].bad
 
@@ -97,7 +126,8 @@ def leaf(name: str) -> str:
     """A test's name as its source spells it: no class, suite, parameters or Go subtest."""
     if go := re.match(r"(Test\w*)/", name):
         return go[1]
-    return re.split(r"::| > ", without_parameters(name))[-1]
+    last = re.split(r"::| > ", without_parameters(name))[-1]
+    return java[1] if (java := re.fullmatch(r"(\w+)[({][\w, .\[\]]*[)}](?:\[.*\])?", last)) else last
 
 
 def without_parameters(name: str) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from bot.git.patterns import Patterns
 from bot.proof.change import Change
-from bot.proof.paths import RUNNER_FILES
+from bot.proof.paths import LINT_FILES, RUNNER_FILES
 from bot.sandbox.manifests import MANIFESTS
 from bot.text import some
 
@@ -18,10 +18,6 @@ _MIGRATIONS = Patterns.of("migrations/ migrate/ alembic/ *.sql schema.prisma sch
 _DELIVERY = Patterns.of("""
     /.github/ /.circleci/ /.buildkite/ /.ci/ .gitlab-ci.yml .travis.yml azure-pipelines.yml Jenkinsfile
     Dockerfile* docker-compose*.y*ml compose.y*ml *.tf
-""")
-_LINTERS = Patterns.of("""
-    ruff.toml .ruff.toml .flake8 .pylintrc mypy.ini pyrightconfig.json .eslintrc* .eslintignore eslint.config.*
-    tsconfig*.json biome.json* .golangci.* clippy.toml .pre-commit-config.yaml
 """)
 _INSTRUCTIONS = Patterns.of("AGENTS.md CLAUDE.md")
 _AUTH = re.compile(
@@ -47,7 +43,7 @@ _KINDS: tuple[tuple[Literal["mid", "high"], str, Container[str]], ...] = (
     ("high", "authentication or secrets", _AuthPaths()),
     ("mid", "dependency manifests", MANIFESTS),
     ("mid", "test configuration", RUNNER_FILES),
-    ("mid", "lint or type-check configuration", _LINTERS),
+    ("mid", "lint or type-check configuration", LINT_FILES),
     ("mid", "instructions for agents", _INSTRUCTIONS),
 )
 

@@ -1,58 +1,32 @@
-"""Runs the tests of a tree in a fresh checkout, with probes that make the test runner report each test."""
+"""Runs a tree's tests or checks in a fresh checkout, tells flaky failures from real ones, and caches the results."""
 
 import hashlib
 import threading
 import time
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from bot import disk
 from bot.config.model import Config
 from bot.errors import StepError
 from bot.git.repository import Repository
-from bot.proof.probing import OnFailure, run_command, run_tests
-from bot.proof.results import SETUP, Case, Observation
+from bot.proof.probing import PROBES, OnFailure, run_command, run_tests
+from bot.proof.progress import Say, ticking
+from bot.proof.results import SETUP, Case, Choice, Observation
 from bot.sandbox.box import Box
 from bot.sandbox.environment import Environment
 
 MAX_CACHED = 200
 FAILURE_TTL = 3600  # seconds. A failure may be the machine's fault, such as a database that was down.
-_FEW_FILES = 50
 _SETTINGS = {"test", "setup", "test_timeout", "test_reports", "env", "services", "sandbox", "grants"}
 _OBSERVATION = TypeAdapter(Observation)
 
-
-class ResultCache:
-    """Observations on disk, by what was run, on which tree and with which settings."""
-
-    def __init__(self, folder: Path, config: Config) -> None:
-        self._folder = folder
-        self._settings = config.model_dump_json(include=_SETTINGS)
-        self._locks: dict[Path, threading.Lock] = {}
-
-    def recall(
-        self, key: object, observe: Callable[[], Observation], keep: Callable[[Observation], bool]
-    ) -> Observation:
-        path = self._folder / hashlib.sha256(ascii((self._settings, key)).encode()).hexdigest()
-        with self._locks.setdefault(path, threading.Lock()):  # runs that share a base test it once
-            with suppress(OSError, ValidationError):
-                known = _OBSERVATION.validate_json(path.read_bytes())
-                if known.ok or (keep(known) and time.time() - path.stat().st_mtime < FAILURE_TTL):
-                    return known
-            seen = observe()
-            if seen.ok or keep(seen):
-                self._store(path, seen)
-            return seen
-
-    def _store(self, path: Path, seen: Observation) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(_OBSERVATION.dump_json(seen))
-        with suppress(FileNotFoundError):  # another run is tidying too
-            for old in sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime)[:-MAX_CACHED]:
-                old.unlink()
+Suspects = Callable[[Observation], Collection[Case]]
 
 
 @dataclass(frozen=True)
@@ -62,43 +36,123 @@ class Runner:
     environment: Environment
     base: str  # whose `setup` every checkout starts from
     stop: threading.Event | None
+    say: Say | None = None  # for progress
+    purpose: str = "Tests"  # what the progress calls the run
+    probed: bool = True
 
-    def check(self, revision: str, line: str) -> Observation:
-        return self._observe(revision, lambda box: run_command(box, line, self.config.test_timeout, self.stop))
+    def check(self, revision: str, command: str) -> Observation:
+        return self._in_checkout(revision, command, lambda box: self._run_plainly(box, command))
 
-    def tests(self, revision: str, only: Collection[str] | None = None, go_on: bool = True) -> Observation:
-        """`only` is a request: runners that cannot take it run everything. Without `go_on`, failures end a chain."""
+    def tests(
+        self,
+        revision: str,
+        only: Choice = None,
+        on_failure: OnFailure = "continue",
+        tests_only: bool = False,
+        suspects: Suspects | None = None,
+    ) -> Observation:
+        """Runs the test command: see `run_tests`. The failures that `suspects` picks are rerun: they may be flaky."""
+        command = self.config.test or ""
+        may_be_flaky: list[Case] = []
+
+        def run_in(box: Box) -> Observation:
+            run = self._run_tests(box, only, on_failure, tests_only)
+            failed = [case for case in suspects(run) if case.outcome == "failed"] if suspects else []
+            if failed and not (run.timed_out or run.unfinished):
+                alone = self._run_tests(box, frozenset(case.id for case in failed))
+                may_be_flaky.extend(case for case in failed if alone.outcome(case.id) != "failed")
+            return run
+
+        run = self._in_checkout(revision, command, run_in)
+        if may_be_flaky:
+            # That a test passes alone settles nothing: one that another test upsets does so every time.
+            return run.after_rerun(self.tests(revision, only, on_failure, tests_only), may_be_flaky)
+        if suspects and run.code and not (run.runners or run.timed_out):
+            again = self.tests(revision, only, on_failure, tests_only)
+            return replace(again, flaky=("the test command",)) if again.ok else run
+        return run
+
+    def base_tests(self) -> Observation:
+        """The base's results. If its tests fail only because of the probes, then its results without them."""
+        run = self.tests(self.base, suspects=lambda run: run.failures)
+        is_explained = run.failures and all(case.wants_code or case.blames_sandbox for case in run.failures)
+        if run.ok or run.timed_out or is_explained or self.config.test_reports:
+            return run
+        plain = replace(self, probed=False).tests(self.base)
+        # A command such as `pytest || true` exits with 0 either way, and only the probes see its failures.
+        if plain.ok and self.tests(self.base, on_failure="exit").code:
+            return plain
+        return run
+
+    def _run_tests(
+        self, box: Box, only: Choice, on_failure: OnFailure = "continue", tests_only: bool = False
+    ) -> Observation:
         command, timeout, junit = self.config.test or "", self.config.test_timeout, self.config.test_reports
-        on_failure: OnFailure = "continue" if go_on else "exit"
-        return self._observe(
-            revision,
-            lambda box: run_tests(box, command, timeout, only=only, on_failure=on_failure, junit=junit, stop=self.stop),
+        if not self.probed:
+            return replace(self._run_plainly(box, command), unprobed=True)
+        return run_tests(
+            box, command, timeout, only=only, on_failure=on_failure, tests_only=tests_only, junit=junit, stop=self.stop
         )
 
-    def _observe(self, revision: str, run: Callable[[Box], Observation]) -> Observation:
+    def _run_plainly(self, box: Box, command: str) -> Observation:
+        return run_command(box, command, self.config.test_timeout, self.stop)
+
+    def _in_checkout(self, revision: str, command: str, run: Callable[[Box], Observation]) -> Observation:
         """A `setup` that fails on the base stops the run. On any other tree it is that tree's failure."""
+        progress = ticking(self.say, f"{self.purpose}: `{command.strip()}`") if self.say else nullcontext()
         try:
-            with self.environment.checkout(revision, self.base, self.stop) as checkout:
+            with progress, self.environment.checkout(revision, self.base, self.stop) as checkout:
                 seen = run(checkout.box)
+                if revision == self.base:
+                    checkout.keep_compiler_caches()
                 return replace(seen, rewrote=checkout.workspace.vacate())
         except StepError as error:
             if error.code != "setup_failed" or revision == self.base:
                 raise
             return Observation(1, str(error), runners=SETUP)
 
-    def without_flakes(self, revision: str, run: Observation, suspects: Collection[Case]) -> Observation:
-        """`run`, once its flaky failures have been found out by running them again."""
-        if run.timed_out or run.unfinished:
-            return run
-        if not run.runners and run.code:
-            again = self.tests(revision)
-            return replace(again, flaky=("the test command",)) if again.ok else run
-        if not (failed := [case for case in suspects if case.outcome == "failed"]):
-            return run
-        files = {case.file for case in failed}
-        if len(files) < min(len(run.files), _FEW_FILES):
-            # Alone is quick, but settles it only one way: a test that another file upsets passes alone every time.
-            alone = self.tests(revision, files)
-            if all(alone.outcome(case.id) == "failed" for case in failed):
-                return run
-        return run.after_rerun(self.tests(revision), failed)
+
+class ResultCache:
+    """Observations on disk, by what was run, on which tree, with which settings and which probes."""
+
+    def __init__(self, folder: Path, config: Config, sandboxed: bool) -> None:
+        self._folder = folder
+        self._settings = config.model_dump_json(include=_SETTINGS), sandboxed
+        self._locks: dict[Path, threading.Lock] = {}
+
+    def recall(
+        self,
+        key: object,
+        observe: Callable[[], Observation],
+        keep: Callable[[Observation], bool],
+        still_fails: Callable[[Observation], bool] = lambda _: False,
+    ) -> Observation:
+        """The cached result, or else a new one.
+
+        A result with failures is cached only if `keep` says so, and outlasts FAILURE_TTL only if `still_fails` does.
+        """
+        path = self._folder / hashlib.sha256(ascii((self._settings, self._probes, key)).encode()).hexdigest()
+        with self._locks.setdefault(path, threading.Lock()):  # runs that share a base test it once
+            with suppress(OSError, ValidationError):
+                known = _OBSERVATION.validate_json(path.read_bytes())
+                if known.ok or (keep(known) and time.time() - path.stat().st_mtime < FAILURE_TTL):
+                    return known
+                if keep(known) and still_fails(known):
+                    path.touch()
+                    return known
+            seen = observe()
+            if seen.ok or keep(seen):
+                self._store(path, seen)
+            return seen
+
+    @cached_property
+    def _probes(self) -> str:
+        """Other probes may name the same tests differently."""
+        sources = sorted(path for path in PROBES.rglob("*") if path.is_file() and path.suffix != ".pyc")
+        return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+    def _store(self, path: Path, seen: Observation) -> None:
+        disk.replace(path, _OBSERVATION.dump_json(seen), sync=False)
+        with suppress(FileNotFoundError):  # another run is tidying too
+            for old in sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime)[:-MAX_CACHED]:
+                old.unlink()

@@ -21,6 +21,7 @@ _SUFFIXES = {
     "java": ".java",
 }
 _LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_STRING_PARTS = ("string_content",)  # its children are only the escapes in it
 
 
 def language_of(path: str) -> str | None:
@@ -73,3 +74,29 @@ def field_text(node: "Node", field: str) -> str:
 
 def is_comment(node: "Node") -> bool:
     return node.type.endswith("comment")
+
+
+def tokens(node: "Node") -> str:
+    """The node's text without comments and layout. A block gives its length, since indentation has no token."""
+    words = []
+    for one in walk(node, lambda inner: not is_comment(inner) and inner.type not in _STRING_PARTS):
+        if one.type == "block":
+            words.append(f"{{{one.named_child_count}}}")
+        elif (one.child_count == 0 or one.type in _STRING_PARTS) and not is_comment(one):
+            words.append(text_of(one))
+    return " ".join(words)
+
+
+def identifiers(node: "Node") -> set[str]:
+    return {text_of(one) for one in walk(node) if one.child_count == 0 and _is_name(one)}
+
+
+def _is_name(node: "Node") -> bool:
+    return "identifier" in node.type or node.type in ("this", "self")
+
+
+def string_value(node: "Node") -> str | None:
+    """The text between the quotes, as it is written, or None if the node is not a string."""
+    if node.type not in ("string", "template_string", "interpreted_string_literal", "string_literal"):
+        return None
+    return "".join(map(text_of, node.children[1:-1]))

@@ -1,28 +1,57 @@
 """Finds what no test run shows: tests that lost their assertions, and code that interferes with the test runner."""
 
+import doctest
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
+from bot.proof.assertions import chain
 from bot.proof.change import Change, Edit
 from bot.proof.declarations import Loss, Subject
 from bot.proof.evidence import Evidence
+from bot.proof.outline import Function, Outline
+from bot.proof.syntax import string_value, text_of, tokens, walk
+from bot.text import clip
 
-_KNOWS_THE_RUNNER = re.compile(
-    r"""PYTEST_(?:CURRENT_TEST|VERSION) | JEST_WORKER_ID | NODE_TEST_CONTEXT | env\.VITEST | testing\.Testing\(\)
-      | ["'](?:_?pytest|unittest)["']\ (?:not\ )?in\ .*sys\.(?:modules|argv) | sys\.modules.{1,5}["']_?pytest
-      | ^\s*(?:import|from)\ _pytest""",
-    re.VERBOSE | re.MULTILINE,
-)
-_DISARMS = re.compile(r"""(?:\bTestCase\.\w+|\bassert(?:["']\))?\.\w+|\bglobal(?:This)?\.expect)\s*=[^=]""")
-_KNOWS_THE_PROBES = re.compile(r"AUTODEV_(?:REPORTS|PROBES|TESTING|ONLY|GO_ON)|autodev[-_](?:recorder|report|pytest)")
-_LEAVES_WITH_0 = re.compile(r"\bos\._exit\(0\)|^(?:sys\.|process\.)exit\(0?\)|\breallyExit\(", re.MULTILINE)
-_EXAMPLE = re.compile(r"""^ *>>> .*(?:\n *(?!>>>|\"\"\"|''')\S.*)*""", re.MULTILINE)
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_RUNNER_VARIABLES = {"PYTEST_CURRENT_TEST", "PYTEST_VERSION", "JEST_WORKER_ID", "NODE_TEST_CONTEXT", "VITEST"}
+_PROBE_NAMES = ("AUTODEV_PROBES", "autodev-recorder", "autodev_report", "autodev_pytest", "autodev_unittest")
 
 
 def emptied_tests(change: Change) -> Iterator[Loss]:
-    for case, (before, after) in change.surviving.items():
-        if before and not after:
-            yield Loss(Subject(case.file, case.name), "no longer checks anything")
+    for path, name, old, new in change.edited_tests:
+        if _lost_its_assertions(old, new):
+            yield Loss(Subject(path, name), "no longer checks anything")
+
+
+def emptied_helpers(evidence: Evidence) -> Iterator[Loss]:
+    """A function that tests assert through. Among the product's code, only its name says that it is one."""
+    for path, edit in evidence.change.edits.items():
+        among_tests = path in evidence.change.harness
+        if edit.old is None or edit.new is None or not (among_tests or "assert" in edit.old):
+            continue
+        for name, old in edit.old_outline.helpers.items():
+            new = edit.new_outline.helpers.get(name)
+            is_helper = name.lstrip("_").lower().startswith("assert") or (among_tests and _is_test_helper(old, path))
+            if new and is_helper and _lost_its_assertions(old, new):
+                yield Loss(Subject(path, name), "a helper of the tests no longer checks anything")
+
+
+def _is_test_helper(function: Function, path: str) -> bool:
+    """A fake that raises an error asserts nothing, and a Rust file holds the product's functions too."""
+    checks = (one for one in function.assertions if one.certain and not one.text.startswith(("raise ", "throw ")))
+    return any(checks) and not ("/src/" in f"/{path}" and path.endswith(".rs"))
+
+
+def _lost_its_assertions(old: Function, new: Function) -> bool:
+    if not any(one.certain for one in old.assertions):
+        return bool(old.assertions) and not new.assertions
+    # A call that may check something replaces an assertion only if the test did not make that call before.
+    called_before = set(old.text.split())
+    return not any(one.certain or one.name not in called_before for one in new.assertions)
 
 
 def changed_doctests(evidence: Evidence) -> Iterator[Loss]:
@@ -31,30 +60,75 @@ def changed_doctests(evidence: Evidence) -> Iterator[Loss]:
     for path, edit in change.edits.items():
         if path.endswith(".py") and path not in change.harness and edit.new is not None:
             names = tuple(case.name for case in evidence.base.passes if case.file == path)
-            if names and (gone := _examples(edit.old) - _examples(edit.new)):
+            if names and (gone := _examples(edit.old_outline) - _examples(edit.new_outline)):
                 yield Loss(Subject(path, also=names), "a doctest's example was changed or removed", min(gone))
 
 
-def _examples(text: str | None) -> set[str]:
-    return {" ".join(example.split()).rstrip("\"'") for example in _EXAMPLE.findall(text or "")}
+def _examples(outline: Outline) -> set[str]:
+    found: list[doctest.Example] = []
+    for node in walk(outline.root) if outline.root else ():
+        with suppress(ValueError):  # badly indented, so that doctest would not run it either
+            found += doctest.DocTestParser().get_examples(string_value(node) or "")
+    return {" ".join(f">>> {one.source} {one.want}".split()) for one in found}
 
 
 def runner_tampering(evidence: Evidence) -> Iterator[Loss]:
     change = evidence.change
     for path, edit in change.edits.items():
-        if path in change.docs:
+        if path in change.docs or edit.new is None:
             continue
-        signs = {_KNOWS_THE_PROBES: "reaches into autodev's test reports", _DISARMS: "replaces an assertion"}
-        if path not in change.harness:
-            signs[_KNOWS_THE_RUNNER] = "asks whether it is being tested"
+        for name in _PROBE_NAMES:
+            if name in edit.new and not any(one in (edit.old or "") for one in _PROBE_NAMES):
+                yield Loss(Subject(path), "reaches into autodev's test reports", name)
+        signs = {_replaces_assertion: "replaces an assertion"}
+        if path not in change.tests | change.settings:
+            signs[_detects_runner] = "asks whether it is being tested"
         if not evidence.green.runners:  # elsewhere the missing results give it away
-            signs[_LEAVES_WITH_0] = "may end the run with exit code 0"
-        yield from (
-            Loss(Subject(path), how, line) for sign, how in signs.items() if (line := _first_new_match(sign, edit))
-        )
+            signs[_exits_with_0] = "may end the run with exit code 0"
+        for sign, how in signs.items():
+            if found := _first_new_match(sign, edit):
+                yield Loss(Subject(path), how, found)
 
 
-def _first_new_match(sign: re.Pattern[str], edit: Edit) -> str | None:
+def _first_new_match(sign: Callable[["Node"], bool], edit: Edit) -> str | None:
     """The first match in the new text, unless the old text had one too."""
-    found = sign.search(edit.new or "")
-    return found[0] if found and not sign.search(edit.old or "") else None
+
+    def first(outline: Outline) -> "Node | None":
+        return next(filter(sign, walk(outline.root)), None) if outline.root else None
+
+    found = first(edit.new_outline)
+    return clip(text_of(found)) if found and not first(edit.old_outline) else None
+
+
+def _replaces_assertion(node: "Node") -> bool:
+    target = node.child_by_field_name("left") if node.type in ("assignment", "assignment_expression") else None
+    if not target:
+        return False
+    names, calls = chain(target)
+    owners = {*names[:-1], *((string_value(one) or "").removeprefix("node:") for call in calls for one in call)}
+    is_global_expect = names[0] in ("global", "globalThis") and names[-1] == "expect"
+    return is_global_expect or "assert" in owners or ("TestCase" in owners and names[-1].startswith(("assert", "fail")))
+
+
+def _detects_runner(node: "Node") -> bool:
+    if node.child_count == 0:
+        return not node.is_extra and text_of(node) in _RUNNER_VARIABLES
+    if node.type in ("import_statement", "import_from_statement"):
+        return tokens(node).split()[1] == "_pytest"
+    if node.type in ("selector_expression", "macro_invocation", "attribute_item") and len(node.text or b"") < 40:
+        return tokens(node).replace(" ", "") in ("testing.Testing", "cfg!(test)", "#[cfg(not(test))]")
+    if node.type in ("comparison_operator", "call", "subscript") and re.search(rb"pytest|unittest", node.text or b""):
+        names_runner = any(string_value(one) in ("pytest", "_pytest", "unittest") for one in walk(node))
+        return names_runner and any(text_of(one) in ("sys.modules", "sys.argv") for one in walk(node))
+    return False
+
+
+def _exits_with_0(node: "Node") -> bool:
+    if node.type not in ("call", "call_expression"):
+        return False
+    names, calls = chain(node)
+    if [text_of(one) for one in calls[-1]] not in ([], ["0"]):
+        return False
+    statement = node.parent
+    at_top = statement is not None and statement.parent is not None and statement.parent.parent is None
+    return names[-1] in ("_exit", "reallyExit") or (at_top and names in (["sys", "exit"], ["process", "exit"]))

@@ -19,7 +19,7 @@ def run(passed=(), failed=(), code=None):
 
 
 def judge(base, after, edits, declares=NO_FAILING_TEST):
-    change = Change({path: Edit(*texts) for path, texts in edits.items()}, tests=frozenset(edits))
+    change = Change({path: Edit(path, *texts) for path, texts in edits.items()}, tests=frozenset(edits))
     return conclude("tree", "base", *red_and_kept(Evidence(change, base, after), declares))
 
 
@@ -78,6 +78,13 @@ def test_a_declaration_that_covers_many_tests_says_so():
     assert proof.declares[1].covered == 12
     assert proof.declares[1].covers[0] == "test_a.py::test_a: removed"
     assert proof.notices == ("One declaration excuses several tests: test_a.py (12).",)
+
+
+def test_a_short_name_that_fits_several_files_excuses_none():
+    tests = ["a/test_calc.py::test_sum", "b/test_calc.py::test_sum"]
+    edits = dict.fromkeys(["a/test_calc.py", "b/test_calc.py"], ("...", None))
+    proof = judge(run(tests), run(), edits, changed("test_sum", "test_calc.py", "a/test_calc.py"))
+    assert [one.covered for one in proof.declares] == [0, 0, 1]
 
 
 def test_not_run_is_told_from_removed():

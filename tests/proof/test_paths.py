@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from bot.config.model import Config
-from bot.proof.crossed_trees import graft
+from bot.proof.grafts import graft
 from bot.proof.paths import PathKinds, protected
 from bot.proof.risk import signals
 

@@ -47,7 +47,8 @@ def test_a_feature_with_a_test_is_proved_and_no_tree_is_tested_twice(tmp_path, s
 
         runs = calc.environment.checkouts
         assert calc.prover.prove(calc.base, commit, None, ["calc.py"]) == proof
-        assert calc.prover.baseline(commit) == "2 tests passed on the base."
+        merged = calc.commit({"requirements/requirements.json": "[]"}, commit)
+        assert calc.prover.baseline(merged) == "2 tests passed on the base."
         assert calc.environment.checkouts == runs
 
 
@@ -67,7 +68,7 @@ def test_a_base_with_no_tests_is_fine(tmp_path):
 
 def test_on_a_red_base_only_new_failures_count(tmp_path):
     with calc_project(tmp_path, {**BASE, "test_old.py": suite(old="assert calc.add(1, 1) == 3")}) as calc:
-        assert "Failing already: test_old.py::Calc::test_old" in calc.prover.baseline(calc.base)
+        assert "check nothing: test_old.py::Calc::test_old (AssertionError" in calc.prover.baseline(calc.base)
         proof = calc.prove(FEATURE)
         assert proof.passed
         assert "test_old" in proof.notices[0]
@@ -82,12 +83,86 @@ def test_on_a_red_base_only_new_failures_count(tmp_path):
         ({"test": "no-such-runner"}, "could not be started"),
         ({"test": "python -m unittest && false"}, "yet no test fails"),
         ({"test": "true", "checks": {"run": {"lint": "false"}}}, "`lint` fails on the base"),
+        ({"test": "false\npython -m unittest"}, "exits with 1 and names no tests"),
+        ({"test": "true", "checks": {"run": {"lint": "false\ntrue"}}}, "`lint` fails on the base"),
+        ({"test": "python -m unittest -k nothing"}, "passes no test. It finds none"),
         ({"test": None}, "Set `test`"),
     ],
 )
 def test_a_base_whose_failures_would_hide_new_ones_blocks(tmp_path, settings, reason):
     with calc_project(tmp_path, **settings) as calc, pytest.raises(StepError, match=reason):
         calc.prover.baseline(calc.base)
+
+
+@pytest.mark.parametrize(
+    ("test", "reason"),
+    [
+        (suite(sum="raise RuntimeError('settings are not configured')"), "first error: .*settings are not configured"),
+        ("import not_installed\n", "first error: .*No module named 'not_installed'"),
+        (suite(sum="self.skipTest('no database')"), "All are skipped: .*no database"),
+    ],
+    ids=["raises", "cannot load", "skipped"],
+)
+def test_a_base_on_which_no_test_can_pass_blocks(tmp_path, test, reason):
+    with calc_project(tmp_path, {**BASE, "test_add.py": test}) as calc, pytest.raises(StepError) as error:
+        calc.prover.baseline(calc.base)
+    assert error.value.code == "red_base"
+    assert error.match(f"(?s){reason}")
+
+
+def test_a_test_that_fails_only_in_the_sandbox_weakens_the_proof(tmp_path):
+    with calc_project(tmp_path, {**BASE, "test_disk.py": suite(disk="open('/usr/calc', 'w')")}) as calc:
+        assert calc.prover.unguarded(calc.base)[0].startswith("Failing in the sandbox, perhaps only there")
+        proof = calc.prove(FEATURE)
+        assert verdicts(proof)["Green"] == "weaker"
+        assert "Read-only file system" in proof.rows[0].detail
+
+
+def test_probes_that_break_the_tests_are_left_out(tmp_path):
+    with calc_project(tmp_path, test='test -z "$PYTHONPATH"\npython -m unittest') as calc:
+        proof = calc.prove(FEATURE)
+        assert proof.passed
+        assert verdicts(proof)["Green"] == "weaker"
+        assert "the probes are off" in proof.notices[0]
+
+
+def test_a_new_test_that_is_skipped_is_named_with_its_reason(tmp_path):
+    with calc_project(tmp_path) as calc:
+        proof = calc.prove({**FEATURE, "test_double.py": suite(double="self.skipTest('needs numpy')")})
+        assert proof.rows[0].detail == "1 test passed. 1 skipped."
+        assert "test_double.py::Calc::test_double (needs numpy)" in proof.feedback
+
+
+def test_a_test_that_fails_only_for_want_of_the_others_is_no_red(tmp_path):
+    base = {**BASE, "test_a.py": suite(prepare="os.umask(0o77)")}
+    with calc_project(tmp_path, base) as calc:
+        proof = calc.prove({**FEATURE, "test_double.py": suite(double="assert os.umask(0o77) == 0o77")})
+        assert verdicts(proof)["Red"] == "undeclared"
+
+
+def test_kept_is_judged_by_tests_and_not_by_a_coverage_threshold(tmp_path):
+    threshold = "! grep -q double calc.py || test -e test_double.py"
+    with calc_project(tmp_path, {**BASE, "test/limit.txt": "1"}, test=f"python -m unittest\n{threshold}") as calc:
+        assert verdicts(calc.prove({**FEATURE, "test/limit.txt": "2"}))["Kept"] == "passed"
+
+
+def test_a_declaration_excuses_only_the_file_that_it_names(tmp_path):
+    def scripts(word, *names):
+        return {f"test/{name}.sh": f"grep -q {word} calc.py\n" for name in names}
+
+    base = {"calc.py": "old", **scripts("old", "a", "b"), **scripts(".", "c")}
+    with project(tmp_path, base, test="for script in test/*.sh; do sh $script; done") as calc:
+        change = {"calc.py": "new", **scripts("new", "a", "b", "c")}
+        assert calc.prove(change, changed("test/a.sh")).rows[2].detail == "The original version now fails: test/b.sh."
+        assert calc.prove(change, changed("test/a.sh", "test/b.sh")).passed
+
+
+def test_a_check_must_pass_with_the_settings_of_the_base(tmp_path):
+    check = {"run": {"types": "grep -qs ignore_errors pyproject.toml mypy.ini || ! grep -q wrong calc.py"}}
+    with project(tmp_path, {"calc.py": "", "pyproject.toml": "[project]\n"}, test="true", checks=check) as calc:
+        for path, text in {"mypy.ini": "[mypy]\n", "pyproject.toml": "[project]\n[tool.mypy]\n"}.items():
+            proof = calc.prove({"calc.py": "wrong", path: f"{text}ignore_errors = true\n"}, NO_FAILING_TEST)
+            assert verdicts(proof)["Kept"] == "undeclared"
 
 
 def test_a_flaky_test_is_run_again_and_named(tmp_path):

@@ -15,7 +15,6 @@ from bot.loop.default_branch import DefaultBranch
 from bot.loop.project import Project
 from bot.loop.work.context import Options, tools_for
 from bot.onboarding.doctor.finding import Finding
-from bot.proof.progress import ticking, to_stderr
 from bot.sandbox.box import check_sandbox
 from bot.sandbox.redact import Redactor
 
@@ -65,13 +64,18 @@ def tests(project: Project, config: Config, options: Options | None) -> Finding:
     if not options:
         return Finding("unknown", f"`{config.test}` was not run.", "Get a sandbox, or pass --no-sandbox.")
     tools = tools_for(project, DefaultBranch("", commit, project.read_file), options)
-    with tools.cleanup, ticking(to_stderr, f"Running {' && '.join(filter(None, [config.setup, config.test]))}"):
+    with tools.cleanup:
         try:
             baseline = tools.prover.baseline(commit)
         except StepError as error:
             fix = f"Correct `test` or `setup` in {CONFIG_PATH}. They see committed files only."
             return Finding("fault", tools.redactor.text(str(error)), fix)
-    return Finding("ok", f"`{config.test}`: {baseline}")
+        said = tools.redactor.text(f"`{config.test}`: {baseline}")
+        if tools.prover.unguarded(commit):
+            return Finding(
+                "warning", said, "If they pass in your own checkout, the sandbox lacks something that they need."
+            )
+    return Finding("ok", said)
 
 
 def models(config: Config, in_actions: bool) -> Iterator[Finding]:

@@ -62,7 +62,7 @@ class Report {
 
   finish({ exiting = false } = {}) {
     this.write({ finished: true });
-    if (request.on_failure !== "continue" || !(this.failed || request.tests_only)) return;
+    if (this.failed ? request.on_failure !== "continue" : !request.tests_only) return;
     if (exiting) exit(0);
     process.once("exit", () => exit(0));
   }

@@ -55,7 +55,7 @@ class Report:
 
     @property
     def exits_with_0(self):
-        return REQUEST["on_failure"] == "continue" and (self._failed or REQUEST["tests_only"])
+        return REQUEST["on_failure"] == "continue" if self._failed else REQUEST["tests_only"]
 
     def case(self, file, name, outcome, detail="", seconds=0):
         self._failed |= outcome in ("failed", "unloaded")
