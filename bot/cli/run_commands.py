@@ -13,7 +13,13 @@ from bot.loop import run_commands
 @click.option("--node", help="Which question to answer, when the run asks several.")
 def decide(run: str, outcome: str, message: str, node: str | None) -> None:
     """Review RUN's change or question: OUTCOME is approve, reject or another that its node offers."""
-    run_commands.decide(here(), run, who(), outcome, message, node)
+    from bot.loop.run_view import replaced_answers
+
+    project = here()
+    before = replaced_answers(project, run_commands.journal_of(project, run).run)
+    run_commands.decide(project, run, who(), outcome, message, node)
+    for answer in replaced_answers(project, run_commands.journal_of(project, run).run)[len(before) :]:
+        say(f"This replaces your earlier answer, {answer.outcome}. {answer.note}".rstrip(), "yellow")
     say(f"Your review is in. It takes effect at the next `autodev run`, or `{command('resume', run)}`.")
 
 

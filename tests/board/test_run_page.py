@@ -62,7 +62,8 @@ def fanout(items, target):
 
 def test_an_answer_from_the_terminal_shows_and_is_not_replaced_unseen(two, bot):
     assert texts(two) == "implement warns: Breaking."
-    bot("decide", "two", "reject", "-m", "unsafe")
+    bot("decide", "two", "approve", "-m", "fine")
+    assert "replaces your earlier answer, approve. fine" in bot("decide", "two", "reject", "-m", "unsafe")
     assert "reject: unsafe" in two.decide("approve")
     (question,) = two.get()["questions"]
     assert question["answer"]["note"] == "unsafe"
@@ -71,7 +72,7 @@ def test_an_answer_from_the_terminal_shows_and_is_not_replaced_unseen(two, bot):
 
     assert two.decide("approve", replaces=question["answer"]["id"]) is None
     assert two.get()["state"] == "done"
-    assert [answer["note"] for answer in two.get()["replaced"]] == ["unsafe"]
+    assert [answer["note"] for answer in two.get()["replaced"]] == ["fine", "unsafe"]
 
     for verb in ("archive", "unarchive"):
         two.send(verb)

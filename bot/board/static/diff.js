@@ -4,7 +4,7 @@ import { button, empty, h } from "./dom.js";
 import { plural } from "./format.js";
 
 const KINDS = { "+": ".added", "-": ".removed", "@": ".hunk", "\\": ".hunk" };
-const MAX_UNFOLDED = 1000; // lines of one file
+const MAX_UNFOLDED = 1500; // lines. Files that do not fit are shown on request
 
 export const lineKey = (path, line) => `line ${path}:${line}`;
 
@@ -13,7 +13,14 @@ export function diffTab(page, { files, cut, in_repository: inRepository }, proof
   if (!inRepository)
     return empty("There is no diff", "This folder is not a git repository, so steps change its files directly.");
   const placed = new Set();
-  const shown = files.map((file) => fileDiff(page, file, proof, mayComment, placed));
+  const commented = new Set(page.drafts.allComments().map((comment) => comment.path));
+  let room = MAX_UNFOLDED;
+  const shown = files.map((file) => {
+    const fits = file.lines.length <= room;
+    if (fits) room -= file.lines.length;
+    const folded = !(fits || page.unfolded.has(file.path) || commented.has(file.path));
+    return fileDiff(page, { ...file, folded }, proof, mayComment, placed);
+  });
   const outdated = page.drafts.allComments().filter((comment) => mayComment && !placed.has(comment.key));
   return [
     !files.length && empty("No change yet", "The diff shows here once an agent has changed a file."),
@@ -27,7 +34,7 @@ export function diffTab(page, { files, cut, in_repository: inRepository }, proof
   ];
 }
 
-function fileDiff(page, { path, about, lines }, proof, mayComment, placed) {
+function fileDiff(page, { path, about, lines, folded }, proof, mayComment, placed) {
   const count = (sign) => lines.filter(([text]) => text[0] === sign).length;
   const [unpinned, untried] = [proof?.unpinned, proof?.untried].map(
     (all) => all?.filter((each) => each.path === path) ?? [],
@@ -63,7 +70,6 @@ function fileDiff(page, { path, about, lines }, proof, mayComment, placed) {
   // A finding on lines that the diff does not show must still be seen.
   const shownLines = new Set(lines.map(([, , now]) => now));
   const elsewhere = unpinned.filter(({ end }) => !shownLines.has(end));
-  const folded = lines.length > MAX_UNFOLDED && !page.unfolded.has(path);
   function unfold() {
     page.unfolded.add(path);
     page.redraw();
