@@ -3,7 +3,9 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
+from typing import TypeVar
 
+Key = TypeVar("Key")
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])")
 
 
@@ -71,7 +73,7 @@ def fair_share(sizes: Collection[int], room: int) -> int:
     return max(sizes, default=0)
 
 
-def fit_together(texts: Mapping[str, str], total: int) -> dict[str, str]:
+def fit_together(texts: Mapping[Key, str], total: int) -> dict[Key, str]:
     """Fits the texts in `total` characters by clipping the longest, so that none crowds out a short one."""
     share = fair_share([len(text) for text in texts.values()], total)
     return {name: clip_middle(text, share) for name, text in texts.items()}

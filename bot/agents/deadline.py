@@ -27,6 +27,11 @@ class Deadline:
         self._check_time()
         self.meter.check()
 
+    def check_tool_call(self) -> None:
+        """The reply that asks for it has been paid for, so a spent budget for tokens or money does not stop it."""
+        self._check_time()
+        self.meter.check(ignoring=("tokens", "usd"))
+
     def charge(self) -> None:
         now = time.monotonic()
         self.meter.add(Usage(seconds=now - self._charged))
@@ -64,4 +69,4 @@ class Deadline:
             raise StepError("stopped", "The step was stopped.")
         if self._charged - self._started > self._timeout:
             raise StepError("timeout", f"The agent did not finish in {self._limit:g} s. Raise the node's timeout.")
-        self.meter.check(time_only=True)
+        self.meter.check(ignoring=("tokens", "usd", "tool_calls"))

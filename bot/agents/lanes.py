@@ -17,8 +17,7 @@ from bot.agents.client import Client, ServerFacts, Timeouts
 from bot.agents.deadline import Deadline
 from bot.agents.endpoint import Endpoint, Unconfigured, endpoints, named_lane
 from bot.agents.meter import Meter
-from bot.agents.prompt import Prompt, compose
-from bot.agents.task import Session, Task, Trace
+from bot.agents.task import Commands, Session, Task, Trace
 from bot.agents.wire.errors import ProviderError
 from bot.agents.wire.protocol import Request, UserMessage, assistant_message
 from bot.config.model import Config
@@ -29,7 +28,7 @@ from bot.sandbox.redact import Redactor
 T = TypeVar("T")
 _CONVERSE_SECONDS = 1800
 _PROBE_SECONDS = 240
-_HANDOVER = "Another model began this step and dropped out. The workspace may hold some of its work."
+_HANDING_ON = ("planner", "implementer")  # the roles whose conversation an implementer goes on with
 
 
 class Lanes:
@@ -38,24 +37,31 @@ class Lanes:
         self._redactor = redactor
         self._timeouts = timeouts or Timeouts()
         self._servers: dict[tuple[str, str], ServerFacts] = defaultdict(ServerFacts)
+        self._conversations: dict[tuple[str, str], Conversation] = {}  # the latest, by run and frame
 
     def answer(self, task: Task) -> Result:
         route = self._route(endpoints(self._config, task.node.role, task.node.routes))
         box, ledger = task.box(), task.ledger()  # before the clock starts: this may run the project's setup
         deadline = Deadline(task.meter, task.stop, task.node.timeout)
-        start = Session(task, self._config, self._client(route[0], deadline), box, ledger)
+        commands = Commands(box, task.node.writes)
+        start = Session(task, self._config, self._client(route[0], deadline), box, commands, ledger)
 
         def ask(part: str, endpoint: Endpoint) -> Result:
-            session = replace(start, client=self._client(endpoint, deadline, hurried=endpoint is not route[-1]))
-            begun = task.trace.fallbacks and task.meter.usage.tool_calls and task.node.writes != ()
-            return _work(session, compose(session, part, _HANDOVER if begun else ""))
+            return self._work(replace(start, client=self._client(endpoint, deadline, endpoint is not route[-1])), part)
 
         try:
-            results = [self._first(route, task.trace, partial(ask, part)) for part in self._parts(task, route)]
-            return review.whole(results, task.node.outcomes)
+            parts, generated = self._parts(task, route)
+            results: list[Result] = []
+            for part in parts:
+                results.append(self._first(route, task.trace, partial(ask, part)))
+                if results[-1].question:
+                    break
+                task.trace.log.clear()
+            return review.noting_unread(review.whole(results, task.node.outcomes), generated)
         except StepError as error:
             raise StepError(error.code, self._redactor.text(str(error))) from None
         finally:
+            commands.close()
             deadline.charge()
 
     def converse(self, system: str, messages: Sequence[str], meter: Meter | None = None, role: str = "drafter") -> str:
@@ -99,11 +105,29 @@ class Lanes:
             raise StepError("model-unavailable", f"Lane {route[0]} cannot be used: {error}.") from None
         return route
 
-    def _parts(self, task: Task, route: list[Endpoint]) -> list[str]:
+    def _parts(self, task: Task, route: list[Endpoint]) -> tuple[list[str], list[str]]:
+        """What to give each of the step's agents to review, and the generated files that none of them is given."""
         if task.node.role != "reviewer":
-            return [""]
+            return [""], []
+        diff, generated = review.without_generated(self._redactor.text(task.diff()), task.read)
         # A character for each token of the smallest window fills about a third of it.
-        return review.parts(self._redactor.text(task.diff()), min(endpoint.context_tokens for endpoint in route))
+        return review.parts(diff, min(endpoint.context_tokens for endpoint in route), generated), generated
+
+    def _work(self, session: Session, diff_to_review: str) -> Result:
+        """An implementer goes on with the planner's conversation or its own last one, so it reads nothing twice."""
+        if session.client.endpoint.lane.adapter in ADAPTERS:
+            return cli.answer(session, diff_to_review)
+        task = session.task
+        key = task.run, task.step.frame.id
+        conversation = self._conversations.pop(key, None) if task.node.role == "implementer" else None
+        if conversation and conversation.can_go_on_to(session):
+            conversation.go_on_to(session)
+        else:
+            conversation = Conversation(session, diff_to_review)
+        result = conversation.answer()
+        if task.node.role in _HANDING_ON and result.status == "ok" and not result.question:
+            self._conversations[key] = conversation
+        return result
 
     def _first(self, route: list[Endpoint], trace: Trace, ask: Callable[[Endpoint], T]) -> T:
         """A lane that fails is dropped from `route`, so the rest of the step does not wait for it again."""
@@ -124,10 +148,3 @@ def _require_setup(endpoint: Endpoint) -> None:
         raise endpoint.lacks("model")
     if endpoint.has_provider:
         endpoint.headers(endpoint.wire, {})
-
-
-def _work(session: Session, prompt: Prompt) -> Result:
-    session.record("prompt", f"{prompt.system}\n\n{prompt.task}")
-    if session.client.endpoint.lane.adapter in ADAPTERS:
-        return cli.answer(session, prompt)
-    return Conversation(session, prompt).answer()

@@ -11,8 +11,10 @@ from bot.text import clip_middle
 # Agents wrote these before anybody approved the change, so they are given only to those who search.
 ON_REQUEST = ("plans/", "reviews/")
 NOTES = "notes/"
+AGENT_ASKED = "An agent asked"  # the heading of the one part of a note that is not a maintainer's words
 
 MAX_PAGES = 6
+_MAX_RULES = 20
 _PAGE_SIZE = 4_000  # characters
 _RELATED = 0.3  # the least score: about one telling word shared with a title of ten
 _MAX_WORDS = 40
@@ -20,6 +22,18 @@ _DETAIL, _BODY = 0.4, 0.5  # what a word counts for outside the subject of a top
 _SHORT = 400  # bytes; a word in a longer body says less about its page
 _COMMON = 20  # a word counts in full until it is on more than one page in this many
 
+_RULE = re.compile(
+    r"\b(always|never|from now on|in (the )?future|as a rule|by convention|our (convention|policy|style)"
+    r"|in this (repo|repository|project|codebase)|we (do not|don't|prefer|use)"
+    r"|(every|all|each|any) .{1,60} (must|should|needs?|ha(s|ve) to)|\w{2,}[^\Ws]s (must|should|need to|have to))\b"
+    r"|一律|总是|以后|永远",
+    re.IGNORECASE,
+)
+_ONE_CASE = re.compile(r"^(this|that|these|it|here|never mind)\b|\bis (always|never)\b|\?$", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=。)|\n")
+_CODE_OR_QUOTE = re.compile(r"(?s:```.*?```)|^>.*", re.MULTILINE)
+_QUOTATION = re.compile(r"^(`{3,})text\n(.*?)\n\1$", re.DOTALL | re.MULTILINE)
+_KNOWN_FILE = re.compile(r"(changelog|readme|licen[sc]e|contributing|makefile|dockerfile)\b")
 _WORD = re.compile(r"(?P<unspaced>[\u3040-\u30ff\u3400-\u9fff]+)|[^\W_\u3040-\u30ff\u3400-\u9fff]{3,}")
 _ENDING = re.compile(r"(?<=\w{4})(?:ations?|ing|ies|e[ds]?|y)$|(?<=\w\w[^s])s$")
 _SPACED = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
@@ -38,6 +52,7 @@ class Topic:
 
     subject: str = ""  # its title, its tags and the names of its files
     detail: str = ""
+    files: tuple[str, ...] = ()  # that it is planned to change, or has changed
 
 
 class Memory:
@@ -51,6 +66,25 @@ class Memory:
         close.sort(key=lambda name: not name.startswith(NOTES))
         return {name: self.pages[name] for name in close[:MAX_PAGES]}
 
+    def rules(self, topic: Topic) -> list[str]:
+        """The standing rules in maintainers' notes, on any subject. If there are too many, the closest and newest."""
+        names = [name for name in self.pages if name.startswith(NOTES)]
+        stated = {name: rules for name in names if (rules := rules_on(self.pages[name]))}
+        scores = dict.fromkeys(stated, 0.0) | self._scores(topic, list(stated))
+        return list(dict.fromkeys(rule for name in _ranked(scores) for rule in stated[name]))[:_MAX_RULES]
+
+    def naming(self, paths: Iterable[str]) -> dict[str, str]:
+        """The notes in which a maintainer speaks of one of these files, newest first."""
+        names = {path.rpartition("/")[2].casefold() for path in paths}
+        # `CHANGELOG.md` and its like go by their first word, and other files by their whole name.
+        words = {found[1] if (found := _KNOWN_FILE.match(name)) else name for name in names if len(name) > 3}
+        if not words:
+            return {}
+        mention = re.compile(rf"(?<![a-z0-9_])({'|'.join(map(re.escape, words))})", re.IGNORECASE)
+        notes = sorted((name for name in self.pages if name.startswith(NOTES)), reverse=True)
+        found_in = [name for name in notes if mention.search(_maintainers_words(self.pages[name]))]
+        return {name: self.pages[name] for name in found_in[:MAX_PAGES]}
+
     def find(self, query: str) -> list[str]:
         """The names of the pages that hold any of these words, best first."""
         return _ranked(self._scores(Topic(query), list(self.pages)))
@@ -59,11 +93,11 @@ class Memory:
         """For an agent: one page whole, if the query is its name, or else the best few."""
         if query.strip() in self.pages:
             return self.pages[query.strip()]
-        return "\n\n".join(f"[{name}]\n{shortened(self.pages[name])}" for name in self.find(query)[:MAX_PAGES])
+        return "\n\n".join(f"{_label(name)}\n{shortened(self.pages[name])}" for name in self.find(query)[:MAX_PAGES])
 
     def whole(self) -> str:
         """Every page in one text, for an agent that brings its own search."""
-        return "\n\n".join(f"[{name}]\n{text}" for name, text in self.pages.items())
+        return "\n\n".join(f"{_label(name)}\n{text}" for name, text in self.pages.items())
 
     def _scores(self, topic: Topic, names: list[str]) -> dict[str, float]:
         weights = dict.fromkeys(_stems(topic.detail), _DETAIL) | dict.fromkeys(_stems(topic.subject), 1.0)
@@ -85,6 +119,31 @@ class Memory:
             name: (_spaced(head[: _SHORT * 2]), _spaced(head[_SHORT * 2 :] + "\n" + body))
             for name, (head, _, body) in split
         }
+
+
+def rules_in(text: str) -> list[str]:
+    """The sentences that are worded as a rule for every change, such as "Changelog entries must name the issue"."""
+    sentences = (each.strip().removeprefix("- ") for each in _SENTENCE_END.split(_CODE_OR_QUOTE.sub("", text)))
+    return [each for each in sentences if len(each) <= 400 and _RULE.search(each) and not _ONE_CASE.search(each)]
+
+
+def rules_on(page: str) -> list[str]:
+    return rules_in(_maintainers_words(page))
+
+
+def quotations(page: str) -> list[str]:
+    """The texts that a page quotes, or all of a page that quotes none."""
+    return [text for _, text in _QUOTATION.findall(page)] or [page]
+
+
+def _maintainers_words(page: str) -> str:
+    """A page of notes without its head, and without the question that an agent asked."""
+    _, *sections = re.split(r"^(?=## )", page, flags=re.MULTILINE)
+    return "\n".join(quotations("".join(each for each in sections if not each.startswith(f"## {AGENT_ASKED}")) or page))
+
+
+def _label(name: str) -> str:
+    return f"[{name}: written before any person had reviewed it]" if name.startswith(ON_REQUEST) else f"[{name}]"
 
 
 def shortened(page: str) -> str:

@@ -2,7 +2,7 @@
 
 import ipaddress
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from urllib.parse import urlsplit
 
 from bot.agents.wire.protocol import Tokens
@@ -42,16 +42,16 @@ class Meter:
         if self.parent:
             self.parent.end_call(call, usage)
 
-    def check(self, *, time_only: bool = False) -> None:
-        """`time_only` is for work in flight: what it has already paid for is not thrown away."""
-        budget = Budget(minutes=self.budget.minutes) if time_only else self.budget
+    def check(self, ignoring: Collection[str] = ()) -> None:
+        """Raises StepError if a budget is spent. Work that is paid for already names the limits that it may pass."""
+        budget = self.budget.model_copy(update=dict.fromkeys(ignoring))
         if reason := exceeded(budget, self.usage):
             raise StepError(
                 "budget",
                 f"The {self.name} budget is spent: {reason}. Raise budgets.{self.name} in .github/autodev.yml.",
             )
         if self.parent:
-            self.parent.check(time_only=time_only)
+            self.parent.check(ignoring)
 
 
 class LeaseMeter(Meter):
@@ -80,7 +80,9 @@ def priced(tokens: Tokens, lane: Lane, model: str = "") -> Usage:
     if usd is None:
         price = lane.price or (None if _is_local(lane) else ASSUMED_PRICE)
         usd = _at_price(tokens, price) if price else 0
-    return Usage(input_tokens=tokens.input, cached_tokens=tokens.cache_read, output_tokens=tokens.output, usd=usd)
+    return Usage(
+        input_tokens=tokens.input, cached_tokens=tokens.cache_read, output_tokens=tokens.output, usd=usd, requests=1
+    )
 
 
 def price_is_assumed(lane: Lane) -> bool:

@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from bot.document.shape import listed
 from bot.engine.result import Result
+from bot.engine.state import Step
 from bot.graph.model import AgentNode
 
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -19,6 +20,39 @@ _LABEL = r"(?:final\s+)?(?:verdict|outcome|result|decision|risk)"
 _DISAGREE = "The reply holds verdicts that disagree. Give exactly one."
 
 Schema = dict[str, Any]
+
+
+def _object(fields: Schema, *required: str) -> Schema:
+    return {"type": "object", "properties": fields, "required": list(required)}
+
+
+SHARING_ROLES = ("planner", "implementer", "reviewer")
+_TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
+_DECLARATION = _object(dict.fromkeys(("kind", "test", "reason"), _TEXT), "kind", "reason")
+_FINDINGS = {"type": "array", "items": _object({"title": _TEXT, "body": _TEXT}, "title")}
+_LOOP_OUTPUT = {
+    "type": "object",
+    "properties": {
+        "files": _TEXTS,
+        "declares": {"type": "array", "items": _DECLARATION},
+        "replies": {"type": "array", "items": _object({"point": {"type": "integer"}, "text": _TEXT}, "point", "text")},
+    },
+    "additionalProperties": True,
+}
+SHARED_SCHEMA = _object(
+    {
+        "summary": _TEXT,
+        "outcome": _TEXT,
+        "status": {"type": "string", "enum": ["ok", "failed"]},
+        "output": _LOOP_OUTPUT,
+        **dict.fromkeys(("warnings", "notChecked", "openIssues"), _TEXTS),
+        **dict.fromkeys(("decisions", "pitfalls"), _FINDINGS),
+        "question": {"type": "string", "description": "Only to stop and ask a maintainer."},
+    },
+    "summary",
+)
+_NO_QUESTION = ("none", "n/a", "null", "no")  # from models that fill in every field
 
 
 class Unusable(Exception):
@@ -90,43 +124,49 @@ def _one_result(objects: Sequence[JsonValue], text: str, outcomes: tuple[str, ..
     return results[-1]
 
 
-def result_schema(node: AgentNode) -> dict[str, Any]:
-    """What a model is shown. It is looser than the checks that follow, which can explain themselves."""
-    text, texts = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
-    findings = {"type": "array", "items": _object({"title": text, "body": text}, "title")}
-    fields = {
-        "summary": text,
-        "outcome": {"type": "string", "enum": list(node.outcomes)},
-        "status": {"type": "string", "enum": ["ok", "needs_rework", "failed"]},
-        "output": _output_schema(node),
-        **dict.fromkeys(("artifacts", "openIssues", "todo"), texts),
-        **dict.fromkeys(("decisions", "pitfalls"), findings),
-        "rework": _object({"target": text, "problem": text, "evidence": texts, "acceptance": text}, "problem"),
-        "reworkOutcome": {"type": "string", "enum": ["provided", "declined"]},
-        **dict.fromkeys(("addendum", "declineReason"), text),
-    }
-    return _object(fields, "summary", *(() if node.outcomes == ("complete",) else ("outcome",)))
+def result_schema(step: Step, *, exact: bool = False) -> Schema:
+    """The result that a model is asked for. It is looser than the checks that follow, which can explain themselves.
+
+    Tools come first in a request, so the loop's roles can share the provider's cache only if they are shown the same
+    schema. Their own outcomes and output are then in the prompt. `exact` gives the step's own schema regardless.
+    """
+    node = step.node
+    assert isinstance(node, AgentNode)
+    output = _output_schema(node)
+    fields: Schema = {}
+    if exact or node.role not in SHARING_ROLES or output.get("type") != "object":
+        fields = {"outcome": {"type": "string", "enum": list(node.outcomes)}, "output": output}
+        fields |= dict.fromkeys(("artifacts", "todo"), _TEXTS)
+    required = ["summary", *(["outcome"] if fields and node.outcomes != ("complete",) else [])]
+    if node.outputs:
+        fields["artifacts"] = _TEXTS
+    if node.needs:
+        fields["status"] = {"type": "string", "enum": ["ok", "needs_rework", "failed"]}
+        fields["rework"] = _object(
+            {"target": _TEXT, "problem": _TEXT, "evidence": _TEXTS, "acceptance": _TEXT}, "problem"
+        )
+    if step.request:
+        fields["reworkOutcome"] = {"type": "string", "enum": ["provided", "declined"]}
+        fields |= dict.fromkeys(("addendum", "declineReason"), _TEXT)
+    return _object(SHARED_SCHEMA["properties"] | fields, *required)
 
 
 def _output_schema(node: AgentNode) -> Schema:
     """Always with a `type`: without one, Claude may send the value as a string."""
     contract: Schema = node.contract or {}
+    if not contract:
+        return _LOOP_OUTPUT if node.role in SHARING_ROLES else {"type": "object", "additionalProperties": True}
     kinds = [kind for kind in listed(contract.get("type", [])) if kind != "null"]
-    # A `$ref` would point at the wrong place once the step's schema is nested in this one.
-    if not contract or "$ref" in json.dumps(contract):
-        return {"type": kinds[0] if kinds else "object", "description": "The data that your role or the step asks for."}
-    if not kinds and contract.keys() & {"properties", "required", "items"}:
+    if not kinds and contract.keys() & {"properties", "required", "items", "$ref"}:
         kinds = ["array" if "items" in contract else "object"]
-    return contract | ({"type": kinds[0]} if len(kinds) == 1 else {})
+    typed = {"type": kinds[0]} if len(kinds) == 1 else {}
+    # A `$ref` would point at the wrong place once the step's schema is nested in this one.
+    return typed if "$ref" in json.dumps(contract) else contract | typed
 
 
 def describe(error: ValidationError) -> str:
     faults = ((".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()[:10])
     return "; ".join(f"`{place}`: {message}" if place else message for place, message in faults) + "."
-
-
-def _object(fields: dict[str, Any], *required: str) -> dict[str, Any]:
-    return {"type": "object", "properties": fields, "required": list(required)}
 
 
 def _from_object(answer: JsonValue, schema: Schema | None) -> Result:
@@ -137,6 +177,8 @@ def _from_object(answer: JsonValue, schema: Schema | None) -> Result:
         raise Unusable("The result is nested too deeply, or is not valid JSON.") from None
     if not isinstance(answer, dict):
         raise Unusable("The result must be one JSON object.")
+    if str(answer.get("question")).strip(" .").lower() in ("", *_NO_QUESTION):
+        answer.pop("question", None)
     try:
         return Result.model_validate({key: value for key, value in answer.items() if value is not None})
     except ValidationError as error:

@@ -2,13 +2,14 @@
 
 import json
 import posixpath
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pydantic import Field, ValidationError
 from pydantic_core import from_json
 
-from bot.agents.parse_result import Unusable, as_typed, describe
+from bot.agents.parse_result import SHARING_ROLES, Unusable, as_typed, describe
 from bot.agents.task import Session
 from bot.agents.text_files import CannotChange, TextFile
 from bot.agents.wire.protocol import Call, Tool
@@ -16,12 +17,13 @@ from bot.errors import StepError
 from bot.graph.model import Frozen
 from bot.sandbox import files
 from bot.sandbox.box import Ran
-from bot.sandbox.grants import command_denial
+from bot.sandbox.grants import command_denial, what_is_granted
 from bot.sandbox.redact import MASK
 from bot.text import clip_middle, without_terminal_codes
 
 MAX_OUTPUT = 24_000  # characters
 _MAX_LINE = 2000
+_PASSING_LINES = 12
 _SEARCH_SECONDS = 60
 _TOOL_ERRORS = ("bad_path", "permission_denied", "cannot_start")
 
@@ -45,7 +47,8 @@ class Read(Use):
     count: int = Field(400, ge=1, description="How many lines.")
 
     def perform(self, session: Session) -> str:
-        file = TextFile.of(files.read(*_readable(session, self.path)))
+        root, path = _readable(session, self.path)
+        file = TextFile.of(files.read(root, path) if root == session.ledger else session.commands.box.read(path))
         lines = session.redact(file.shown).removesuffix("\n").split("\n")
         if self.line > len(lines):
             raise ToolError(f"{self.path} has only {len(lines)} lines.")
@@ -66,9 +69,10 @@ class Search(Use):
     pattern: str
     path: str = Field(".", description="A folder, a file or a glob such as *.py.")
     ignore_case: bool = False
+    context: int = Field(0, ge=0, le=200, description="Lines to show around each match.")
 
     def perform(self, session: Session) -> str:
-        flags = "-nIEi" if self.ignore_case else "-nIE"
+        flags = f"-nIE{'i' if self.ignore_case else ''} --heading -C{self.context}"
         line = f'git -c core.quotePath=off grep --no-index --exclude-standard {flags} -e "$PATTERN" -- "$PLACE"'
         return _look(session, line, self.path, PATTERN=self.pattern) or "No matches."
 
@@ -133,10 +137,15 @@ class Run(Use):
 
     def perform(self, session: Session) -> str:
         if denial := command_denial(session.config, self.command):
-            raise ToolError(denial)
-        ran = _run(session, self.command, timeout=self.timeout, writes=session.task.node.writes)
+            session.task.trace.denied.append(denial)
+            raise ToolError(f"{denial} {what_is_granted(session.config)}")
+        ran = _run(session, session.commands.run, self.command, timeout=self.timeout)
+        session.task.trace.denied += ran.denied
         ending = f"Timed out after {self.timeout:g} s." if ran.timed_out else f"Exit code {ran.code}."
-        return without_terminal_codes("\n".join(filter(None, [ending, ran.stdout, ran.stderr, *ran.denied])))
+        output = without_terminal_codes("\n".join(filter(None, [ran.stdout, ran.stderr, *ran.denied])))
+        if ran.code == 0 and self.command.strip() == session.config.test:
+            output = _last_lines(output)
+        return "\n".join(filter(None, [ending, output]))
 
 
 class Recall(Use):
@@ -153,9 +162,12 @@ _USES: tuple[type[Use], ...] = (Read, Search, List, Edit, Write, Delete, Run, Re
 
 class Toolbox:
     def __init__(self, session: Session) -> None:
-        left_out = () if session.task.node.may_write else (Edit, Write, Delete)
+        # The loop's roles are all shown the same tools, so that they share the provider's cache.
+        node = session.task.node
+        left_out = () if node.may_write or node.role in SHARING_ROLES else (Edit, Write, Delete)
         self._uses = {use.__name__.lower(): use for use in _USES if use not in left_out}
         self._session = session
+        self.paths: list[str] = []  # of the workspace's files that have been opened
         self.tools = [tool for tool in ALL_TOOLS if tool.name in self._uses]
 
     def use(self, call: Call) -> str:
@@ -172,6 +184,8 @@ class Toolbox:
         except (ValueError, Unusable) as error:
             why = describe(error) if isinstance(error, ValidationError) else f"Invalid JSON: {error}"
             return f"Error: bad arguments. {why}"
+        if isinstance(use, Read | Edit | Write | Delete):
+            self.paths.append(_relative(self._session, use.path))
         try:
             return use.perform(self._session)
         except CannotChange as error:
@@ -184,7 +198,10 @@ class Toolbox:
 
 def _tool(name: str, use: type[Use]) -> Tool:
     schema = use.model_json_schema()
-    fields = {key: {k: v for k, v in field.items() if k != "title"} for key, field in schema["properties"].items()}
+    fields = {
+        key: {k: v for k, v in field.items() if k in ("type", "description", "default")}
+        for key, field in schema["properties"].items()
+    }
     parameters = {"type": "object", "properties": fields, "required": schema.get("required", [])}
     return Tool(name, schema["description"], parameters)
 
@@ -206,9 +223,9 @@ def _readable(session: Session, path: str) -> tuple[Path, str]:
     return session.box.root, _relative(session, path)
 
 
-def _run(session: Session, line: str, **options: Any) -> Ran:
+def _run(session: Session, run: Callable[..., Ran], line: str, **options: Any) -> Ran:
     options = {"cwd": session.task.node.cwd, "mounts": [session.ledger_mount]} | options
-    return session.client.deadline.run(lambda halt: session.box.run(line, stop=halt, **options))
+    return session.client.deadline.run(lambda halt: run(line, stop=halt, **options))
 
 
 def _look(session: Session, line: str, path: str, **values: str) -> str:
@@ -222,10 +239,21 @@ def _look(session: Session, line: str, path: str, **values: str) -> str:
         start = str(PurePosixPath(session.box.inside, session.task.node.cwd))
         place = posixpath.relpath(PurePosixPath(session.box.inside, place), start)
     env = {"START": start, "PLACE": place, **values}
-    ran = _run(session, f'cd "$START" && {{ {line}; }}', env=env, timeout=_SEARCH_SECONDS, writes=())
+    ran = _run(
+        session, session.commands.box.run, f'cd "$START" && {{ {line}; }}', env=env, timeout=_SEARCH_SECONDS, writes=()
+    )
     if ran.timed_out or (ran.stderr and not ran.stdout):
         raise ToolError(ran.stderr.strip() or "That took too long. Narrow the path or simplify the pattern.")
     return "\n".join(clip_middle(line, 400) for line in session.redact(ran.stdout).splitlines())
+
+
+def _last_lines(output: str) -> str:
+    """When the whole suite passes, only its totals are news."""
+    lines = output.rstrip().split("\n")
+    if len(lines) <= 2 * _PASSING_LINES:
+        return output
+    note = f"[{len(lines) - _PASSING_LINES:,} lines left out, since the tests passed. Add `| cat` to see all.]"
+    return "\n".join([note, *lines[-_PASSING_LINES:]])
 
 
 def _check_complete(text: str, before: str) -> None:

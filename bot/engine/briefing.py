@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from bot.engine.result import Result
 from bot.engine.state import Cycle, Frame, Request, Run, Step
 from bot.graph.references import resolve
 
@@ -37,6 +38,26 @@ def briefing(run: Run, step: Step) -> Briefing:
     upstreams = (*step.node.needs, step.node.id) if step.request else step.node.needs
     handoffs = tuple(handoff(each) for node in upstreams for each in nodes.latest(node))
     return Briefing(inputs(run, step), handoffs, step.request, step.resolution)
+
+
+def earlier_results(run: Run, step: Step) -> dict[str, Result]:
+    """The latest result of each agent before this step, but for those in other branches of a fan-out that it is in."""
+    own = {frame.owner: frame for frame in _enclosing(step.frame)}
+    found = {}
+    for other in list(run.steps.values()):
+        delivered = step.cycle.since < other.delivered < step.born and not other.request
+        if delivered and other.result and other.node.type == "agent":
+            frames = list(_enclosing(other.frame))
+            if all(own.get(frame.owner, frame) is frame for frame in frames):
+                items = "".join(f"[{frame.index}]" for frame in reversed(frames) if frame.index is not None)
+                found[other.path + items] = other.result
+    return found
+
+
+def _enclosing(frame: Frame) -> Iterator[Frame]:
+    yield frame
+    while frame.owner:
+        yield (frame := frame.owner.frame)
 
 
 def inputs(run: Run, step: Step) -> dict[str, JsonValue]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from bot.engine.result import Budget, Checkpoint, Result, Usage
+from bot.engine.result import Budget, Checkpoint, Progress, Result, Usage
 from bot.graph.model import Frozen, Graph
 
 FORMAT = 1
@@ -60,6 +60,15 @@ class StepFailed(StepEnded):
     type: Literal["step_failed"] = "step_failed"
     code: str
     reason: str
+    progress: Progress | None = None
+
+
+class StepSaved(BaseEvent):
+    """The step was interrupted, and will go on from here under a later lease."""
+
+    type: Literal["step_saved"] = "step_saved"
+    step: str
+    progress: Progress
 
 
 class Decided(BaseEvent):
@@ -137,7 +146,7 @@ class Settled(BaseEvent):
 
 
 class Noted(BaseEvent):
-    """Text for the run's next agent."""
+    """Text for the run's agents, from now on. From a person, it also answers an agent's question."""
 
     type: Literal["noted"] = "noted"
     text: str
@@ -162,6 +171,7 @@ Event = Annotated[
     | StepWaiting
     | StepFinished
     | StepFailed
+    | StepSaved
     | Decided
     | Recorded
     | Leased

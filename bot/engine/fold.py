@@ -8,8 +8,8 @@ from bot.engine import events, steps, transitions
 from bot.engine.events import BaseEvent
 from bot.engine.graph_index import GraphIndex
 from bot.engine.result import Result, Usage
-from bot.engine.rules import IllegalEvent, check, check_actor
-from bot.engine.state import Cycle, Frame, Run, Step
+from bot.engine.rules import SYSTEM, IllegalEvent, check, check_actor
+from bot.engine.state import QUESTION, Cycle, Frame, Run, Step
 from bot.graph.model import AgentNode, HttpNode
 
 __all__ = ["IllegalEvent", "apply", "replay", "start", "unsafe_to_repeat"]
@@ -48,7 +48,7 @@ def _step_started(run: Run, event: events.StepStarted) -> None:
     step = run.steps[event.step]
     step.seen = event.seen or (run.lease.seq if run.lease else 0)
     if isinstance(step.node, AgentNode):
-        step.notes = [note for note in run.notes if note.seq <= step.seen]
+        step.notes = [note for note in (*run.read_notes, *run.notes) if note.seq <= step.seen]
     if step.status == "ready":
         steps.begin(run, step)
 
@@ -65,13 +65,19 @@ def _step_finished(run: Run, event: events.StepFinished) -> None:
     run.checkpoint = event.checkpoint or run.checkpoint
     transitions.conclude(run, step, event.result, event.excused)
     if isinstance(step.node, AgentNode) and step.status == "finished":
+        run.read_notes = [*run.read_notes, *(note for note in run.notes if note.seq <= step.seen)]
         run.notes = [note for note in run.notes if note.seq > step.seen]
 
 
 def _step_failed(run: Run, event: events.StepFailed) -> None:
     step = _account(run, event)
+    step.progress = event.progress or step.progress
     if step.status != "cancelled":
         transitions.fail(run, step, event.code, event.reason)
+
+
+def _step_saved(run: Run, event: events.StepSaved) -> None:
+    run.steps[event.step].progress = event.progress
 
 
 def _account(run: Run, event: events.StepEnded) -> Step:
@@ -186,6 +192,8 @@ def _reopened(run: Run, event: events.Reopened) -> None:
 
 def _noted(run: Run, event: events.Noted) -> None:
     run.notes = [*run.notes, event]
+    if QUESTION in run.blocks and event.actor != SYSTEM:
+        _unblocked(run, events.Unblocked(code=QUESTION))
 
 
 def _renamed(run: Run, event: events.Renamed) -> None:
@@ -201,6 +209,7 @@ EFFECTS: dict[type[BaseEvent], Callable[[Run, Any], None]] = {
     events.StepWaiting: _step_waiting,
     events.StepFinished: _step_finished,
     events.StepFailed: _step_failed,
+    events.StepSaved: _step_saved,
     events.Decided: _decided,
     events.Recorded: _recorded,
     events.Leased: _leased,

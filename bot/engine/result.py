@@ -36,10 +36,21 @@ class Result(Frozen):
     decisions: tuple[Finding, ...] = ()
     pitfalls: tuple[Finding, ...] = ()
     todo: tuple[str, ...] = ()
+    question: str = ""  # the agent cannot go on until a person has answered this
     rework: Rework | None = None
     rework_outcome: Literal["provided", "declined"] | None = None
     addendum: str = ""
     decline_reason: str = ""
+
+
+class Progress(Frozen):
+    """What an agent had done when its step broke off. Only that step sees it, when it is taken up again."""
+
+    notes: str = ""
+    files: str = ""  # a git bundle in base64: the changed files as they were, and as the agent left them
+    files_lost: bool = False  # there were changes, and they could not be kept
+    question: str = ""
+    grants: tuple[str, ...] = ()  # as they were then
 
 
 class Usage(Frozen):
@@ -47,6 +58,7 @@ class Usage(Frozen):
     cached_tokens: int = 0
     output_tokens: int = 0
     usd: float = 0
+    requests: int = 0
     tool_calls: int = 0
     seconds: float = 0
 

@@ -1,7 +1,7 @@
 """Which events a run accepts, and from whom. Checked on every append and every replay."""
 
 from bot.engine import events
-from bot.engine.events import BaseEvent, Decided, StepEnded, StepFinished, StepStarted, StepWaiting
+from bot.engine.events import BaseEvent, Decided, StepEnded, StepFinished, StepSaved, StepStarted, StepWaiting
 from bot.engine.state import Run, Step
 from bot.engine.steps import FOLDED
 from bot.errors import AutodevError
@@ -16,6 +16,7 @@ MAY_EMIT: dict[type[BaseEvent], tuple[str, ...]] = {
     events.StepWaiting: (SYSTEM,),
     events.StepFinished: (SYSTEM, AGENT),  # an agent only for its own step
     events.StepFailed: (SYSTEM, AGENT),
+    events.StepSaved: (SYSTEM,),
     events.Decided: (PERSON,),
     events.Recorded: (SYSTEM,),
     events.Leased: (SYSTEM,),
@@ -37,6 +38,7 @@ MAY_EMIT: dict[type[BaseEvent], tuple[str, ...]] = {
 AFTER_THE_END = (
     StepStarted,
     StepEnded,
+    StepSaved,
     events.Released,
     events.Recorded,
     events.Renamed,
@@ -65,7 +67,7 @@ def check(run: Run, event: BaseEvent) -> None:
     if run.ending and not isinstance(event, AFTER_THE_END):
         raise IllegalEvent("ended", f'Run "{run.id}" is already {run.ending}.')
     match event:
-        case StepStarted() | StepWaiting() | StepEnded():
+        case StepStarted() | StepWaiting() | StepSaved() | StepEnded():
             _check_progress(run, _step(run, event.step), event)
         case Decided():
             _check_decision(run, _step(run, event.step), event)
@@ -95,7 +97,7 @@ def _step(run: Run, id: str) -> Step:
     return run.steps[id]
 
 
-def _check_progress(run: Run, step: Step, event: StepStarted | StepWaiting | StepEnded) -> None:
+def _check_progress(run: Run, step: Step, event: StepStarted | StepWaiting | StepSaved | StepEnded) -> None:
     if objection := _not_theirs(step, event):
         raise IllegalEvent("forbidden", objection)
     _check_lease(run, step)
@@ -113,11 +115,13 @@ def _check_lease(run: Run, step: Step) -> None:
         raise IllegalEvent("leased", f'Step "{step.id}" belongs to a tick, and the run is leased to work.')
 
 
-def _not_theirs(step: Step, event: StepStarted | StepWaiting | StepEnded) -> str | None:
+def _not_theirs(step: Step, event: StepStarted | StepWaiting | StepSaved | StepEnded) -> str | None:
     if isinstance(step.node, FOLDED):
         return f'The engine itself runs "{step.path}".'
     if event.actor != SYSTEM and (event.actor != f"{AGENT}:{step.id}" or not isinstance(step.node, AgentNode)):
         return f'An agent may end only its own step, and {event.actor!r} is not the agent of "{step.id}".'
+    if isinstance(event, StepSaved) and not isinstance(step.node, AgentNode):
+        return f'"{step.path}" is not an agent, so it has no work to save.'
     if isinstance(event, StepWaiting) and side(step.node) == "work":
         return f'"{step.path}" has nothing to wait for.'
     if isinstance(step.node, HumanNode) and isinstance(event, StepEnded) and not _withdraws(event):

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 
 from bot.engine.events import Decided, Leased, Noted, StepEnded
 from bot.engine.graph_index import GraphIndex
-from bot.engine.result import Checkpoint, Result, Rework, Usage
+from bot.engine.result import Checkpoint, Progress, Result, Rework, Usage
 from bot.graph.actions import Side
 from bot.graph.model import Graph, Node
 
@@ -22,6 +22,7 @@ Recovery = Literal["run_again", "take_edges", "end_frame"]  # what `resume` does
 
 # A run keeps its graph and its finished steps, so after these blocks `resume` would only meet the same one again.
 DEAD_ENDS = ("stuck", "endless_loop", "bad_items", "too_large")
+QUESTION = "question"  # the code of a step that stopped to ask a person, and of its run's block
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +79,7 @@ class Step:
     reason: str = ""  # why it waits, failed or was cancelled
     attempt: int = 1
     failure: str = ""  # why the previous attempt failed
+    progress: Progress | None = None  # of an earlier attempt that broke off
     interrupted: bool = False
     seen: int = 0  # the last event that its runner had read
     notes: Sequence[Noted] = ()  # that its agent was given
@@ -166,6 +168,7 @@ class Run:
     lease: Leased | None = None
     void_lease: Leased | None = None  # the run ended under it, and its cost is not recorded yet
     notes: list[Noted] = field(default_factory=list)  # that no finished agent step has seen
+    read_notes: list[Noted] = field(default_factory=list)  # the others
     reviews: set[str] = field(default_factory=set)  # spent
     usage: Usage = field(default_factory=Usage)
 

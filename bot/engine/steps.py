@@ -37,6 +37,7 @@ def again(run: Run, step: Step) -> Step:
     """Make a step ready that repeats this one."""
     retry = replace_with(run, step, step.node, step.cause)
     retry.failure, retry.request, retry.resolution = step.reason, step.request, step.resolution
+    retry.progress = step.progress
     return retry
 
 

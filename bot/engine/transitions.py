@@ -8,7 +8,7 @@ from bot.engine.briefing import Nodes, context, inputs, scope
 from bot.engine.ready import exhausted, loop_limit
 from bot.engine.result import Result
 from bot.engine.result_checks import protocol_violation
-from bot.engine.state import BeforeCancel, Cycle, Frame, Gathering, Run, Step
+from bot.engine.state import QUESTION, BeforeCancel, Cycle, Frame, Gathering, Run, Step
 from bot.graph.model import FanoutNode, GateNode, HumanNode, JoinNode
 from bot.graph.references import resolve
 
@@ -50,7 +50,12 @@ def conclude(run: Run, step: Step, result: Result, excused: bool = False) -> Non
 
 def fail(run: Run, step: Step, code: str, reason: str) -> None:
     steps.close(run, step, "failed", reason)
-    if code not in (*FINAL, *RETRIED) and step.attempt < step.node.attempts:
+    if code == QUESTION:
+        steps.stall(run, step, "run_again")
+        # Steps side by side may each have a question, and one answer must be able to settle them all.
+        run.blocks[code] = f'{run.blocks.get(code, "")}\n\n"{step.path}" asks: {reason}'.strip()
+        run.culprit = run.culprit or step
+    elif code not in (*FINAL, *RETRIED) and step.attempt < step.node.attempts:
         steps.again(run, step).attempt = step.attempt + 1
     elif code not in FINAL and (race := joins.race(step)):
         _lose_path(run, *race, reason)

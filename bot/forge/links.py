@@ -1,6 +1,7 @@
 """The addresses of a repository's pages on its forge."""
 
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
 from bot.engine.names import safe_name
 from bot.journal.state_branch.layout import BRANCH, run_folder
@@ -18,6 +19,10 @@ class Links:
     def changes(self, number: int, old: str, new: str) -> str:
         """What a pull request gained between two of its commits."""
         return self._page(f"pull/{number}/files/{old}..{new}")
+
+    def new_issue(self, title: str, body: str, label: str) -> str:
+        """The form for a new issue, filled in."""
+        return self._page(f"issues/new?{urlencode({'title': title, 'body': body, 'labels': label})}")
 
     def state(self, folder: str = "") -> str:
         return self._page(f"tree/{BRANCH}/{folder}".rstrip("/"))

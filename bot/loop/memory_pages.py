@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from bot.engine.events import Decided
+from bot.agents.memory import AGENT_ASKED, rules_in
+from bot.engine.events import Decided, Noted
 from bot.engine.names import safe_name
 from bot.engine.state import Run, Step
 from bot.engine.transitions import SETBACKS
@@ -44,7 +45,7 @@ def note_in(step: Step) -> list[tuple[str, Any]]:
         return []
     who = said.get("by") or "A maintainer"
     if is_ask(step):
-        return [("An agent asked", said.get("question")), (f"{who} answered", said.get("answer"))]
+        return [(AGENT_ASKED, said.get("question")), (f"{who} answered", said.get("answer"))]
     if not (isinstance(step.ended, Decided) or is_merge(step)):
         return []
     words = len(str(said.get("note") or "").split())
@@ -56,16 +57,39 @@ def note_page(run: Run, step: Step, files: Sequence[str]) -> Page:
     return _page(run, "notes", _label(run, step), files, note_in(step))
 
 
+def message_page(run: Run, note: Noted, files: Sequence[str]) -> Page | None:
+    """Of a note that a person sent to the run, if it answers an agent's question or states a rule."""
+    if not (who := note.actor.partition(":")[2]):
+        return None
+    ended = [step for step in run.steps.values() if step.ended and step.ended.seq < note.seq]
+    last = max(ended, key=lambda step: step.ended.seq if step.ended else 0, default=None)
+    question = last.progress.question if last and last.progress and last.status == "failed" else ""
+    if not question and not rules_in(note.text):
+        return None
+    sections = [(AGENT_ASKED, question), (f"{who} {'answered' if question else 'said'}", note.text)]
+    return _page(run, "notes", f"{safe_name(run.id)}.note.{note.seq}", files, sections)
+
+
 def lesson_page(run: Run, files: Sequence[str]) -> Page:
-    """Of a merged run: what was done, what the agents wrote down on the way, and what they were sent back for."""
-    steps = [(step, step.result) for step in run.steps.values() if step.result and step.node.type == "agent"]
-    changes = [result.summary for step, result in steps if getattr(step.node, "writes", ()) != ()]
+    """Of a merged run: what was done, and what agents wrote down that no review overruled afterwards.
+
+    Nothing says which decision a review rejected, so all that came before it are dropped.
+    """
+    steps = [(step, step.result) for step in run.steps.values() if step.result and step.delivered]
+    rejections = [step for step, result in steps if result.outcome in ("reject", "needs_revision")]
+    last_rejection = max((step.delivered for step in rejections), default=0)
+    last_by_a_person = max((step.delivered for step in rejections if step.node.type != "agent"), default=0)
+    latest = {(step.frame, step.path): step for step, _ in steps}
+    changes = [result.summary for step, result in steps if step.node.may_write]
     sections = [("What was merged", changes[-1] if changes else "")]
     for step, result in steps:
-        sections += [(f"Decision: {each.title}", each.body or each.title) for each in result.decisions]
-        sections += [(f"Pitfall: {each.title}", each.body or each.title) for each in result.pitfalls]
+        if step.node.type != "agent" or step.delivered < last_by_a_person:
+            continue
         if result.outcome in SETBACKS:
             sections.append((f"Sent back by {step.path}", result.summary))
+        elif step.delivered > last_rejection and latest[step.frame, step.path] is step:
+            sections += [(f"Decision: {each.title}", each.body or each.title) for each in result.decisions]
+            sections += [(f"Pitfall: {each.title}", each.body or each.title) for each in result.pitfalls]
     return _page(run, "lessons", safe_name(run.id), files, dict.fromkeys(sections))
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from bot.engine.events import Event, StepEnded, StepFailed, StepFinished, StepStarted
+from bot.engine.events import Event, StepEnded, StepFailed, StepFinished, StepSaved, StepStarted
 from bot.engine.fold import replay
 from bot.engine.result import Checkpoint, Usage
 from bot.errors import AutodevError
@@ -20,7 +20,7 @@ from bot.sandbox.redact import Redactor
 PARCEL_FILE = "parcel.json"
 BUNDLE_FILE = "parcel.bundle"
 
-StepEvent = Annotated[StepStarted | StepFinished | StepFailed, Field(discriminator="type")]
+StepEvent = Annotated[StepStarted | StepFinished | StepFailed | StepSaved, Field(discriminator="type")]
 
 
 class Parcel(Frozen):

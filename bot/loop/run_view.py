@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.engine.events import StepFinished
-from bot.engine.state import Run, Step
+from bot.engine.state import QUESTION, Run, Step
 from bot.forge.protocol import ForgeRefused
 from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Pull, Review
@@ -138,7 +138,7 @@ def _notices(run: Run, state: str, questions: list[Question]) -> list[Notice]:
     notices = [Notice("info", run.ending_reason)] if run.ending_reason else []
     if not run.ended:
         culprit = run.culprit.path if run.culprit else ""
-        notices += [Notice("error", reason, culprit) for reason in run.blocks.values()]
+        notices += [Notice("error", reason, culprit) for code, reason in run.blocks.items() if code != QUESTION]
         asked = {question.step for question in questions}
         waiting = (step for step in run.open.values() if step.status == "waiting" and step.id not in asked)
         notices += dict.fromkeys(Notice("info", step.reason) for step in waiting)
@@ -173,6 +173,9 @@ def _questions(project: Project, run: Run) -> list[Question]:
     for step in run.open.values():
         if is_ask(step) and step.status == "waiting":
             found.append(Question("text", step.id, step.node.title or step.path, item_of(step), why=step.reason))
+    if QUESTION in run.blocks:
+        asking = (step for step in run.stalled if step.progress and step.progress.question)
+        found += [Question("text", s.id, s.node.title or s.path, item_of(s), why=s.reason) for s in asking]
     return found
 
 

@@ -80,7 +80,7 @@ def test_fallbacks_are_tried_in_order_and_recorded(desk, model):
     trace = desk.task.trace
     assert trace.model == "third"
     assert [reason.split(":")[0] for reason in trace.fallbacks] == ["default (first)", "down (scripted)"]
-    assert "may hold some of its work" in model.requests[-1].last
+    assert "Wrote a.py." in model.requests[-1].last
 
 
 def test_lanes_that_fall_back_to_each_other_fail_once_each(desk, model):

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.agents.memory import MAX_PAGES, Memory, Topic, file_words
+from bot.agents.memory import MAX_PAGES, Memory, Topic, file_words, rules_in
 
 
 def page(title, files, note):
@@ -32,6 +32,24 @@ PAGES = {
 )
 def test_only_related_pages_are_given_unasked(title, files, body, expected):
     assert list(Memory(PAGES).related(Topic(f"{title} {file_words(files)}", body))) == expected
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_rule"),
+    [
+        ("Changelog entries must name the issue.", True),
+        ("Never log a token, e.g. in errors.", True),
+        ("We use pathlib here.", True),
+        ("Every public function needs a docstring.", True),
+        ("This should return 22.", False),
+        ("The class must be renamed.", False),
+        ("The list is always empty.", False),
+        ("Should tests always do that?", False),
+        ("> Never do that.", False),
+    ],
+)
+def test_a_standing_rule_is_told_from_a_remark(sentence, is_rule):
+    assert rules_in(f"Thanks!\n{sentence}") == [sentence] * is_rule
 
 
 def test_among_thousands_a_word_on_every_page_relates_nothing_and_notes_come_first():

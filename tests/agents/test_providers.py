@@ -12,13 +12,12 @@ from bot.agents.client import Client, Timeouts
 from bot.agents.deadline import Deadline
 from bot.agents.endpoint import Endpoint
 from bot.agents.meter import Meter
-from bot.agents.parse_result import Unusable, read_calls, read_result, result_schema
+from bot.agents.parse_result import SHARED_SCHEMA, Unusable, read_calls, read_result
 from bot.agents.wire import chat, stream
 from bot.agents.wire.errors import ProviderError
 from bot.agents.wire.protocol import Request, Tokens, UserMessage
 from bot.config.model import Lane
 from bot.engine.result import Budget
-from bot.graph.model import AgentNode
 from bot.sandbox.redact import Redactor
 from tests.rigs.desk import WIRES
 from tests.rigs.model import Fault, Raw, Turn, call, events, finish
@@ -282,7 +281,7 @@ def test_a_mangled_reply_is_an_error_or_a_reply_that_can_be_sent_back(adapter, r
 
 
 def test_a_mangled_result_is_refused_or_can_be_stored(rounds=400):
-    rng, schema = random.Random(1), result_schema(AgentNode(type="agent", id="a"))
+    rng, schema = random.Random(1), SHARED_SCHEMA
     good = {"summary": "Done.", "output": {"files": ["a"]}, "openIssues": ["b"], "decisions": [{"title": "c"}]}
     for _ in range(rounds):
         text = json.dumps(mutated(good, rng))

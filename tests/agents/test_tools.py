@@ -41,7 +41,13 @@ def test_search_and_list_need_no_grant_and_skip_ignored_files(desk, use):
         call("search", pattern=r"'\$\(id\)'", path="src"),
         call("search", pattern="--absent"),
         call("list", path="src"),
-    ) == ["src/é.py:1:def slug(): '$(id)'", "a.md:1:Slug", "src/é.py:1:def slug(): '$(id)'", "No matches.", "src/é.py"]
+    ) == [
+        "src/é.py\n1:def slug(): '$(id)'",
+        "a.md\n1:Slug",
+        "src/é.py\n1:def slug(): '$(id)'",
+        "No matches.",
+        "src/é.py",
+    ]
 
 
 def test_a_plain_folder_can_be_listed_and_searched(desk, use):
@@ -49,7 +55,7 @@ def test_a_plain_folder_can_be_listed_and_searched(desk, use):
     desk.write({"notes/a.md": "slug"})
     listed, found = use(call("list"), call("search", pattern="slug"))
     assert listed.endswith("notes/a.md")
-    assert found == "notes/a.md:1:slug"
+    assert found == "notes/a.md\n1:slug"
 
 
 def test_paths_start_at_the_nodes_working_folder(desk, use):
@@ -62,7 +68,7 @@ def test_paths_start_at_the_nodes_working_folder(desk, use):
         call("run", command="cat app.js"),
         cwd="web",
     )
-    assert said == ["1\tone", "1\ttwo", "app.js:1:one", "../top.txt:1:two", "Exit code 0.\none"]
+    assert said == ["1\tone", "1\ttwo", "app.js\n1:one", "../top.txt\n1:two", "Exit code 0.\none"]
 
 
 def test_mistakes_are_answered_with_the_way_out(desk, use):
@@ -163,11 +169,10 @@ def test_no_file_tool_leaves_the_workspace(desk, use):
     assert outside.read_text() == "private"
 
 
-def test_a_read_only_role_has_no_way_to_write(desk, model, use):
+def test_a_read_only_role_can_run_tools_that_write_and_nothing_is_kept(desk, model, use):
     wrote, ran = use(call("write", path="a.py", text=""), call("run", command="touch a.py"), writes=[])
-    assert model.requests[0].tools == ["read", "search", "list", "run", "recall", "finish"]
-    assert "no tool `write`" in wrote
-    assert "Read-only file system" in ran
+    assert "is read-only" in wrote
+    assert ran == "Exit code 0."
     assert not (desk.root / "a.py").exists()
 
 
@@ -196,7 +201,7 @@ def test_the_ledger_is_where_the_prompt_says_and_cannot_be_changed(desk, model, 
         call("run", command=f"cat {page}; rm {page}"),
     )
     assert read == "1\tThe plan."
-    assert found.endswith("README.md:1:The plan.")
+    assert found.endswith("README.md\n1:The plan.")
     assert "The plan." in ran
     assert (desk.ledger / "README.md").exists()
 
@@ -205,7 +210,7 @@ def test_the_memory_is_searched_by_words_and_read_by_name(desk, use):
     long = "# Slugs\n\n" + "Keep them short. " * 400
     desk.pages |= {"plans/slugs.md": long, "notes/dates.md": "# Dates"}
     found, whole, nothing = use(*(call("recall", query=query) for query in ("a slug", "plans/slugs.md", "zebra")))
-    assert found.startswith("[plans/slugs.md]\n# Slugs")
+    assert found.startswith("[plans/slugs.md: written before any person had reviewed it]\n# Slugs")
     assert "left out" in found
     assert "Dates" not in found
     assert (whole, nothing) == (long, "Nothing found.")

@@ -11,7 +11,7 @@ from bot.agents.memory import Memory, Topic
 from bot.agents.meter import Meter
 from bot.agents.task import Task
 from bot.config.model import Config
-from bot.engine.briefing import briefing
+from bot.engine.briefing import briefing, earlier_results
 from bot.engine.events import Leased, Started, StepFinished, StepStarted
 from bot.engine.fold import apply, start
 from bot.engine.ready import ready
@@ -47,6 +47,7 @@ class Desk:
         self.config = {"lanes": {"default": model.lane()}, "grants": {"command": {"mode": "full"}}}
         self.timeouts = Timeouts(tries=3, backoff=0.001)
         self.default_branch, self.diff, self.budget, self.pages = {}, "", {}, {}
+        self.version, self.planned = "first", []
         self.stop = threading.Event()
         self.root.mkdir()
         self.ledger.mkdir()
@@ -74,13 +75,16 @@ class Desk:
             run=run.id,
             step=step,
             briefing=briefing(run, step),
-            notes=notes,
+            earlier=earlier_results(run, step),
+            notes=lambda: notes,
             box=lambda: self.sandbox.box(self.root, self.folder / "home"),
             read=self.default_branch.get,
+            files_under=lambda folder: [path for path in self.default_branch if path.startswith(f"{folder}/")],
+            version=lambda: self.version,
             diff=lambda: self.diff,
             ledger=lambda: self.ledger,
             memory=lambda: Memory(self.pages),
-            topic=lambda: Topic(run.id),
+            topic=lambda: Topic(run.id, files=tuple(self.planned)),
             check=lambda result: violation(step, result),
             meter=Meter(Budget(**self.budget), "step"),
             stop=self.stop,

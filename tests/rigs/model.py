@@ -88,8 +88,8 @@ class Asked:
 
     @property
     def role(self):
-        found = re.search(r"^Your role: (.+)$", self.text, re.MULTILINE)
-        return found and found[1]
+        """The latest, since an implementer goes on with the planner's conversation."""
+        return next(reversed(re.findall(r"^Your role: (.+)$", self.text, re.MULTILINE)), None)
 
     @property
     def history(self):

@@ -9,6 +9,7 @@ from tests.rigs.sample import BACKLOG, adds, backlog, project
 from tests.rigs.swarm import PASS
 
 NOTE = "Keep accents out: normalise with NFKD."
+RULE = "Changelog entries must name the issue."
 SLUGIFY = {"id": "slugify", "title": "Add slugify() for page titles"}
 RELATED = {"id": "related", "title": "Let slugify() take a maximum length"}
 UNRELATED = {"id": "unrelated", "title": "Add a function that exports invoices as CSV"}
@@ -18,7 +19,10 @@ UNRELATED = {"id": "unrelated", "title": "Add a function that exports invoices a
 def model():
     with ModelServer() as server:
         pitfalls = [{"title": "Empty titles", "body": "They give an empty slug."}]
-        implementer = [adds("slugify"), adds("slugify", 3) | {"pitfalls": pitfalls}]
+        implementer = [
+            adds("slugify") | {"decisions": [{"title": "Keep the accents"}]},
+            adds("slugify", 3) | {"pitfalls": pitfalls},
+        ]
         server.play(planner=[{"summary": "One module, one test."}], implementer=implementer, reviewer=[PASS])
         yield server
 
@@ -32,8 +36,8 @@ def test_a_note_reaches_a_related_run_and_not_an_unrelated_one_until_it_is_delet
     repo, bot = local(project(SLUGIFY, lanes={"default": model.lane()}))
     assert "empty" in bot("memory")
     bot.run()
-    bot("decide", "slugify", "reject", "-m", NOTE)
-    bot.run()
+    bot("decide", "slugify", "reject", "-m", f"{NOTE} {RULE}")
+    assert "autodev add 'Add a standing rule to AGENTS.md' --body" in bot.run()
     bot("decide", "slugify", "approve", "-m", "Thanks!")
     bot.run()
 
@@ -43,6 +47,8 @@ def test_a_note_reaches_a_related_run_and_not_an_unrelated_one_until_it_is_delet
     for words in (NOTE, "They give an empty slug."):
         assert words in plan_prompt(model, RELATED)
         assert words not in plan_prompt(model, UNRELATED)
+    assert "Keep the accents" not in plan_prompt(model, RELATED)
+    assert RULE in plan_prompt(model, UNRELATED)
     assert "One module, one test." not in plan_prompt(model, RELATED)
 
     (page,) = repo.path.glob(".autodev/memory/notes/*/*.md")
@@ -63,8 +69,9 @@ def test_a_note_reaches_a_related_run_and_not_an_unrelated_one_until_it_is_delet
 def test_on_github_pages_are_corrected_on_the_state_branch_and_no_tick_downloads_them(hosted, model):
     github, runner = hosted(project(SLUGIFY, lanes={"default": model.lane()}))
     runner.settle()
-    github.request_changes(*github.pulls(), NOTE)
+    github.request_changes(*github.pulls(), f"{NOTE} {RULE}")
     runner.settle()
+    assert sum("issues/new?title=Add+a+standing+rule" in comment.body for comment in github.comments()) == 1
     (page,) = [path for path in github.files("autodev-state") if path.startswith("memory/notes/")]
     corrected = github.read(page, "autodev-state").replace("NFKD", "NFC")
     github.commit({page: corrected}, branch="autodev-state")

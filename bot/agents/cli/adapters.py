@@ -16,6 +16,7 @@ from bot.errors import StepError
 
 DUMMY_KEY = "autodev-has-the-real-key"
 RESULT_FILE = "result"
+SEE_IMAGES = ("claude-code", "codex")
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,14 @@ class Setup:
     program: str
     folder: str  # writable, and gone afterwards
     url: str
+    images: list[str]
 
     @property
     def result_path(self) -> str:
         return f"{self.folder}/{RESULT_FILE}"
 
     def whole_prompt(self, how_to_end: str) -> str:
-        schema = json.dumps(result_schema(self.session.task.node))
+        schema = json.dumps(result_schema(self.session.task.step, exact=True))
         return f"{self.prompt.system}\n\n{self.prompt.task}\n\n{how_to_end} Its schema: {schema}"
 
 
@@ -53,9 +55,11 @@ def claude_code(setup: Setup) -> Launch:
     words = [setup.program, "--print", "--bare", "--no-session-persistence", "--strict-mcp-config"]
     options = {"--model": lane.model, "--effort": lane.reasoning_effort}
     words += [word for option in present(**options).items() for word in option]
-    words += ["--output-format", "stream-json", "--verbose", "--json-schema", json.dumps(result_schema(node))]
+    schema = json.dumps(result_schema(session.task.step, exact=True))
+    words += ["--output-format", "stream-json", "--verbose", "--json-schema", schema]
     words += ["--setting-sources", "", "--append-system-prompt-file", f"{setup.folder}/system.md"]
-    words += ["--add-dir", str(session.ledger_mount.inside), "--permission-mode", "dontAsk", "--allowedTools", *allowed]
+    words += ["--add-dir", str(session.ledger_mount.inside), setup.folder]
+    words += ["--permission-mode", "dontAsk", "--allowedTools", *allowed]
     env = present(
         ANTHROPIC_BASE_URL=setup.url,
         ANTHROPIC_API_KEY=DUMMY_KEY,
@@ -85,7 +89,8 @@ def codex(setup: Setup) -> Launch:
     }
     # Its own sandbox does not nest under ours. No --output-schema: that takes only schemas with every field required.
     mode = "danger-full-access" if setup.session.box.enabled else "workspace-write"
-    words = [setup.program, "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", mode]
+    images = [word for path in setup.images for word in ("--image", path)]
+    words = [setup.program, "exec", *images, "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", mode]
     return Launch(
         shlex.join([*words, "--output-last-message", setup.result_path, "-"]),
         setup.whole_prompt("Your last message must be your result, as one JSON object and nothing else."),
@@ -118,7 +123,7 @@ def _bash_rules(config: Config) -> list[str]:
     if grant.mode == "full":
         return ["Bash"]
     granted = [*(grant.allow if grant.mode == "allowlist" else ()), config.test, config.setup]
-    return [f"Bash({entry}:*)" for entry in granted if entry]
+    return ["Bash(./*)" if entry == "./" else f"Bash({entry}:*)" for entry in granted if entry]
 
 
 def _claude_answer(stdout: str) -> JsonValue:

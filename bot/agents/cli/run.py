@@ -1,5 +1,6 @@
 """Runs an agent CLI in the sandbox, and checks its result like any other agent's."""
 
+import base64
 import math
 import shutil
 import socket
@@ -12,35 +13,40 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from bot.agents.cli.adapters import ADAPTERS, RESULT_FILE, Launch, Setup
+from bot.agents.cli.adapters import ADAPTERS, RESULT_FILE, SEE_IMAGES, Launch, Setup
 from bot.agents.cli.proxy import ModelProxy
+from bot.agents.data_blocks import fence
 from bot.agents.endpoint import Endpoint, Unconfigured
 from bot.agents.parse_result import read_result, result_schema
-from bot.agents.prompt import Prompt, fence
+from bot.agents.prompt import Composer, Prompt
 from bot.agents.task import Session
 from bot.disk import delete
 from bot.engine.result import Result
 from bot.errors import StepError
 from bot.sandbox import files
 from bot.sandbox.box import Mount, Ran
-from bot.text import clip_middle
+from bot.text import clip_middle, paragraphs, tail
 
 _MEMORY_FILE = "memory.md"
 _PROGRAMS = {"claude-code": ("claude", "@anthropic-ai/claude-code"), "codex": ("codex", "@openai/codex")}
 
 
-def answer(session: Session, prompt: Prompt) -> Result:
-    asked = prompt
+def answer(session: Session, diff_to_review: str) -> Result:
+    task, composer = session.task, Composer(session)
+    asked = prompt = composer.opening(diff_to_review)
+    session.record("prompt", paragraphs(prompt.system, prompt.task))
     while True:
         session.client.deadline.check()
         said = session.client.deadline.run(partial(_run, session, asked))
-        node = session.task.node
-        verdict = session.accept(partial(read_result, said, node.outcomes, result_schema(node), prose=False))
+        last = clip_middle(session.redact(str(said)), 8000)
+        task.trace.log.append(f"finish: {last}")
+        schema = result_schema(task.step, exact=True)
+        verdict = session.accept(partial(read_result, said, task.node.outcomes, schema, prose=False))
         if isinstance(verdict, Result):
-            return verdict
-        last = fence("your last answer", clip_middle(session.redact(str(said)), 8000))
-        again = f"# Once more\n\nYour changes are in place, but your result was not accepted. {verdict}\n\n{last}"
-        asked = replace(prompt, task=f"{prompt.task}\n\n{again}")
+            shown = session.client.endpoint.lane.adapter in SEE_IMAGES
+            return composer.noting_unseen(verdict, [] if shown else [image.name for image in prompt.images])
+        again = f"# Once more\n\nYour changes are in place, but your result was not accepted. {verdict}"
+        asked = replace(prompt, step=paragraphs(prompt.step, again, fence("your last answer", last)))
 
 
 def find_program(endpoint: Endpoint) -> Path | None:
@@ -65,19 +71,20 @@ def _run(session: Session, prompt: Prompt, halt: threading.Event) -> JsonValue:
         proxy = stack.enter_context(ModelProxy(socket_path, session.client, halt))
         forwards = {_free_port(): socket_path} if session.client.endpoint.has_provider else {}
         launch, mounts = _prepare(session, prompt, folder, next(iter(forwards), None))
-        ran = session.box.run(
+        ran = session.commands.run(
             launch.line,
             timeout=math.inf,
             cwd=session.task.node.cwd,
             env=launch.env,
             stdin=launch.stdin,
-            writes=session.task.node.writes,
             mounts=mounts,
             forwards=forwards,
             stop=halt,
             silence=session.client.timeouts.silence,
         )
         session.record("agent", f"{ran.stdout}\n{ran.stderr}")
+        session.task.trace.denied += ran.denied
+        session.task.trace.log.append(f"agent: {tail(session.redact(ran.stdout), 8000)}")
         if proxy.fatal:
             raise proxy.fatal
         try:
@@ -105,8 +112,15 @@ def _prepare(session: Session, prompt: Prompt, folder: Path, port: int | None) -
         where = (
             f"Earlier runs' plans, reviews, lessons and notes are in {box.visible(folder)}/{_MEMORY_FILE}. Search it."
         )
-        prompt = replace(prompt, task=f"{prompt.task}\n\n{where}")
-    launch = ADAPTERS[lane.adapter](Setup(session, prompt, program, box.visible(folder), url))
+        prompt = replace(prompt, step=paragraphs(prompt.step, where))
+    images = []
+    for number, image in enumerate(prompt.images, 1):
+        name = f"image-{number}.{image.media_type.removeprefix('image/')}"
+        (folder / name).write_bytes(base64.b64decode(image.data))
+        images.append(f"{box.visible(folder)}/{name}")
+    if images:
+        prompt = replace(prompt, step=paragraphs(prompt.step, f"Look at the attached images: {', '.join(images)}"))
+    launch = ADAPTERS[lane.adapter](Setup(session, prompt, program, box.visible(folder), url, images))
     for name, text in (launch.files | pages).items():
         (folder / name).write_text(text, encoding="utf-8", errors="replace")
     return launch, mounts

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -20,6 +20,7 @@ from bot.agents.wire.protocol import (
     Tokens,
     UserMessage,
     arguments_text,
+    assistant_message,
     present,
     replayable,
     token_count,
@@ -38,6 +39,7 @@ OPTIONAL = {
     "caching": r"cache_control",
     "replayed reasoning": r"\breasoning(_content|_details)?\b.{0,60}(unsupported|not (permitted|allowed|supported))"
     r"|(unknown|unrecognized|extra).{0,100}\breasoning(_content|_details)?\b",
+    "user after tool": r"role 'user' after role 'tool'|roles must alternate",
     IMAGES: r"image|vision|multimodal|content.{0,20}must be a string",
 }
 
@@ -63,6 +65,8 @@ def encode(request: Request, lane: Lane) -> Json:
         system, history[-1] = _marked(system), _marked(history[-1])
     if "replayed reasoning" in request.without:
         history = [{key: value for key, value in item.items() if not key.startswith("reasoning")} for item in history]
+    if "user after tool" in request.without:
+        history = list(_alternating(history))
     limit = "max_tokens" if "max_completion_tokens" in request.without else "max_completion_tokens"
     return present(
         model=lane.model,
@@ -206,6 +210,13 @@ def _user(message: UserMessage, request: Request, marked: bool) -> Json:
         return {"role": "user", "content": [*parts, {"type": "text", "text": message.text}]}
     text = paragraphs(message.shared, message.text)
     return {"role": "user", "content": [*images, {"type": "text", "text": text}] if images else text}
+
+
+def _alternating(history: list[Json]) -> Iterator[Json]:
+    for before, item in zip([{}, *history], history, strict=False):
+        if item["role"] == "user" and before.get("role") in ("tool", "user"):
+            yield assistant_message("Go on.")
+        yield item
 
 
 def _marked(message: Json) -> Json:

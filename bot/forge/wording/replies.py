@@ -6,7 +6,7 @@ from bot.engine.result import Result
 from bot.forge.markup import BODY_LIMIT, code, escape_line, fit
 from bot.forge.wording.comments import PART_LIMIT, prose
 from bot.forge.wording.description import Description, cautions, proof_table, read_first
-from bot.text import paragraphs, plural, section
+from bot.text import bullets, paragraphs, plural, section
 
 NO_QUESTION = "Write the question after the command, as in `/autodev ask Why is this 2?`"
 FIX_NEEDS_A_PULL = "This works on a pull request. To have an issue worked on, give it the label."
@@ -16,8 +16,18 @@ FROM_A_FORK = (
 )
 NO_TEST_COMMAND = "A fix has to be proved, and no test command is set. Add `test:` to .github/autodev.yml."
 GOES_BACK = "🔧 The change goes back to the implementer, with everything that maintainers have said here."
+RULES_TITLE = "Add a standing rule to AGENTS.md"
 _NO_REPLY = "_The agent gave no reply to this point. Check whether it was dealt with._"
 _REPLY_LIMIT = 1_000  # characters, so that forty replies fit in one comment
+
+
+def rules_as_requirement(rules: Sequence[str]) -> str:
+    return paragraphs("Add this to AGENTS.md where it fits, and change nothing else:", bullets(rules))
+
+
+def rules_offer(rules: Sequence[str], link: str) -> str:
+    offer = f"To put it in `AGENTS.md` too, [open this issue]({link})."
+    return paragraphs("📌 Later runs will be given this as a standing rule:", bullets(map(escape_line, rules)), offer)
 
 
 def not_a_work_branch(branch: str) -> str:

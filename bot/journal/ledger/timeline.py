@@ -37,6 +37,8 @@ def _of_step(run: Run, event: Event) -> str | None:
             return f"{step.path} → {verdict(event.result)}{late}"
         case events.StepFailed():
             return f"{run.steps[event.step].path} failed ({event.code}): {event.reason}"
+        case events.StepSaved():
+            return f"{run.steps[event.step].path} was interrupted, and its work so far is kept"
         case events.Decided():
             return f"{run.steps[event.step].path} → {event.outcome}, decided by {_who(event)}"
     return None

@@ -1,11 +1,19 @@
 """Writes the memory. Pages are made here, from the journal, so work cannot pass its own words off as a maintainer's."""
 
+import shlex
+
+from bot.agents.memory import NOTES, rules_on
 from bot.engine.briefing import inputs
+from bot.engine.events import Noted
 from bot.engine.state import Run, Step
+from bot.forge.wording import replies
 from bot.journal.journal import Journal
-from bot.loop.memory_pages import Page, kept_page, lesson_page, note_in, note_page, planned_files
+from bot.loop.loop_state import Reply, digest
+from bot.loop.memory_pages import Page, kept_page, lesson_page, message_page, note_in, note_page, planned_files
 from bot.loop.run_state import Facts, facts_of, is_remember
 from bot.loop.tick.context import Tick
+
+MAX_OFFERED = 5
 
 
 def learn(tick: Tick, journal: Journal) -> None:
@@ -15,10 +23,30 @@ def learn(tick: Tick, journal: Journal) -> None:
         return
     since = facts_of(run).remembered
     fresh = [step for step in run.steps.values() if step.outcome and step.ended and step.ended.seq > since]
-    if pages := [page for step in fresh if (page := _page_of(tick, run, step))]:
-        for page in pages:
+    notes = [event for event in journal.events[since:] if isinstance(event, Noted)]
+    pages = [_page_of(tick, run, step) for step in fresh]
+    pages += [message_page(run, note, _files(tick, run)) for note in notes]
+    if kept := list(filter(None, pages)):
+        for page in kept:
             tick.store.remember(page.name, page.markdown)
+        _offer_rules(tick, run, kept)
         tick.set_facts(journal, Facts(remembered=run.seq))
+
+
+def _offer_rules(tick: Tick, run: Run, pages: list[Page]) -> None:
+    """A rule in AGENTS.md reaches people and other tools too, and can be reviewed. The maintainer decides."""
+    rules = [rule for page in pages if page.name.startswith(NOTES) for rule in rules_on(page.markdown)]
+    guide = (tick.default_branch.text("AGENTS.md") or "") if rules else ""
+    if not (rules := [rule for rule in dict.fromkeys(rules) if rule not in guide][:MAX_OFFERED]):
+        return
+    facts, requirement = facts_of(run), replies.rules_as_requirement(rules)
+    link = tick.project.links.new_issue(replies.RULES_TITLE, requirement, tick.config.issues.label)
+    if link and (number := facts.pull or facts.issue):
+        tick.control.owed[f"rules:{digest(run.id, rules)}"] = Reply(on=number, text=replies.rules_offer(rules, link))
+        tick.keep_control()
+    else:
+        command = shlex.join(["autodev", "add", replies.RULES_TITLE, "--body", " ".join(requirement.split())])
+        tick.report.notices.append(f"Later runs will be given your rule. To put it in AGENTS.md too: {command}")
 
 
 def learn_from_merge(tick: Tick, run: Run) -> None:

@@ -15,9 +15,9 @@ from bot.agents.script import Script
 from bot.agents.task import Trace
 from bot.config.model import Config
 from bot.engine.briefing import Briefing
-from bot.engine.events import Event, Leased
+from bot.engine.events import Event, Leased, Noted
 from bot.engine.fold import apply, replay
-from bot.engine.result import Result
+from bot.engine.result import Progress, Result
 from bot.engine.state import Run, Step
 from bot.errors import StepError
 from bot.git.repository import Repository
@@ -58,6 +58,7 @@ class Tools:
     clock: Callable[[], float] = time.time
     read_memory: Callable[[], Mapping[str, str]] = dict
     remote: Callable[[], "Remote | None"] = lambda: None
+    read_notes: Callable[[str], list[str]] = lambda run_id: []
     cleanup: ExitStack = field(default_factory=ExitStack)
 
     @property
@@ -114,7 +115,14 @@ class Tools:
 def tools_for(project: Project, default_branch: DefaultBranch, options: Options) -> Tools:
     place = project.root, project.local, project.repo
     remote = partial(_remote_for_checkouts, project)
-    return Tools(*place, default_branch, project.tip_of, options, project.clock, lambda: project.store.memory(), remote)
+    readers = (lambda: project.store.memory()), remote, partial(_notes_of, project)
+    return Tools(*place, default_branch, project.tip_of, options, project.clock, *readers)
+
+
+def _notes_of(project: Project, run_id: str) -> list[str]:
+    """From the journal as this process last saw it. Both kinds of job keep that fresh while a step runs."""
+    events = project.store.transact(lambda: list(project.store.load(run_id).events), catch_up=False)
+    return [event.text for event in events if isinstance(event, Noted)]
 
 
 def _remote_for_checkouts(project: Project) -> "Remote | None":
@@ -137,6 +145,7 @@ class Attempt:
     meter: Meter
     stop: Signal
     trace: Trace | None = None
+    progress: Progress | None = None  # set when an agent breaks off
     excused: bool = False
 
     @property

@@ -8,46 +8,85 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bot.agents.task import Task, Trace
-from bot.engine.briefing import Briefing, scope
+from bot.engine.briefing import Briefing, earlier_results, scope
 from bot.engine.names import safe_name
 from bot.engine.result import Result
 from bot.engine.result_checks import violation
-from bot.engine.state import Run
+from bot.engine.state import QUESTION
 from bot.errors import StepError
 from bot.graph.model import AgentNode, CommandNode, HttpNode
 from bot.graph.references import resolve
 from bot.loop.memory_pages import planned_files
 from bot.loop.mining import repeats_rejected
 from bot.loop.run_state import Requirement, as_mapping, facts_of, requirement_input, title_of
-from bot.loop.work.context import Attempt, Performer
+from bot.loop.work.context import Attempt, Performer, Tools
+from bot.loop.work.progress import restore_progress, save_progress
+from bot.text import bullets, clip, paragraphs
 
 if TYPE_CHECKING:
     from bot.agents.memory import Topic
 
 MAX_VARIABLE_BYTES = 120_000  # Linux refuses to start a program with a variable over 128 KiB
+_MAX_TOPIC_FILES = 200
+# The ways for a step to break off that say nothing against its work so far.
+_RESUMABLE = (QUESTION, "model-unavailable", "budget", "timeout", "stopped")
 
 
 def agent(attempt: Attempt) -> Callable[[], Result]:
-    tools, step, run = attempt.tools, attempt.step, attempt.run
-    attempt.trace = Trace()
+    tools, step, run, files = attempt.tools, attempt.step, attempt.run, attempt.files
+    trace = attempt.trace = Trace(log=[step.progress.notes] if step.progress and step.progress.notes else [])
     task = Task(
         run=run.id,
         step=step,
         briefing=_with_review(attempt),
-        notes=[note.text for note in run.notes],
-        box=attempt.files.box,
+        earlier={} if tools.options.script else earlier_results(run, step),
+        notes=partial(tools.read_notes, run.id),
+        box=files.box,
         read=tools.default_branch.text,
-        diff=attempt.files.diff,
+        files_under=partial(_files_under, tools),
+        diff=files.diff,
+        version=lambda: files.checkpoint.commit if files.checkpoint else "",
         ledger=attempt.ledger,
         memory=lambda: tools.memory,
-        topic=partial(_topic, run),
+        topic=partial(_topic, attempt),
         check=partial(_objection, attempt),
         meter=attempt.meter,
         stop=attempt.stop,
         transcript=tools.local / "runs" / safe_name(run.id) / "transcripts" / f"{safe_name(step.id)}.jsonl",
-        trace=attempt.trace,
+        trace=trace,
     )
-    return lambda: tools.agents.answer(task)
+
+    def perform() -> Result:
+        start = files.checkpoint
+        restore_progress(attempt)
+        try:
+            result = tools.agents.answer(task)
+            if question := _question(result, trace):
+                raise StepError(QUESTION, question)
+        except StepError as error:
+            if error.code in _RESUMABLE:
+                attempt.progress = save_progress(attempt, start, trace.notes(), error)
+            raise
+        return result
+
+    return perform
+
+
+def _question(result: Result, trace: Trace) -> str:
+    """An agent that gives up after a denial needs a person too: another attempt would meet the same denial."""
+    if result.question or result.status != "failed" or not trace.denied:
+        return result.question
+    return paragraphs(result.summary, "It was refused:", bullets(dict.fromkeys(map(_first_line, trace.denied)), 5))
+
+
+def _first_line(text: str) -> str:
+    return clip(text.partition("\n")[0], 400)
+
+
+def _files_under(tools: Tools, folder: str) -> list[str]:
+    if tools.found_repo and tools.default_branch.commit:
+        return tools.repo.files(tools.default_branch.commit, folder)
+    return sorted(str(path.relative_to(tools.root)) for path in (tools.root / folder).rglob("*.md"))
 
 
 def _with_review(attempt: Attempt) -> Briefing:
@@ -60,17 +99,22 @@ def _with_review(attempt: Attempt) -> Briefing:
     return replace(briefing, inputs={**briefing.inputs, "maintainers_review": review})
 
 
-def _topic(run: Run) -> "Topic":
+def _topic(attempt: Attempt) -> "Topic":
     from bot.agents.memory import Topic, file_words
 
+    run, point = attempt.run, attempt.files.checkpoint
+    changes = attempt.tools.repo.changes(point.base, point.commit) if point and point.has_changes else []
+    paths = tuple(dict.fromkeys([*planned_files(run), *(change.path for change in changes)]))[:_MAX_TOPIC_FILES]
     about = Requirement.read(requirement_input(run) or run.input.get("seed"))
-    subject = [title_of(run), *about.tags, file_words(planned_files(run))]
-    return Topic(" ".join(subject), " ".join([about.body, *about.acceptance]))
+    subject = [title_of(run), *about.tags, file_words(paths)]
+    return Topic(" ".join(subject), " ".join([about.body, *about.acceptance]), paths)
 
 
 def _objection(attempt: Attempt, result: Result) -> str | None:
     node = attempt.step.node
     assert isinstance(node, AgentNode)
+    if result.question:
+        return None
     if wrong := violation(attempt.step, result) or repeats_rejected(attempt.run, attempt.step, result.output):
         return wrong
     if node.writes == () or result.status == "failed":

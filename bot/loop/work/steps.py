@@ -11,7 +11,7 @@ from bot.agents.meter import LeaseMeter, Meter
 from bot.agents.task import Trace
 from bot.engine.briefing import briefing
 from bot.engine.budget import exceeded, left
-from bot.engine.events import Event, StepFailed, StepFinished, StepStarted
+from bot.engine.events import Event, StepFailed, StepFinished, StepSaved, StepStarted
 from bot.engine.names import safe_name
 from bot.engine.result import Result
 from bot.engine.state import Run, Step
@@ -91,7 +91,8 @@ class Steps:
             outcome = StepError("machine", f"The machine failed this step: {error}. Put that right.")
         if self._interrupted(outcome):
             self._was_interrupted = True
-            return None
+            progress = attempt.progress
+            return StepSaved(step=attempt.step.id, progress=progress, at=time.time()) if progress else None
         return self._ending(attempt, outcome)
 
     def _interrupted(self, outcome: Result | AutodevError) -> bool:
@@ -116,7 +117,8 @@ class Steps:
             result = redactor.value(outcome.model_dump(mode="json", exclude_defaults=True))
             return StepFinished.model_validate({**common, "result": result, "excused": attempt.excused})
         code = getattr(outcome, "code", "error")
-        return StepFailed.model_validate({**common, "code": code, "reason": redactor.text(str(outcome))})
+        reason = redactor.text(str(outcome))
+        return StepFailed.model_validate({**common, "code": code, "reason": reason, "progress": attempt.progress})
 
     @staticmethod
     def _spent(meter: Meter) -> bool:

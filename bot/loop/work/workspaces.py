@@ -39,6 +39,13 @@ class RunFiles:
     def diff(self) -> str:
         return self.tools.repo.diff(self.checkpoint.base, self.checkpoint.commit) if self.checkpoint else ""
 
+    def tree(self) -> str | None:
+        """The files as they are now, recorded or not. None in a plain folder."""
+        with self._lock:
+            if self._checkout and not self._stale:
+                return self._checkout.snapshot()
+            return self.tools.repo.tree(self.checkpoint.commit) if self.checkpoint else None
+
     def record(self) -> str | None:
         """Make the files as they are now the checkpoint, or say why they cannot be."""
         with self._lock:
@@ -62,7 +69,7 @@ class RunFiles:
 
     def unresolved(self) -> str | None:
         """Names conflicts that git's merge left for the agent and that are still there."""
-        if not self.checkpoint or len(self.checkpoint.parents) < 2:
+        if not self.checkpoint:
             return None
         marked = self.tools.repo.conflict_markers(self.checkpoint.base, self.checkpoint.commit)
         return f"{', '.join(marked)} still has conflict markers. Resolve them." if marked else None
