@@ -68,7 +68,7 @@ def test_each_lane_is_judged_by_the_real_commits_tests_and_nothing_is_touched(hi
     }
     assert scores(said)["right"].items() >= {"solved": 1, "requests": 3, "tokens": 360}.items()
     assert "The tests expect these new names: two." in model.requests[0].text
-    (looked,) = [asked.last for asked in model.asked("implementer") if "Exit code" in asked.last]
+    looked = next(asked.last for asked in model.asked("implementer") if "Exit code" in asked.last)
     assert "def one" in looked
     assert "return 22" not in looked
     assert repo.git("for-each-ref") == refs

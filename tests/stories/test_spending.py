@@ -147,16 +147,16 @@ def test_with_no_lane_the_run_says_what_to_add_and_goes_on_once_it_is_there(star
 
 
 @pytest.mark.parametrize(
-    ("role", "turn", "code"),
+    ("role", "turn", "code", "asked"),
     [
-        ("implementer", finish(summary="All done."), "max_failures"),
-        ("reviewer", say("Verdict: pass\nVerdict: needs_revision"), "bad_result"),
+        ("implementer", finish(summary="All done."), "needs_no_change", 1),
+        ("reviewer", say("Verdict: pass\nVerdict: needs_revision"), "bad_result", 3),
     ],
     ids=["done with an empty diff", "two verdicts that disagree"],
 )
-def test_an_agents_word_alone_opens_no_pull_request(start, model, role, turn, code):
+def test_an_agents_word_alone_opens_no_pull_request(start, model, role, turn, code, asked):
     model.script(turn, role=role)
     repo, bot = start("two")
     assert bot.run().code == 2
-    assert (bot.status("two")["code"], len(model.asked(role))) == (code, 3)
+    assert (bot.status("two")["code"], len(model.asked(role))) == (code, asked)
     assert "autodev/two" not in repo.git("branch")
