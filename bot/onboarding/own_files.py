@@ -50,6 +50,8 @@ def conflicts(found: Discovery, new: Mapping[str, bytes]) -> Iterator[str]:
     trial, setup = found.trial, found.setup or ""
     if not (trial and trial.project.repo and found.works and found.test):
         return
+    if len(found.kept) == 1 and found.kept[0].package.toolchain in ("Go", "Rust"):  # they read only their own files
+        return
     trial.say("Trying it all with the new files:")
     tree = trial.project.repo.with_files(trial.revision, new)
     fix = f"Have it ignore {some(list(dict.fromkeys(path.rpartition('/')[0] + '/' for path in new)), 9)}."
@@ -57,7 +59,10 @@ def conflicts(found: Discovery, new: Mapping[str, bytes]) -> Iterator[str]:
         if why := why_not_passed(trial.check(setup, line, tree)):
             yield f"With the new files, `{line}` {why}\n{fix}"
     before = [outcome.run for outcome in found.kept if outcome.run]
-    if sum(run.seconds for run in before) <= MAX_RERUN_SECONDS:
+    first = found.kept[0]
+    is_as_tried = first.candidate and first.candidate.setup == setup and len(found.kept) == 1
+    checks_licences = "Java" in first.package.toolchain  # Maven and Gradle builds often do, before they test
+    if (checks_licences or not is_as_tried) and sum(run.seconds for run in before) <= MAX_RERUN_SECONDS:
         run = trial.tests(setup, found.test, tree)
         if not works(run) or len(run.failures) > sum(len(each.failures) for each in before):
             yield f"With the new files, `{found.test}` {why_not_passed(run)}\n{fix}"

@@ -67,6 +67,8 @@ def maven_package(tree: Tree, ci: Sequence[Command]) -> Package:
         candidates.append(
             Candidate(setup, f"{program} -B verify", source, "always" if "failsafe" in poms else "broken")
         )
+    # A project may ask for a newer Maven or JDK than its tests need.
+    candidates.append(Candidate(setup, "mvn -B test -Denforcer.skip", source, "broken"))
     plugins = [name for name in ("spotless", "checkstyle", "pmd") if any(f"{name}:" in each.text for each in builds)]
     program = "./mvnw" if tree.first("mvnw") else "mvn"
     checks = [Check(name, f"{program} -B {name}:check") for name in plugins]

@@ -200,5 +200,7 @@ def why_not_passed(run: Observation) -> str:
 
 def _error_line(output: str) -> str:
     lines = [line.strip() for line in re.sub(r"\x1b\[[\d;]*m", "", output).splitlines() if line.strip()]
-    errors = [line for line in lines if _ERROR.search(line) and not _NOISE.search(line) and len(line) > 25]
-    return clip("".join(errors[:1] or lines[-1:]), 200)
+    errors = (number for number, line in enumerate(lines) if _ERROR.search(line) and not _NOISE.search(line))
+    number = next((number for number in errors if len(lines[number]) > 25), len(lines) - 1)
+    first, *rest = lines[number : number + 3] or [""]
+    return clip(" ".join([first, *rest]) if first.endswith(":") else first, 400)
