@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from bot.cli.options import same_flags
 from bot.cli.terminal import COLOURS, command, complain, one_line, say
-from bot.engine.state import Run
+from bot.engine.state import QUESTION, Run
 from bot.forge.wording.comments import recent_failures, spend
 from bot.loop.project import Project
 from bot.loop.run_state import facts_of, waits_for_base
@@ -89,6 +89,8 @@ def _next_moves(project: Project, run: Run, view: RunView) -> list[str]:
         return [f"Ledger: {ledger}" if (ledger := project.links.ledger(run.id)) else look]
     if run.dead_end:
         return [look, f"End it: {command('cancel', run.id)}"]
+    if run.code == QUESTION:
+        return [f"Then:   {resume}", look]
     if view.state == "blocked":
         return [look, f"Advise: {command('note', run.id, 'TEXT')}", f"Go on:  {resume}"]
     if "resume" in view.commands:

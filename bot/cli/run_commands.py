@@ -56,9 +56,9 @@ def cancel(run: str) -> None:
 @click.argument("run")
 @click.argument("text")
 def note(run: str, text: str) -> None:
-    """Give TEXT to RUN's next agent."""
+    """Give TEXT to RUN's agents, now and from now on. It also answers an agent's question."""
     run_commands.note(here(), run, who(), text)
-    say("Noted. The run's next agent will read it.")
+    say("Noted. The run's agents will read it.")
 
 
 @click.command()

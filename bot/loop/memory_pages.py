@@ -14,7 +14,7 @@ from bot.engine.transitions import SETBACKS
 from bot.errors import StepError
 from bot.forge.markup import code, escape_line, strip_invisible
 from bot.journal.markdown import fenced
-from bot.loop.run_state import is_ask, is_merge, requirement_of, texts_in, title_of
+from bot.loop.run_state import is_ask, is_merge, question_of, requirement_of, texts_in, title_of
 
 KINDS = ("plan", "review")  # a graph cannot write where maintainers' notes are kept
 _MAX_FILES = 30
@@ -63,7 +63,7 @@ def message_page(run: Run, note: Noted, files: Sequence[str]) -> Page | None:
         return None
     ended = [step for step in run.steps.values() if step.ended and step.ended.seq < note.seq]
     last = max(ended, key=lambda step: step.ended.seq if step.ended else 0, default=None)
-    question = last.progress.question if last and last.progress and last.status == "failed" else ""
+    question = question_of(last) if last else ""
     if not question and not rules_in(note.text):
         return None
     sections = [(AGENT_ASKED, question), (f"{who} {'answered' if question else 'said'}", note.text)]

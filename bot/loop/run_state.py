@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from bot.engine.events import Recorded
+from bot.engine.events import Recorded, StepFailed
 from bot.engine.names import safe_name
 from bot.engine.result import Checkpoint, Result
-from bot.engine.state import Run, Step
+from bot.engine.state import QUESTION, Run, Step
 from bot.errors import BASE_FAULTS, StepError
 from bot.forge.wording.merging import WhyUnproved
 from bot.graph.model import ActionNode, AgentNode, Graph, Node
@@ -78,6 +78,7 @@ class Facts(BaseModel):
     issue_text: str = ""  # a digest of the title and body that the requirement was made from
     seed: str | None = None
     edited: int | None = None  # the event that last changed the requirement
+    asked: tuple[str, ...] = ()  # the agents' steps whose questions have been posted
     remembered: int = 0  # the last event that the memory has learned from
     renamed: int = 0  # the last renaming that its pull request has followed
     settings: str = ""  # a digest of the config and the workflow that it was last leased or tried again under
@@ -261,6 +262,11 @@ def is_planning(run: Run) -> bool:
 
 def needs_tests(graph: Graph) -> bool:
     return any(_uses(node, "prove") for node in graph.nodes)
+
+
+def question_of(step: Step) -> str:
+    """What an agent stopped this step to ask."""
+    return step.ended.reason if isinstance(step.ended, StepFailed) and step.ended.code == QUESTION else ""
 
 
 def is_ask(step: Step) -> bool:

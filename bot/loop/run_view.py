@@ -24,6 +24,7 @@ from bot.loop.run_state import (
     is_merge_proof,
     proof_in,
     published_parts,
+    question_of,
 )
 from bot.loop.tick.actions.review import unspent
 from bot.proof.model import Proof
@@ -173,9 +174,8 @@ def _questions(project: Project, run: Run) -> list[Question]:
     for step in run.open.values():
         if is_ask(step) and step.status == "waiting":
             found.append(Question("text", step.id, step.node.title or step.path, item_of(step), why=step.reason))
-    if QUESTION in run.blocks:
-        asking = (step for step in run.stalled if step.progress and step.progress.question)
-        found += [Question("text", s.id, s.node.title or s.path, item_of(s), why=s.reason) for s in asking]
+    for step in filter(question_of, run.stalled):
+        found.append(Question("text", step.id, step.node.title or step.path, item_of(step), why=question_of(step)))
     return found
 
 

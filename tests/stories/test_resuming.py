@@ -91,7 +91,7 @@ def test_an_agent_that_gives_up_at_a_denial_asks_for_the_grant_and_is_told_of_it
     assert bot.status("two")["code"] == "question"
 
     repo.commit({CONFIG: settings(lanes={"default": model.lane()}, grants={"command": {"allow": ["seq"]}})})
-    assert bot.resume("two").code == 0
+    assert bot.run().code == 0
     assert "has since granted: the command seq." in model.asked("implementer")[-1].last
 
 

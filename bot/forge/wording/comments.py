@@ -6,7 +6,7 @@ No line starts with `/autodev`, so that none can be taken for a command.
 from collections.abc import Sequence
 
 from bot.engine.result import Result, Usage
-from bot.engine.state import Run
+from bot.engine.state import QUESTION, Run
 from bot.errors import HELD, OUTSIDE_CAUSES
 from bot.forge.markup import code, escape_line, escape_markdown, fit
 from bot.forge.snapshot import Comment, Issue
@@ -40,6 +40,8 @@ def status(run: Run, warnings: Sequence[str], links: Sequence[str], ledger: str,
     if run.code == NEEDS_NO_CHANGE and not run.ended:
         give_up = "close the issue" if of_issue else "comment `/autodev cancel`"
         lines.append(f"If you agree, {give_up}. If not, say what is missing, and comment `/autodev resume`.")
+    elif run.code == QUESTION and not run.ended:
+        lines.append(f"Answer with {slash('note YOUR ANSWER')}, or comment {slash('resume')} to let the agent decide.")
     elif run.status == "blocked":
         lines += [evidence(run), recovery(run)]
     if run.status == "cancelled":
@@ -60,6 +62,8 @@ def headline(run: Run) -> str:
         return "⏸️ **Paused.** Comment `/autodev resume` to go on."
     if run.code == NEEDS_NO_CHANGE and not run.ended:
         return f"💬 **The agent found nothing to change.** It says:\n\n{prose(run.reason)}"
+    if run.code == QUESTION and not run.ended:
+        return "❓ **Waiting for your answer** to the agent's question."
     return {
         "running": f"⚙️ **Working.** {'' if run.lease else NO_JOB_YET}",
         "waiting": f"⏳ **Waiting.** {reason}",
@@ -84,7 +88,7 @@ def recovery(run: Run, *, named: bool = False) -> str:
         return f"It goes on by itself once that has changed. {choices}"
     return (
         f"To go on, put that right and comment {command('resume')}. "
-        f"{command('note', 'TEXT')} tells the next agent something first, and {command('cancel')} gives up."
+        f"{command('note', 'TEXT')} tells its agents something first, and {command('cancel')} gives up."
     )
 
 
@@ -165,7 +169,7 @@ COMMANDS = (
             ("`/autodev merge [RUN]`", "Lands an approved change on its latest proof, and proves what landed"),
             ("`/autodev pause [RUN]`", "Starts no further step"),
             ("`/autodev cancel [RUN]`", "Ends the run and closes its pull request"),
-            ("`/autodev note [RUN] TEXT`", "Tells the run's next agent something"),
+            ("`/autodev note [RUN] TEXT`", "Tells the run's agents something, or answers their question"),
             ("`/autodev loop on`, `/autodev loop off`", "Lets new runs start, or not"),
             ("`/autodev start`", "On a labelled issue: starts it as it reads now, even if a pull request covers it"),
             (
@@ -191,7 +195,7 @@ _DONE = {
     "merge": "✅ {} lands on its latest proof, once the gate allows it. What lands is proved afterwards.",
     "pause": "⏸️ Paused {}. Steps under way finish, and `/autodev resume` goes on.",
     "cancel": "🚫 Cancelled {}.",
-    "note": "📝 Noted. The next agent of {} will read it.",
+    "note": "📝 Noted. The agents of {} will read it.",
     "start": "▶️ {} has started already. It opens its pull request even if a person's covers the issue.",
     "include": "📝 The issue's text and its author's comments, as they read when you said so, go to {}.",
 }

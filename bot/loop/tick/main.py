@@ -14,6 +14,7 @@ from bot.graph.model import ActionNode
 from bot.journal.journal import Damaged, Journal
 from bot.loop.project import Project
 from bot.loop.run_state import facts_of, is_merge, may_move
+from bot.loop.tick.actions.ask import follow_questions
 from bot.loop.tick.actions.merge import follow_queue
 from bot.loop.tick.actions.review import ask_person, close_answered
 from bot.loop.tick.admission import admit
@@ -200,6 +201,7 @@ _FOLLOWERS = (
     follow_references,
     follow_issue,
     retry_if_changed,
+    follow_questions,
     follow_answer,
     advance,
 )

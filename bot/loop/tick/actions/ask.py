@@ -1,17 +1,18 @@
-"""The `ask` action: puts an agent's question to the maintainers, and waits for a note."""
+"""Puts agents' questions to the maintainers: those of the `ask` action, and those that an agent stops its step for."""
 
 from contextlib import suppress
 from typing import Any
 
+from bot.agents.task import granted
 from bot.engine.briefing import inputs
-from bot.engine.events import Noted, StepFinished, StepStarted
+from bot.engine.events import Noted, StepFinished, StepStarted, Unblocked
 from bot.engine.names import safe_name
 from bot.engine.result import Result
-from bot.engine.state import Run, Step
+from bot.engine.state import QUESTION, Run, Step
 from bot.forge.protocol import ForgeRefused
 from bot.forge.wording import comments as wording
 from bot.journal.journal import Journal
-from bot.loop.run_state import conversation_of, facts_of, title_of
+from bot.loop.run_state import Facts, conversation_of, facts_of, question_of, title_of
 from bot.loop.tick.context import Ending, Tick, finished, waits
 
 
@@ -25,6 +26,26 @@ def ask(tick: Tick, journal: Journal, step: Step) -> Ending:
     if step.status != "waiting":
         _post(tick, run, step, question)
     return waits(step, f"The agent asks: {question}")
+
+
+def follow_questions(tick: Tick, journal: Journal) -> None:
+    """Posts each question that blocks the run, once. A person's note answers it, and so does granting what it names."""
+    run, facts = journal.run, facts_of(journal.run)
+    if QUESTION not in run.blocks or run.lease:
+        return
+    asking = list(filter(question_of, run.stalled))
+    if all(_is_granted(tick, step) for step in asking):
+        tick.append(journal, Unblocked(code=QUESTION))
+    elif new := [step for step in asking if step.id not in facts.asked]:
+        for step in new:
+            _post(tick, run, step, question_of(step))
+        tick.set_facts(journal, Facts(asked=(*facts.asked, *(step.id for step in new))))
+
+
+def _is_granted(tick: Tick, step: Step) -> bool:
+    added = set(granted(tick.config)).difference(step.progress.grants if step.progress else ())
+    names = (entry.removeprefix("the command ").removeprefix("the host ") for entry in added)
+    return any(f"`{name}`" in question_of(step) or ("." in name[1:] and name in question_of(step)) for name in names)
 
 
 def _notes_since(journal: Journal, step: Step) -> list[Noted]:
@@ -43,7 +64,7 @@ def _answered(run: Run, step: Step, question: str, notes: list[Noted]) -> StepFi
 
 def _post(tick: Tick, run: Run, step: Step, question: str) -> None:
     issue = facts_of(run).issue
-    number = issue or tick.control.dashboard_number
+    number = issue or facts_of(run).pull or tick.control.dashboard_number
     if not number:
         return
     text = (
