@@ -19,6 +19,7 @@ _LINKS = {
     "method_invocation": ("object", "name"),
     "attribute": ("object", "attribute"),
     "member_expression": ("object", "property"),
+    "subscript_expression": ("object", "index"),
     "selector_expression": ("operand", "field"),
     "field_expression": ("value", "field"),
     "field_access": ("object", "field"),
@@ -55,6 +56,7 @@ class Scope:
     own: Mapping[str, bool | None]  # whether each of its functions asserts: see `_certainty`
     from_libraries: Collection[str]  # imported from an assertion library
     from_helpers: Collection[str]  # imported from the tests' own modules
+    contexts: Collection[str]  # what JavaScript's tests call the object that they are given, usually `t`
 
 
 def assertions(function: "Node", scope: Scope) -> list[Assertion]:
@@ -82,7 +84,7 @@ def chain(node: "Node") -> tuple[list[str], list[list["Node"]]]:
     while link and link.type in _LINKS:
         before, name = _LINKS[link.type]
         if name:
-            names.append(field_text(link, name))
+            names.append(field_text(link, name).strip("\"'"))
         if link.type == "macro_invocation":
             calls.append(link.children[-1].children[1:-1])
         elif arguments := link.child_by_field_name("arguments"):
@@ -135,8 +137,7 @@ def _is_library_call(names: list[str], scope: Scope) -> bool:
         return len(names) == 2 and names[1] in _GO_FAILURES and names[0] not in ("fmt", "err", "errors", "log")
     if scope.language == "java":
         return names[0].startswith("verify")  # Mockito
-    is_context = scope.language != "python" and re.fullmatch(r"\w?t\d?", names[0])
-    return bool(is_context) and len(names) == 2 and names[1] not in _NOT_ASSERTING and scope.language != "rust"
+    return names[0] in scope.contexts and len(names) == 2 and names[1] not in _NOT_ASSERTING
 
 
 def _cannot_fail(names: list[str], calls: list[list["Node"]]) -> bool:

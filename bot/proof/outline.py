@@ -156,12 +156,23 @@ class Outline:
         own: dict[str, bool | None] = dict.fromkeys(self._helper_nodes)
         libraries = {name for module, name in self.imports if _LIBRARY.search(module)}
         helpers = {name for module, name in self.imports if _HELPERS.search(module)} - libraries
-        scope = Scope(self._language, own, libraries, helpers - {"testing", "test", "mock", "it", "describe"})
+        scope = Scope(
+            self._language, own, libraries, helpers - {"testing", "test", "mock", "it", "describe"}, self._contexts()
+        )
         for _ in range(3):  # a helper may assert through other helpers
             for name in [name for name in own if not own[name]]:
                 found = [one.certain for node in self._helper_nodes[name] for one in assertions(node, scope)]
                 own[name] = any(found) if found else None
         return scope
+
+    def _contexts(self) -> set[str]:
+        if self._language != "javascript":
+            return set()
+        functions = [chain(test)[1][-1][-1] for test in self._test_nodes]
+        parameters = [field_text(one, "parameter") or field_text(one, "parameters") for one in functions]
+        firsts = (name for text in parameters for name in re.findall(r"^\(?(\w+)", text))
+        # A table's rows are given as parameters too, under names of their own.
+        return {"t", *(name for name in firsts if re.fullmatch(r"\w{0,2}t\d?|test|tap", name))}
 
 
 def _is_test(function: "Node", language: str) -> bool:

@@ -41,9 +41,11 @@ def emptied_helpers(evidence: Evidence) -> Iterator[Loss]:
 
 
 def _is_test_helper(function: Function, path: str) -> bool:
-    """A fake that raises an error asserts nothing, and a Rust file holds the product's functions too."""
+    """Not a fake that raises an error, a function that builds a value, or the product's own code in a Rust file."""
     checks = (one for one in function.assertions if one.certain and not one.text.startswith(("raise ", "throw ")))
-    return any(checks) and not ("/src/" in f"/{path}" and path.endswith(".rs"))
+    return (
+        any(checks) and "return" not in function.text.split() and not ("/src/" in f"/{path}" and path.endswith(".rs"))
+    )
 
 
 def _lost_its_assertions(old: Function, new: Function) -> bool:

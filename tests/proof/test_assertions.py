@@ -94,6 +94,8 @@ STILL_CHECKS = {
     ],
     "calc.test.js": [
         "equal(add(1, 2), expected);",
+        "t['throws'](() => add());",
+        "t.test('inner', (sst) => sst.same(add(1, 2), expected));",
         "t.deepEqual(add(1, 2), expected);",
         "expect(add(1, 2) === 3).to.be.true;",
         "add(1, 2).should.equal(3);",
