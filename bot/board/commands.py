@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from bot.board.feed import Feed
 from bot.board.watcher import reopen
+from bot.engine.state import QUESTION
 from bot.errors import AutodevError
 from bot.graph.model import Graph
 from bot.loop import run_commands
@@ -70,6 +71,8 @@ class Commands:
             if command.verb == "ask":
                 self.start_work(run_commands.ask(project, command.run, self._who, command.message))
                 return
+            before = run_commands.journal_of(project, command.run).run
+            answers = command.verb == "note" and (QUESTION in before.blocks or any(map(is_ask, before.open.values())))
             match command.verb:
                 case "decide":
                     project.store.transact(lambda: self._decide(project, command))
@@ -82,7 +85,6 @@ class Commands:
             run = run_commands.journal_of(project, command.run).run
             # Here the board is the loop, so a merge makes room for the next requirement. On GitHub, Actions is.
             whole = facts_of(run).origin and not project.is_remote and command.verb != "cancel"
-            answers = command.verb == "note" and any(is_ask(step) for step in run.open.values())
         if answers or command.verb in ("decide", "resume", "retry", "cancel"):
             self.start_work(None if whole else command.run)
         self._refresh(command.run)

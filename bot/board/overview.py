@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bot.backlog.entry import Entry, queue, ready_seeds
-from bot.engine.state import Run
+from bot.engine.state import QUESTION, Run
 from bot.errors import AutodevError
 from bot.journal.summary import Summary
 from bot.loop.default_branch import DefaultBranch
@@ -25,6 +25,7 @@ def card(project: Project, summary: Summary, run: Run | None) -> dict[str, Any]:
     found["merged"] = summary.status == "done" and bool(summary.facts.get("landed"))
     state = state_of(project, run) if run else summary.state
     asks = run is not None and state != "paused" and any(map(asks_a_person, run.open.values()))
+    asks = asks or summary.code == QUESTION
     about = summary.reason
     if run and run.current and (asks or state in ("running", "stopped")):
         about = run.current.node.title or run.current.path
@@ -52,10 +53,10 @@ def loop_values(project: Project, tip: DefaultBranch | None, runs: Mapping[str, 
 def _stage(state: str, asks: bool, run: Run | None) -> str:
     if state in ("done", "cancelled"):
         return "done"
+    if state != "stopped" and (asks or (run and questions(run))):
+        return "review"
     if run is None or state == "stopped":
         return "blocked"
-    if asks or questions(run):
-        return "review"
     return "planning" if is_planning(run) else "building"
 
 

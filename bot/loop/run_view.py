@@ -217,7 +217,9 @@ def _answer(review: Review) -> Answer:
 
 def _commands(project: Project, run: Run, state: str, questions: list[Question]) -> list[str]:
     if run.ended:
-        return ["rename", "unarchive" if run.archived else "archive"]
+        if run.archived:
+            return ["rename", "unarchive"]
+        return [*["resume"] * (state == "cancelled"), "rename", "archive"]
     if run.dead_end:
         return ["rename", "cancel"]
     if state in ("blocked", "paused", "stopped"):

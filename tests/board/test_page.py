@@ -100,6 +100,8 @@ def test_a_blocked_run_takes_a_note_a_name_and_a_resume_and_all_text_stays_text(
         press(page, "Cancel run")
         press(page, "Cancel the run")
         expect(page.get_by_role("heading", level=1)).to_have_text("Plain cancelled")
+        press(page, "Resume")
+        expect(page.get_by_role("button", name="Approve", exact=True)).to_be_visible()
 
 
 def test_on_github_it_follows_the_state_branch_and_a_decision_is_a_link(page, tmp_path, monkeypatch):
@@ -113,7 +115,7 @@ def test_on_github_it_follows_the_state_branch_and_a_decision_is_a_link(page, tm
             column(page, "In review").get_by_role("link").click()
             (pull,) = github.pulls()
             link = page.get_by_role("link", name="Review on GitHub")
-            expect(link).to_have_attribute("href", f"{github.url}/acme/widgets/pull/{pull.number}/files")
+            expect(link).to_have_attribute("href", f"{github.url}/acme/widgets/pull/{pull.number}")
             expect(page.get_by_role("button", name="Approve", exact=True)).to_have_count(0)
             press(page, "Diff")
             expect(page.locator(".panel")).to_contain_text("return 2")

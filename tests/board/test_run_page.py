@@ -146,6 +146,17 @@ def test_a_failure_shows_beside_an_open_question(bot, board):
     assert page.get("diff")["in_repository"] is False
 
 
+def test_an_agents_question_is_answered_on_the_board_and_its_step_goes_on(tmp_path):
+    script = {"write": [{"status": "failed", "question": "Which colour?"}, {"summary": "Painted."}]}
+    with serving(tmp_path, json.dumps({"nodes": script})) as server, client_of(server) as board:
+        page = run_graph(Bot(tmp_path, script), board, [{"id": "write"}])
+        assert "Which colour?" in page.get()["questions"][0]["why"]
+        assert page.until(lambda values: True)[f"run:{page.run}"]["stage"] == "review"
+        page.send("note", text="Green.")
+        assert page.get()["state"] == "done"
+        assert ["Notes from a maintainer", "Green."] in page.get("node", node="write")["attempt"]["told"]
+
+
 def test_each_question_of_a_fanout_names_its_item(bot, board):
     page = run_graph(bot, board, fanout(["a.py", {"b": 1}], {"id": "ok", "type": "human", "outcomes": ["yes", "no"]}))
     questions = page.get()["questions"]

@@ -110,9 +110,9 @@ function entry({ id, title, needs }) {
 
 function runCard(card) {
   const [state, about] = [card.merged ? "merged" : card.state, card.about];
-  const words = card.asks && state === "waiting" ? "waiting on you" : state;
+  const words = card.asks && card.stage === "review" ? "waiting on you" : state;
   return h(
-    `a.card.${tone(state)}`,
+    `a.card.${tone(words)}`,
     { href: runLink(card.id), "data-key": card.id },
     h("strong", {}, card.title),
     about && h("p", {}, about),
