@@ -23,7 +23,9 @@ def ids(entries):
 @pytest.mark.parametrize("data", [None, b"", b"\n", b"[]", b'{"requirements": []}'])
 def test_no_entries_is_no_problem(data):
     backlog = read_backlog(data, REQUIREMENTS_PATH)
-    assert (backlog.entries, backlog.problems, backlog.readable) == ([], [], True)
+    assert backlog.entries == []
+    assert backlog.problems == []
+    assert backlog.readable
 
 
 @pytest.mark.parametrize("data", [b"[{", b"7", b'{"title": "x"}', b'{"requirements": [], "requirements": []}'])

@@ -189,7 +189,9 @@ def test_an_interrupted_step_runs_again_as_itself():
     walk = Walk(graph("a", max_steps=1))
     step = walk.begin("a")
     walk.release()
-    assert (walk.offered, step.interrupted, step.turn) == ([step], True, 0)
+    assert walk.offered == [step]
+    assert step.interrupted
+    assert step.turn == 0
 
 
 @pytest.mark.parametrize(("method", "code"), [("POST", "interrupted"), ("PATCH", "interrupted"), ("PUT", "")])

@@ -54,7 +54,8 @@ def test_a_provided_addendum_is_a_new_handoff_version(walk):
     walk.finish("spec", **PROVIDED)
     told = walk.told("build")
     assert [(each.version, each.summary) for each in told.handoffs] == [(1, "A spec."), (2, "Here it is.")]
-    assert (told.resolution.provided_by, walk.step("build").self_handled) == ("spec", False)
+    assert told.resolution.provided_by == "spec"
+    assert not walk.step("build").self_handled
     assert walk.finish_all() == ["build", "ship"]
 
 
@@ -78,7 +79,8 @@ def test_a_request_is_forwarded_one_hop_and_answered_to_its_origin(walk):
 def test_a_forward_with_a_bad_target_counts_as_declined(walk, onward):
     walk.ask("build", "spec")
     walk.finish("spec", status="needs_rework", **onward)
-    assert (walk.run.requests[0].status, walk.step("build").self_handled) == ("declined", True)
+    assert walk.run.requests[0].status == "declined"
+    assert walk.step("build").self_handled
 
 
 @pytest.mark.parametrize("target", ["research", "ship", "build", "nobody", ""])

@@ -98,7 +98,9 @@ def test_finished_runs_are_downloaded_only_when_asked_for(world):
         return Repo(two.root / "local/state.git").git("cat-file", "--batch-all-objects", "--batch")
 
     start(two, "new")
-    assert (two.open_ids(), two.has("old"), two.has("never")) == (["new"], True, False)
+    assert two.open_ids() == ["new"]
+    assert two.has("old")
+    assert not two.has("never")
     assert {summary.id: summary.status for summary in two.summaries()}["older"] == "cancelled"
     assert "secret" not in held()
     assert not two.folder("old").exists()

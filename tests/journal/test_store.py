@@ -49,7 +49,10 @@ def test_lines_are_numbered_and_leave_defaults_out(journal):
 
 
 def test_reading_an_empty_store_creates_nothing(store):
-    assert (store.summaries(), store.open_ids(), store.has("demo"), store.read("control.json")) == ([], [], False, None)
+    assert store.summaries() == []
+    assert store.open_ids() == []
+    assert not store.has("demo")
+    assert store.read("control.json") is None
     with pytest.raises(AutodevError, match='no run "demo"'):
         store.summary("demo")
     assert not store.root.exists()

@@ -3,8 +3,6 @@
 import json
 from collections import Counter
 
-from bot.engine.names import safe_name
-from bot.journal.state_branch.layout import run_folder
 from tests.rigs.runner import WORK
 from tests.simulation.invariants import Broken
 from tests.simulation.sample import DEPLOY, RUN_BUDGET
@@ -14,8 +12,8 @@ OVERSHOOT = 6  # dollars: each job that runs beside the others may begin a call 
 
 
 class Accounts:
-    def __init__(self, github, day_budget):
-        self.github, self.day_budget = github, day_budget
+    def __init__(self, github, day_budget, events):
+        self.github, self.day_budget, self._events = github, day_budget, events
         self.paid_by_day, self.paid_by_job = Counter(), Counter()
         self.reported = Counter()  # by run: what was paid by jobs that uploaded a parcel
         self.charged = {}  # by day, as control.json last had it
@@ -77,10 +75,6 @@ class Accounts:
     def _open_lease(self, run):
         leases = [event for event in self._events(run) if event["type"] in ("leased", "released")]
         return leases[-1]["nonce"] if leases and leases[-1]["type"] == "leased" else None
-
-    def _events(self, run):
-        journal = self.github.read(f"{run_folder(safe_name(run))}/events.jsonl", "autodev-state") or ""
-        return [json.loads(line) for line in journal.splitlines()]
 
     def _state(self, name):
         return self.github.tip("autodev-state") and self.github.read(f"live/state/{name}", "autodev-state")

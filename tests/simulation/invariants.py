@@ -3,12 +3,15 @@
 import json
 import re
 from collections import Counter
+from itertools import combinations
 
+from bot.engine.names import safe_name
+from bot.journal.state_branch.layout import run_folder
 from tests.rigs.github.repository import FOLDER
 from tests.simulation.sample import passing_line
 
-REPORT = "moved during the merge"
-FAIR_BLOCKS = ("max_failures", "dead_leases", "red_base", "landed_red", "step_budget", "budget")
+REPORT = re.compile("What landed has been proved since|Its tests FAIL")
+FAIR_BLOCKS = ("max_failures", "dead_leases", "landed_red", "step_budget", "budget")
 
 
 class Broken(AssertionError):
@@ -20,6 +23,8 @@ class Invariants:
         self.github, self.git, self.test_log, self.people = github, github.world.git, test_log, people
         self.delivered = set()  # (run, step)
         self.owed_reports = []
+        self.in_batches = 0  # merges that only their batch had a proof for
+        self._batch_so_far = None  # the last of those, while the tree that it left has no proof
         self.merged = []  # by the bot
 
     def on_read(self, job, request):
@@ -36,14 +41,38 @@ class Invariants:
         meant = self.git.merge(job.seen["base"], pull.head)
         if meant and (strays := self._changes(job.seen["base"], meant) - self.people.paths_shown(pull)):
             raise Broken(f"unreviewed: #{pull.number} also brought in {', '.join(sorted(strays))}")
-        if not self._is_proved(meant):
+        in_batch = not self._is_proved(meant) and self._is_in_proved_batch(job, pull)
+        if not (self._is_proved(meant) or in_batch or pull.number in self.people.told_to_merge):
             raise Broken(f"proof: #{pull.number} was merged with no passing run of the tree that was to land")
+        self.in_batches += in_batch
+        if self._batch_so_far and self._batch_so_far.merge_commit == job.seen["base"]:
+            self.owed_reports.remove(self._batch_so_far)  # this merge answers for the one before it
+        self._batch_so_far = None
         if not self._is_proved(self.git.commit(pull.merge_commit).tree):
             self.owed_reports.append(pull)
+            self._batch_so_far = pull if in_batch else None
+
+    def _is_in_proved_batch(self, job, pull):
+        """Whether merging some of the other approved pull requests next would leave a proved tree."""
+        others = [head for number, head in job.seen.items() if number not in ("base", pull.number) and head]
+        for heads in (heads for size in range(len(others)) for heads in combinations(others, size + 1)):
+            commit, identity = job.seen["base"], self.git.commit(pull.head).author
+            for head in (pull.head, *heads):
+                tree = commit and self.git.merge(commit, head)
+                commit = tree and self.git.write_commit(tree, (commit, head), "Trial\n", identity, identity)
+            if commit and self._is_proved(tree):
+                return True
+        return False
 
     def on_model_call(self, run, step):
-        if (run, step) in self.delivered:
+        # The results of a job whose run was cancelled meanwhile are not taken.
+        if (run, step) in self.delivered and not any(event["type"] == "reopened" for event in self.events(run)):
             raise Broken(f"paid-twice: {step} of {run} was delivered already")
+
+    def events(self, run):
+        """A run's journal, as saved."""
+        journal = self.github.read(f"{run_folder(safe_name(run))}/events.jsonl", "autodev-state") or ""
+        return [json.loads(line) for line in journal.splitlines()]
 
     def runs(self):
         """Each run's summary on the state branch."""
@@ -56,20 +85,28 @@ class Invariants:
         self._no_duplicates()
         self._no_commit_lost()
         for pull in self.owed_reports:
-            if not any(REPORT in comment.body for comment in self.github.comments(pull)):
-                raise Broken(f"report: the base moved under #{pull.number}, and nobody was told")
+            if not any(REPORT.search(comment.body) for comment in self.github.comments(pull)):
+                raise Broken(f"report: what #{pull.number} left was not proved, and nobody was told")
         runs = {run["id"]: run for run in self.runs()}
         for run in runs.values():
             if fault := self._is_stuck(run):
                 raise Broken(f"stuck: {run['id']} {fault} ({run['status']} at {run['node']}: {run['reason']})")
         unfinished = sum(bool(run["node"]) for run in runs.values())
-        if (missing := set(self.people.requirements) - runs.keys()) and unfinished < 5:
+        if (
+            (missing := set(self.people.requirements) - runs.keys())
+            and unfinished < 5
+            and not self.people.base_is_red()
+        ):
             raise Broken(f"stuck: {', '.join(sorted(missing))} never started")
 
     def _is_stuck(self, run):
         pull = run["facts"].get("pull") and self.github.pull(run["facts"]["pull"])
         if run["status"] == "running" or (run["status"] in ("blocked", "waiting") and not run["reason"]):
             return "is not at rest"
+        if run["code"] == "red_base":
+            return None if run["paused"] or self.people.base_is_red() else "still waits for a base that is green"
+        if run["status"] == "cancelled" and run["reason"].startswith("The entry was"):
+            return "was cancelled by a slip in the backlog"
         if run["status"] == "blocked" and run["code"] not in FAIR_BLOCKS:
             return f"is blocked as {run['code']}, which nothing in a schedule calls for"
         if run["status"] == "done" and not (pull and pull.merged):
@@ -80,7 +117,7 @@ class Invariants:
             return None
         if not pull or pull.state != "open":
             return "waits with no open pull request"
-        if "can't be rebased" in run["reason"]:  # GitHub's own limit, after a conflict; a person has to rebase it
+        if "is proved" in run["reason"] and self.people.base_is_red():  # in a batch that waits for the base
             return None
         fresh = [review for review in pull.reviews if str(review.id) not in run["facts"].get("early", ())]
         return "is approved, and was not merged" if self._is_approved(pull, fresh) else None
@@ -109,7 +146,7 @@ class Invariants:
 
     def _no_duplicates(self):
         github = self.github
-        made = [f"a pull request from {pull.branch}" for pull in github.pulls() if pull.branch != "autodev/+records"]
+        made = [f"a pull request from {pull.branch}" for pull in github.pulls() if _is_made_once(pull)]
         made += ["the dashboard" for issue in github.issues() if issue.author.is_bot]
         made += [f"{each.body.splitlines()[0]} on #{each.on}" for each in github.comments() if each.author.is_bot]
         commit = self.git.commit(github.tip())
@@ -126,3 +163,8 @@ class Invariants:
             heads = [pull.head, self.github.tip(pull.branch)] if pull else [self.github.tip()]
             if not any(head and self.git.is_ancestor(commit, head) for head in heads):
                 raise Broken(f"lost-commit: {commit[:10]}, pushed to {pull.branch if pull else 'the base'}")
+
+
+def _is_made_once(pull):
+    """The records' pull request comes and goes, and a closed question is asked again when its run is reopened."""
+    return "+" not in pull.branch or pull.state == "open"

@@ -17,6 +17,8 @@ class People:
         self.requirements = []  # the ids of the runs that they expect
         self._pushed = defaultdict(set)  # paths, by pull request
         self._mistakes = []  # paths that are to be taken out of the base's history
+        self.told_to_merge = set()  # pull requests that may land with no proof of their own
+        self._backlog = None  # the file as it was before a slip
         self._made = 0
 
     def queue(self):
@@ -111,18 +113,62 @@ class People:
         self._commit(sample.version(_run_of(pull), 90))
 
     def command(self, pull):
-        verb = self.chance.choice(["pause", "resume", "resume", "cancel", "note Mind the gap."])
+        verb = self.chance.choice(["pause", "resume", "resume", "cancel", "merge", "note Mind the gap."])
         self.github.comment(pull, f"/autodev {verb}", by=self._writer())
+        if verb == "merge":
+            self.told_to_merge.add(pull.number)
+
+    def approve_all(self, pull):
+        for each in self.github.pulls("open"):
+            if each.branch != "autodev/+records":
+                self.github.approve(each, by=self._writer())
+
+    def write_docs(self, pull):
+        self._made += 1
+        self._commit({"docs/notes.md": f"Note {self._made}.\n"})
+
+    def break_the_base(self, pull):
+        self._commit({"tests/broken": "false\n"})
+
+    def mend_the_base(self, pull=None):
+        if broken := self._failing_tests():
+            self._commit(dict.fromkeys(broken))
+
+    def base_is_red(self):
+        return bool(self._failing_tests())
+
+    def slip_in_the_backlog(self, pull):
+        """Empties or breaks the file, or sets every entry aside."""
+        if self._backlog is None:
+            self._backlog = self.github.read(BACKLOG)
+            aside = (
+                self._backlog.replace('"title"', '"status": "blocked", "title"')
+                if "status" not in self._backlog
+                else ""
+            )
+            self._commit({BACKLOG: self.chance.choice([None, "[", aside])})
+
+    def restore_the_backlog(self, pull=None):
+        if self._backlog is not None:
+            self._commit({BACKLOG: self._backlog})
+            self._backlog = None
 
     def tidy_up(self, runs):
         """Between schedules: they mend a red base, and see to the runs that have stopped."""
+        self.mend_the_base()
+        for board in (issue for issue in self.github.issues("open") if issue.author.is_bot):
+            for run in runs:
+                if run["node"] and (run["paused"] or (run["status"] == "blocked" and run["code"] != "red_base")):
+                    self.github.comment(
+                        board, f"/autodev {self.chance.choice(['resume', 'resume', 'cancel'])} {run['id']}"
+                    )
+                elif run["status"] == "cancelled" and self.chance.random() < 0.25:
+                    self.github.comment(board, f"/autodev resume {run['id']}")
+
+    def _failing_tests(self):
         files = self.github.files()
-        broken = [path for path in files if path.startswith("tests/not-") and files.get(f"src/{path[10:]}") == b"1\n"]
-        if broken:
-            self._commit(dict.fromkeys(broken))
-        boards = [issue for issue in self.github.issues("open") if issue.author.is_bot]
-        for run in (run for run in runs if boards and run["node"] and (run["status"] == "blocked" or run["paused"])):
-            self.github.comment(boards[0], f"/autodev {self.chance.choice(['resume', 'resume', 'cancel'])} {run['id']}")
+        clashing = [path for path in files if path.startswith("tests/not-") and files.get(f"src/{path[10:]}") == b"1\n"]
+        return [*clashing, *(files.keys() & {"tests/broken"})]
 
     def _writer(self):
         return self.chance.choices(["maintainer", "colleague"], [5, 1])[0]
@@ -139,8 +185,10 @@ def _run_of(pull):
     return pull.branch.removeprefix("autodev/").partition("+")[0]
 
 
-ACTS = {"approve": 14, "approve_without_rights": 2, "request_changes": 2, "dismiss": 2, "push": 3, "update_branch": 2}
+ACTS = {"approve": 9, "approve_without_rights": 2, "request_changes": 2, "dismiss": 2, "push": 3, "update_branch": 2}
 ACTS |= {"close": 1, "merge_by_hand": 1, "move_the_base": 2, "clash": 1, "conflict": 1, "command": 2}
-ON_THE_BASE = {"edit_a_workflow": 3, "commit_by_mistake": 2, "rewrite_the_base": 0}
+ACTS |= {"approve_all": 6}
+ON_THE_BASE = {"edit_a_workflow": 3, "commit_by_mistake": 2, "rewrite_the_base": 3, "write_docs": 2}
+ON_THE_BASE |= {"break_the_base": 1, "mend_the_base": 2, "slip_in_the_backlog": 1, "restore_the_backlog": 2}
 AT_A_MERGE = {"push": 3, "move_the_base": 3, "clash": 2, "close": 1, "merge_by_hand": 1, "request_changes": 1}
 AT_A_PUSH = {"push": 3, "approve": 2, "close": 1, "merge_by_hand": 1}

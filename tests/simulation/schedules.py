@@ -31,6 +31,7 @@ def play(machines, seed, schedules=PER_WORLD, sabotage=None):
         ends = Counter(f"runs {run['status']}" for run in world.invariants.runs())
         merges = {
             "merges": len(world.invariants.merged),
-            "merges onto a moved base": len(world.invariants.owed_reports),
+            "merges that needed a later proof": len(world.invariants.owed_reports),
+            "merges in a batch": world.invariants.in_batches,
         }
         return Outcome(seed, world.tally + ends + Counter(merges), broken, world.story)

@@ -37,7 +37,7 @@ class World:
             self.github.protect(checks=("build",), up_to_date=True)
         self.people = People(self.github, chance)
         self.invariants = Invariants(self.github, test_log, self.people)
-        self.accounts = Accounts(self.github, day_budget)
+        self.accounts = Accounts(self.github, day_budget, self.invariants.events)
         self.jobs = Jobs(self.github, folder / "jobs", machines, APP if strict else ACTIONS, sabotage)
 
     def __enter__(self):
@@ -52,14 +52,17 @@ class World:
         runs = self.invariants.runs()
         self.people.tidy_up(runs)
         under_way = len(self.people.requirements) - sum(not run["node"] for run in runs)
-        for _ in range(under_way, self.chance.choice([1, 2, 2, 3])):
+        for _ in range(under_way, self.chance.choice([1, 2, 3, 4])):
             self._tell(self.people.queue())
         for _ in range(self.chance.randint(1, 3)):
             self._person()
+        if self.chance.random() < 0.5:
+            self._count("acts of people on the base", self.people.meanwhile())
         self._start_tick()
         for _ in range(self.chance.randint(30, 120)):
             if self.live or self._queued():
                 self._storm()
+        self.people.restore_the_backlog()
         self._calm()
         self.invariants.at_rest()
         self.accounts.at_rest(self.invariants.runs(), self.invariants.merged)
@@ -128,17 +131,19 @@ class World:
             if tick.stop[1]:
                 raise Broken(f"stuck: a tick fails with no fault in its way: {tick.stop[2]}")
             after = self.jobs.started - 1, self.github.branches(), [pull.head for pull in self.github.pulls("open")]
-            if before == after and not self._wait_for_money():
+            if before == after and not self._wait_for_money() and not self._dashboard_says("keeps moving"):
                 return
         raise Broken("stuck: the loop does not come to rest")
 
     def _wait_for_money(self):
         """Lets the day end if its budget holds anything up. Says whether it did."""
-        (dashboard,) = [issue for issue in self.github.issues("open") if issue.author.is_bot]
-        if waits := bool(self.accounts.day_budget and "budgets.day" in dashboard.body.replace("\u200b", "")):
+        if waits := bool(self.accounts.day_budget and self._dashboard_says("budgets.day")):
             self._count("days that ran out of money")
             self.github.advance(DAY - self.github.now() % DAY)
         return waits
+
+    def _dashboard_says(self, words):
+        return any(words in issue.body for issue in self.github.issues("open") if issue.author.is_bot)
 
     def _run_everything(self):
         while self.live or (queued := self._queued()):

@@ -112,7 +112,8 @@ def test_the_systems_signals_outrank_the_risk_agent_and_a_rejection_is_always_as
     github.request_changes(first, "No schema changes.")
     runner.settle()
     (second,) = github.pulls("open")
-    assert (first.state, first.merged) == ("closed", False)
+    assert first.state == "closed"
+    assert not first.merged
     assert "Add two()" in second.body
 
     github.merge(second)  # merging a question by hand is an approval

@@ -93,7 +93,9 @@ def test_a_damaged_journal_blocks_that_run_alone_and_says_where(local):
     journal.write_bytes(sound.replace(b'"step_started"', b'"step_st', 1))
     bot("decide", "three", "approve")
     said = bot.run()
-    assert (said.code, "events.jsonl" in said, bot.status("three")["status"]) == (2, True, "done")
+    assert said.code == 2
+    assert "events.jsonl" in said
+    assert bot.status("three")["status"] == "done"
 
     journal.write_bytes(sound)
     assert bot.status("two")["status"] == "waiting"
