@@ -42,6 +42,20 @@ def test_a_commit_that_is_removed_while_the_agent_works_is_never_pushed_again(fr
     assert scene.github.read(".env", scene.pull()) is None
 
 
+def test_a_removed_commit_that_came_in_by_update_branch_is_left_out_too(fresh):
+    scene = fresh(project("two"), answers("two"))
+    scene.settle()
+    github, pull = scene.github, scene.pull()
+    clean = github.tip()
+    github.commit({".env": "KEY=1\n"}, message="A mistake")
+    github.update_branch(pull)
+    github.force_push(clean)
+    scene.settle()
+    assert "A mistake" not in messages(github, pull)
+    assert github.read(".env", pull) is None
+    assert github.read("two.py", pull)
+
+
 def test_a_persons_commit_moves_along_under_their_name(fresh):
     scene, remove = begin(fresh)
     scene.settle()

@@ -29,7 +29,8 @@ def write_backlog(tick: Tick) -> None:
         _track(tick, journal.run)
     if not tick.project.repo or not (tick.default_branch.requirements.readable and tick.default_branch.seeds.readable):
         return
-    if any(facts_of(run).batch and not is_stopped(run) for run in tick.unfinished):
+    moving = (facts_of(run) for run in tick.unfinished if not is_stopped(run))
+    if any(facts.landing and (facts.batch or facts.suspected_by) for facts in moving):
         return  # one commit records the whole batch
     files = _due(tick)
     _retire_pull(tick, needed=bool(files))

@@ -1,5 +1,7 @@
 """Gives a run the commit that its next step starts from."""
 
+import re
+
 from bot.engine.result import Checkpoint
 from bot.errors import StepError
 from bot.forge.protocol import ForgeRefused
@@ -36,9 +38,29 @@ def checkpoint_on(tick: Tick, earlier: Checkpoint, head: str) -> Checkpoint:
 
 
 def fork_point(tick: Tick, checkpoint: Checkpoint, head: str, tip: str) -> str | None:
-    """The newest commit of a branch that the run has seen on its target."""
-    tick.forge.fetch(checkpoint.base, head, tip)
-    return tick.repo.merge_base(checkpoint.base, head)
+    """The newest commit of a branch that is known to have been on its target."""
+    tick.forge.fetch(head, checkpoint.base, checkpoint.parents[0], tip)
+    updated_with = None if head in checkpoint.parents else _last_update(tick, checkpoint, head)
+    return updated_with or tick.repo.merge_base(checkpoint.base, head)
+
+
+def _last_update(tick: Tick, checkpoint: Checkpoint, head: str) -> str | None:
+    """The commit of the target that was last merged into the branch, since the checkpoint.
+
+    If the target has been rewritten since, only the merge's message tells that from a person's own commit.
+    """
+    target = re.escape(checkpoint.target)
+    # By us, by "Update branch", and from a remote. A person's local branch of that name may hold commits of their own.
+    update = re.compile(
+        rf".*\0Merge {target}$|GitHub.*\0Merge branch '{target}' into "
+        rf"|.*\0Merge (remote-tracking branch '[^/]+/{target}'|branch '{target}' of )"
+    )
+    log = ("log", "--first-parent", "--merges", "--format=%P%x00%cn%x00%s", head, f"^{checkpoint.parents[0]}", "--")
+    for row in tick.repo.isolated.text(*log).split("\n"):
+        parents, _, about = row.partition("\0")
+        if update.match(about):
+            return parents.split()[1]
+    return None
 
 
 def merged_checkpoint(tick: Tick, target: str, head: str, base: str) -> tuple[Checkpoint, tuple[str, ...]]:
