@@ -8,6 +8,12 @@ from bot.onboarding.discovery.model import Candidate, Check, Package, Tree, dist
 
 GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
 
+_RESOLVE = "-B -q dependency:resolve --fail-never"
+# Many plugins need Maven 3.9, and Debian and Ubuntu come with 3.8.
+_NEWER_MAVEN = (
+    "(cd ~; mvn -B -q dependency:copy -Dartifact=org.apache.maven:apache-maven:3.9.11:tar.gz:bin -DoutputDirectory=.)"
+    " && mkdir -p ~/.local && tar -xf ~/apache-maven-*.tar.gz -C ~/.local --strip-components=1"
+)
 _NEEDS_NIGHTLY = re.compile(r"nightly|unstable|rustc|specializ|simd|bench")
 
 
@@ -59,21 +65,27 @@ def maven_package(tree: Tree, ci: Sequence[Command]) -> Package:
     builds = [command for command in ci if command.matches(r"(\./)?mvnw?\b")]
     source = builds[0].source if builds else ""
     poms = tree.text("pom.xml", "*/pom.xml")
-    candidates = []
-    for program in ["./mvnw", "mvn"] if tree.first("mvnw") else ["mvn"]:
-        setup = f"{program} -B -q dependency:resolve --fail-never"
-        candidates.append(Candidate(setup, f"{program} -B test", source, "broken"))
-        # Integration tests, and modules that need another's jar, run only in a later phase.
-        candidates.append(
-            Candidate(setup, f"{program} -B verify", source, "always" if "failsafe" in poms else "broken")
-        )
-    # A project may ask for a newer Maven or JDK than its tests need.
-    candidates.append(Candidate(setup, "mvn -B test -Denforcer.skip", source, "broken"))
-    plugins = [name for name in ("spotless", "checkstyle", "pmd") if any(f"{name}:" in each.text for each in builds)]
     program = "./mvnw" if tree.first("mvnw") else "mvn"
+    setup, newer = f"{program} {_RESOLVE}", f"mvn {_RESOLVE} && {_NEWER_MAVEN}"
+    candidates = [
+        Candidate(setup, f"{program} -B test", source),
+        Candidate(newer, "mvn -B test", source, "broken"),
+        # Modules that need another's jar work only in a later phase.
+        Candidate(setup, f"{program} -B verify", source, "broken"),
+        # A project may ask for a newer JDK than its tests need.
+        Candidate(newer, "mvn -B test -Denforcer.skip", source, "broken"),
+    ]
+    if "failsafe" in poms and tree.first("*IT.java", "*/IT*.java", "*ITCase.java"):
+        candidates.insert(1, Candidate(setup, f"{program} -B verify", source))
+    plugins = [name for name in ("spotless", "checkstyle", "pmd") if any(f"{name}:" in each.text for each in builds)]
     checks = [Check(name, f"{program} -B {name}:check") for name in plugins]
     return Package(
-        "Java (Maven)", tree.folder, candidates, checks, ("mvn", "java", "javac", "javap"), hint=_java_hint(poms)
+        "Java (Maven)",
+        tree.folder,
+        distinct(candidates),
+        checks,
+        ("mvn", "java", "javac", "javap"),
+        hint=_java_hint(poms),
     )
 
 
