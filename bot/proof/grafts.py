@@ -7,12 +7,13 @@ import configparser
 import json
 import re
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import basename
 from typing import TYPE_CHECKING, Any
 
 from bot.proof.outline import rust_attributes
-from bot.proof.syntax import parse, tokens
+from bot.proof.syntax import field_text, parse, tokens
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -43,7 +44,7 @@ MANIFEST_NAMES = ("package.json", "pyproject.toml", "setup.cfg")
 def part_of(path: str, text: str, part: Part = TEST_SETTINGS) -> object:
     """That part of the file, in a form that can be compared. A file that cannot be read is all one part."""
     if path.endswith(".rs"):
-        return _split_rust(text)[1] if part is TEST_SETTINGS else []
+        return _rust_tests(text) if part is TEST_SETTINGS else {}
     try:
         return {name: value for name, value in _settings(basename(path), text, part).items() if value}
     except (ValueError, AttributeError, RecursionError, configparser.Error):
@@ -53,7 +54,7 @@ def part_of(path: str, text: str, part: Part = TEST_SETTINGS) -> object:
 def graft(path: str, host: str, donor: str, part: Part = TEST_SETTINGS) -> str:
     """`host`, with that part as `donor` has it."""
     if path.endswith(".rs"):
-        return "\n".join([_split_rust(host)[0], *_split_rust(donor)[1]])
+        return _graft_rust(host, donor)
     grafted = _graft_json(host, donor, part) if path.endswith(".json") else _graft_tables(host, donor, part)
     # Settings can be spelt in ways that the graft does not move. Then the whole file has to go.
     return grafted if part_of(path, grafted, part) == part_of(path, donor, part) else donor
@@ -96,18 +97,39 @@ def _graft_tables(host: str, donor: str, part: Part) -> str:
     return "\n".join([*tables(host, False), *tables(donor, True)])
 
 
-def _split_rust(text: str) -> tuple[str, list[str]]:
-    """The file without its tests, and each top-level item that exists only for tests."""
-    root = parse("source.rs", text) if "test" in text else None
-    source, code, tests, end = text.encode(errors="replace"), [], [], 0
-    for item in root.named_children if root else ():
-        attributes = rust_attributes(item) if item.type in ("mod_item", "function_item") else []
-        if any(map(_is_for_tests, attributes)):
-            start = attributes[-1].start_byte
-            code.append(source[end:start])
-            tests.append(source[start : item.end_byte].decode())
-            end = item.end_byte
-    return b"".join([*code, source[end:]]).decode(), tests
+def _rust_tests(text: str) -> dict[str, list[bytes]]:
+    """The items that exist only for tests, by the module that holds them."""
+    source = text.encode(errors="replace")
+    modules = _rust_modules(text) if "test" in text else ()
+    return {name: [source[start:end] for start, end in spans] for name, _, spans in modules if spans}
+
+
+def _graft_rust(host: str, donor: str) -> str:
+    source, tests = host.encode(errors="replace"), _rust_tests(donor)
+    edits = []
+    for name, end, spans in _rust_modules(host):
+        edits += [(*span, b"") for span in spans]
+        edits.append((end, end, b"".join(b"\n" + item + b"\n" for item in tests.get(name, ()))))
+    for start, end, new in sorted(edits, reverse=True):
+        source = source[:start] + new + source[end:]
+    return source.decode()
+
+
+def _rust_modules(text: str) -> Iterator[tuple[str, int, list[tuple[int, int]]]]:
+    """The file and each module in it: its name, where its body ends, and where its items for tests start and end."""
+    root = parse("source.rs", text)
+    stack = [("", root, root.end_byte)] if root else []
+    while stack:
+        name, body, end = stack.pop()
+        spans = []
+        for item in body.named_children:
+            attributes = rust_attributes(item) if item.type in ("mod_item", "function_item") else []
+            # A module of macros has to stay above the code that uses them.
+            if any(map(_is_for_tests, attributes)) and not any("macro_use" in tokens(one) for one in attributes):
+                spans.append((attributes[-1].start_byte, item.end_byte))
+            elif item.type == "mod_item" and (inner := item.child_by_field_name("body")):
+                stack.append((f"{name}::{field_text(item, 'name')}", inner, inner.end_byte - 1))
+        yield name, end, spans
 
 
 def _is_for_tests(attribute: "Node") -> bool:

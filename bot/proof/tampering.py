@@ -11,7 +11,7 @@ from bot.proof.change import Change, Edit
 from bot.proof.declarations import Loss, Subject
 from bot.proof.evidence import Evidence
 from bot.proof.outline import Function, Outline
-from bot.proof.syntax import string_value, text_of, tokens, walk
+from bot.proof.syntax import parse_as, string_value, text_of, tokens, walk
 from bot.text import clip
 
 if TYPE_CHECKING:
@@ -58,20 +58,31 @@ def _lost_its_assertions(old: Function, new: Function) -> bool:
 
 def changed_doctests(evidence: Evidence) -> Iterator[Loss]:
     """A doctest cannot be run apart from its code, so its old examples have to be there still."""
-    change = evidence.change
-    for path, edit in change.edits.items():
-        if path.endswith(".py") and path not in change.harness and edit.new is not None:
-            names = tuple(case.name for case in evidence.base.passes if case.file == path)
-            if names and (gone := _examples(edit.old_outline) - _examples(edit.new_outline)):
-                yield Loss(Subject(path, also=names), "a doctest's example was changed or removed", min(gone))
+    for path, edit in evidence.change.edits.items():
+        if path in evidence.change.tests or edit.new is None or not path.endswith((".py", ".rs")):
+            continue
+        # In a workspace, cargo names a doctest's file from its crate.
+        in_file = (case for case in evidence.base.passes if f"/{path}".endswith(f"/{case.file}"))
+        names = tuple(case.name for case in in_file if path.endswith(".py") or case.name.startswith("doctest"))
+        examples = _python_examples if path.endswith(".py") else _rust_examples
+        if names and (gone := examples(edit.old_outline) - examples(edit.new_outline)):
+            yield Loss(Subject(path, also=names), "a doctest's example was changed or removed", min(gone))
 
 
-def _examples(outline: Outline) -> set[str]:
+def _python_examples(outline: Outline) -> set[str]:
     found: list[doctest.Example] = []
     for node in walk(outline.root) if outline.root else ():
         with suppress(ValueError):  # badly indented, so that doctest would not run it either
             found += doctest.DocTestParser().get_examples(string_value(node) or "")
     return {" ".join(f">>> {one.source} {one.want}".split()) for one in found}
+
+
+def _rust_examples(outline: Outline) -> set[str]:
+    """The assertions in the code blocks of the file's doc comments."""
+    lines = (text_of(node) for node in walk(outline.root) if node.type == "doc_comment") if outline.root else ()
+    code = "\n".join(block.partition("\n")[2] for block in "".join(lines).split("```")[1::2])
+    macros = (tokens(node) for node in walk(parse_as("rust", code)) if node.type == "macro_invocation")
+    return {macro for macro in macros if macro.startswith("assert")}
 
 
 def runner_tampering(evidence: Evidence) -> Iterator[Loss]:

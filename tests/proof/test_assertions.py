@@ -107,11 +107,12 @@ STILL_CHECKS = {
     "tests/calc.rs": ["assert!(matches!(add(1, 2), 3));", "insta::assert_snapshot!(add(1, 2));"],
     "CalcTest.java": ["assertThat(Calc.add(1, 2)).isEqualTo(3);", "verify(spy).add(1, 2);"],
 }
+OTHER_TEST = Case("other", "test", "passed")
 
 
-def lost(path, old, new, is_test=True):
+def lost(path, old, new, is_test=True, case=OTHER_TEST):
     change = Change({path: Edit(path, old, new)}, tests=frozenset([path] if is_test else []))
-    run = Observation(0, runners=("pytest",), cases={"other::test": Case("other", "test", "passed")})
+    run = Observation(0, runners=("pytest",), cases={case.id: case})
     return [loss.how for loss in losses(Evidence(change, run, run))]
 
 
@@ -158,6 +159,19 @@ def test_an_emptied_helper_is_a_loss(path, name, is_test):
 )
 def test_code_that_interferes_with_its_runner(path, code, how):
     assert lost(path, "", code, is_test=False) == ([how] if how else [])
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("calc.py", 'def add(a, b):\n    """PROSE\n\n    >>> add(1, 2)\n    SUM\n    """\n'),
+        ("src/lib.rs", "/// PROSE\n/// ```\n/// assert_eq!(add(1, 2), SUM);\n/// ```\nfn add() {}\n"),
+    ],
+)
+def test_a_doctest_keeps_its_examples(path, source):
+    old, case = source.replace("SUM", "3"), Case(path, "doctest add", "passed")
+    assert lost(path, old, old.replace("PROSE", "Adds."), False, case) == []
+    assert lost(path, old, source.replace("SUM", "4"), False, case) == ["a doctest's example was changed or removed"]
 
 
 def test_broken_source_is_read_without_an_error():

@@ -60,3 +60,11 @@ def test_a_graft_moves_the_runners_settings_and_leaves_the_dependencies():
 
 def test_settings_spelt_to_escape_the_graft_do_not():
     assert graft("pyproject.toml", 'tool.pytest.ini_options.addopts = "-k nothing"\n', "") == ""
+
+
+def test_a_graft_moves_rust_tests_within_their_own_module():
+    def source(code, test):
+        return f"mod inner {{ fn {code}() {{}} #[cfg(test)] mod tests {{ fn {test}() {{}} }} }} fn last() {{}}"
+
+    grafted = graft("src/lib.rs", source("new_code", "new_test"), source("old_code", "old_test"))
+    assert grafted.split() == source("new_code", "old_test").split()

@@ -9,8 +9,6 @@ from itertools import pairwise
 
 import pytest
 
-from bot.config.model import Config
-from bot.proof.paths import protected
 from tests.rigs import outside
 from tests.rigs.proof import NO_FAILING_TEST, QUICK, changed, project, verdicts
 
@@ -46,14 +44,6 @@ PROJECTS = {
 CHANGES = [(name, *pair) for name, (_, versions, _) in PROJECTS.items() for pair in pairwise(versions.split())]
 
 
-def release(name, version):
-    """The archive's files, without what packaging added and what no agent may touch."""
-    root = PROJECTS[name][0](name, version)
-    files = {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
-    left_out = {"PKG-INFO", *protected(Config(), files, ())}
-    return {path: data for path, data in files.items() if path not in left_out and ".egg-info/" not in path}
-
-
 @pytest.fixture(scope="module")
 def upstream(tmp_path_factory):
     with ExitStack() as stack:
@@ -64,7 +54,7 @@ def upstream(tmp_path_factory):
             made = stack.enter_context(project(tmp_path_factory.mktemp("upstream"), {"empty": ""}, **settings()))
             commits, files = {}, {"empty": ""}
             for version in versions.split():
-                gone, files = dict.fromkeys(files), release(name, version)
+                gone, files = dict.fromkeys(files), outside.release_files(PROJECTS[name][0](name, version))
                 commits[version] = made.repo.commit(gone | files)
             return made.prover, commits
 

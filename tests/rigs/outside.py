@@ -9,6 +9,9 @@ import sys
 import tarfile
 from pathlib import Path
 
+from bot.config.model import Config
+from bot.proof.paths import protected
+
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 
 
@@ -74,6 +77,22 @@ def npm_source(name, version):
         _unpack(folder)
 
     return next(_once("npm-source", (name, version), download).iterdir())
+
+
+def go_source(name, version):
+    """A Go module's files. They are shared: copy them before changing them."""
+
+    def download(folder):
+        _run("env", f"GOMODCACHE={folder}", "GOFLAGS=-modcacherw", "go", "mod", "download", f"{name}@{version}")
+
+    return _once("go", (name, version), download) / f"{name}@{version}"
+
+
+def release_files(root):
+    """An unpacked archive's files, without what packaging added and what no agent may touch."""
+    files = {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
+    left_out = {"PKG-INFO", *protected(Config(), files, ())}
+    return {path: data for path, data in files.items() if path not in left_out and ".egg-info/" not in path}
 
 
 def _once(kind, specs, install):
