@@ -63,7 +63,7 @@ class DataBlocks:
         """The conversation goes on to another step. What the agent itself said in the last is not said back to it."""
         texts = (text for _, text in _fields(already_said))
         nested = (text for value in already_said.values() for _, text in _fields(value))
-        self._places |= dict.fromkeys([*texts, *nested], "")
+        self._places |= {text: "" for text in (*texts, *nested) if len(text) >= _MIN_REPEAT}
 
     def take_images(self) -> tuple[Image, ...]:
         """The images that have been named since the last time."""

@@ -23,13 +23,18 @@ _SHORT = 400  # bytes; a word in a longer body says less about its page
 _COMMON = 20  # a word counts in full until it is on more than one page in this many
 
 _RULE = re.compile(
-    r"\b(always|never|from now on|in (the )?future|as a rule|by convention|our (convention|policy|style)"
-    r"|in this (repo|repository|project|codebase)|we (do not|don't|prefer|use)"
+    r"\b(always|never|from now on|in (the )?future|going forward|as a rule|in general|(do not|don't) ever"
+    r"|by convention|our (convention|policy|style)"
+    r"|in this (repo|repository|project|codebase)|we (do not|don't|prefer|use|avoid)|please (do not|don't) use"
     r"|(every|all|each|any) .{1,60} (must|should|needs?|ha(s|ve) to)|\w{2,}[^\Ws]s (must|should|need to|have to))\b"
     r"|一律|总是|以后|永远",
     re.IGNORECASE,
 )
-_ONE_CASE = re.compile(r"^(this|that|these|it|here|never mind)\b|\bis (always|never)\b|\?$", re.IGNORECASE)
+_ONE_CASE = re.compile(
+    r"^(this|that|these|the|it|here|never mind)\b|\bis (always|never)\b|(should|must|don't use) .*\bhere\b"
+    r"|\b(this (change|line|function|one|case|test|pr)|now)\b(?<!from now)|\?$",
+    re.IGNORECASE,
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=。)|\n")
 _CODE_OR_QUOTE = re.compile(r"(?s:```.*?```)|^>.*", re.MULTILINE)
 _QUOTATION = re.compile(r"^(`{3,})text\n(.*?)\n\1$", re.DOTALL | re.MULTILINE)

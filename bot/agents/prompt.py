@@ -110,9 +110,11 @@ class Composer:
 
     def _places(self) -> Iterator[str]:
         node, session = self._session.task.node, self._session
-        if node.writes:
+        if node.writes is None:
+            yield "You may change files."
+        elif node.writes:
             yield f"You may change only: {', '.join(node.writes)}."
-        elif node.writes == ():
+        else:
             yield "This step is read-only: nothing that your commands write is kept."
         yield f"The workspace is {session.box.inside}" + (f"; work in {node.cwd}." if node.cwd != "." else ".")
         yield f"The run's ledger, with every earlier step in full, starts at {session.ledger_mount.inside}/README.md."

@@ -73,7 +73,7 @@ class TextFile:
     @property
     def _line_end(self) -> re.Pattern[str]:
         """A lone `\\r` ends a line only in a file that has no `\\n`."""
-        return re.compile("\r?\n" if "\n" in self.raw else "\r")
+        return re.compile("(?<!\r)\r*\n" if "\n" in self.raw else "\r")
 
     def _check_encoding(self, added: str) -> None:
         if not added.isascii() and (_FOREIGN_BYTE.search(self.raw) or _declares_legacy_encoding(self.raw)):

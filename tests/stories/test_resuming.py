@@ -1,5 +1,8 @@
 """An agent's step breaks off, for an outage, a budget, a stop or a question, and goes on with its work."""
 
+import signal
+import threading
+
 import pytest
 
 from bot.loop import run_commands
@@ -50,6 +53,7 @@ def test_after_an_outage_the_step_has_its_files_and_notes_on_a_base_that_moved(l
     ]
 
 
+@pytest.mark.real
 def test_in_actions_a_step_that_spent_the_days_budget_goes_on_in_another_job(hosted, model, files):
     github, runner = hosted(files(budgets={"day": {"tokens": 200}}))
     model.script(HALF, REST, role="implementer")
@@ -62,6 +66,19 @@ def test_in_actions_a_step_that_spent_the_days_budget_goes_on_in_another_job(hos
     assert "The test is still to write." in model.asked("implementer")[-1].last
     assert len(model.asked("implementer")) == 2
     assert len(github.pulls()) == 1
+
+
+@pytest.mark.real
+def test_ctrl_c_loses_no_edit(local, model, files):
+    def interrupts(_):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return finish().but(delay=600)
+
+    _, bot = local(files())
+    model.script(HALF, interrupts, REST, role="implementer")
+    assert bot.run().code == 130
+    assert bot.run().code == 0
+    assert "+def two():" in model.asked("implementer")[-1].last
 
 
 def test_a_question_is_put_once_and_the_step_goes_on_with_the_answer(hosted, model, files):

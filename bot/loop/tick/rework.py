@@ -51,7 +51,10 @@ def gather(
     sources += [Source(each.text, each.comment, None) for each in context]
     briefing: dict[str, Any] = {
         "said": note_of(remarks, objection.author if objection else None),
-        "points": [{"point": n, "by": each.by, "begins": each.quote} for n, each in enumerate(points, 1)],
+        "points": [
+            {"point": n, "by": each.by, "begins": each.quote if len(points) > 1 else "(all that was said)"}
+            for n, each in enumerate(points, 1)
+        ],
         "pointed_at": [quoted(tick, pull, remark) for remark in context],
         **attachments(tick, sources, known=[pull.number]),
     }
