@@ -26,12 +26,14 @@ def formatted(found: Discovery, new: Mapping[str, bytes]) -> dict[str, bytes]:
     """The files as the project's formatter leaves them. A file whose meaning it changed is left as it was."""
     result = dict(new)
     paths = [path for path in new if path.endswith((".yml", ".json"))]
-    if not (found.trial and found.works and any("Node" in each.package.toolchain for each in found.kept)):
+    manifest = (found.trial and found.trial.project.read_file("package.json")) or b""
+    used = {name: arguments for name, arguments in _FORMATTERS.items() if name.encode() in manifest}
+    if not (found.trial and found.works and used):
         return result
     with found.trial.tools(found.setup or "") as tools, suppress(StepError):
         tree = tools.repo.with_files(found.trial.revision, new)
         with tools.environment.checkout(tree, found.trial.revision) as checkout:
-            for name, arguments in _FORMATTERS.items():
+            for name, arguments in used.items():
                 checkout.box.run(f"node_modules/.bin/{name} {arguments} {shlex.join(paths)}", timeout=120)
             rewritten = {path: files.read(checkout.box.root, path) for path in paths}
         result |= {path: data for path, data in rewritten.items() if _means_the_same(data, new[path])}
