@@ -96,6 +96,11 @@ class Workspace:
         inside = [self._submodules[path][1].vacate() for path in self._submodules.keys() - found.missing]
         return bool(found.touched or found.missing - self._tracked.submodules or any(inside))
 
+    def prepare(self, commit: str) -> None:
+        """Check a commit out ahead of need. Nothing runs here until the next reset."""
+        self.reset(commit)
+        self._left = Differences()
+
     def untracked(self) -> list[str]:
         """The files and folders that were not checked out. Nothing inside a listed folder is listed."""
         found = self._tracked.compare()

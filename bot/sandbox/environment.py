@@ -51,7 +51,7 @@ class Environment:
         with self._lock:
             if not self._spare:
                 workspace = self._new()
-                self._spare = workspace, self.sandbox.in_background(partial(workspace.reset, revision))
+                self._spare = workspace, self.sandbox.in_background(partial(workspace.prepare, revision))
 
     @contextmanager
     def checkout(self, revision: str, base: str, stop: Stop = None) -> Iterator["Checkout"]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.sandbox.mirrors import Mirrors
-from bot.sandbox.toolchains import SYSTEM, Toolchains, credential_files, in_system, outermost
+from bot.sandbox.toolchains import SYSTEM, Toolchains, credential_files, in_system, installed_copies, outermost
 
 WORKSPACE = Path("/sandbox/workspace")
 HOME = Path("/sandbox/home")
@@ -68,7 +68,9 @@ class HostMounts:
         mounts += [Mount(path, path) for path in outermost([*folders, *outside, *filter(Path.is_dir, in_etc)])]
         mounts += [Mount(path, HOME / text[2:]) for path, text in extra if text.startswith("~/") and path in paths]
         secret = [file for root in (Path("/usr"), *paths) for file in credential_files(root) if file not in paths]
-        covers = [cover for mount in mounts for cover in _covers(folder, mount, outermost([*hidden, *secret]))]
+        stale = [path for root in (Path("/usr/local"), *paths) for path in installed_copies(root, hidden)]
+        unseen = outermost([*hidden, *secret, *stale])
+        covers = [cover for mount in mounts for cover in _covers(folder, mount, unseen)]
         links = [word for path in SYSTEM if path.is_symlink() for word in ("--symlink", path.readlink(), path)]
         return cls(folder, [*_ISOLATION, *map(str, links)], [*mounts, *covers])
 

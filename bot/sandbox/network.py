@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from socket import socket
 from typing import TYPE_CHECKING
@@ -44,13 +44,11 @@ class Network:
         self._config, self._new_folder = config, new_folder
         self.mirrors = find_mirrors(os.environ, config.sandbox.private_indexes)
         self._indexes: PrivateIndexes | None = None
-        self._mounts: list[Mount] | None = None
         self._lock = threading.Lock()
 
     def close(self) -> None:
         if self._indexes:
             self._indexes.close()
-        self._indexes = self._mounts = None
 
     def access_for_packages(self, reached: Sequence[Host]) -> Access:
         """The HTTP grant, this machine's mirrors, and hosts that `setup` has reached."""
@@ -59,8 +57,8 @@ class Network:
         return replace(granted, named=named, public=public, for_packages=True)
 
     def through_proxy(self, access: Access, forwards: Mapping[int, Path], env: Mapping[str, str]) -> Connection:
-        mounts = self._for_packages() if access.for_packages else []
-        indexes = self._indexes if access.for_packages else None
+        indexes = self._private_indexes() if access.for_packages else None
+        mounts = [*self._maven_settings, *([indexes.mount] if indexes else [])]
         egress = Egress(access, indexes)
         handlers = {port: partial(egress.forward, port) for port in self._config.services.values()}
         # Programs skip the proxy for loopback, so a granted port there is forwarded like a service.
@@ -81,17 +79,17 @@ class Network:
         own = {name: os.environ[name] for name in (*_PROXY_VARIABLES, *_NO_PROXY_VARIABLES) if name in os.environ}
         return Connection(egress, {port: partial(egress.forward, to) for port, to in forwards.items()}, {**own, **env})
 
-    def _for_packages(self) -> list[Mount]:
-        with self._lock:
-            if self._mounts is None:
-                mounts = []
-                if self.mirrors.maven_settings:
-                    (file := self._new_folder("maven") / "settings.xml").write_text(self.mirrors.maven_settings)
-                    mounts.append(Mount(file, HOME / ".m2/settings.xml"))
-                if self.mirrors.logins:
-                    from bot.sandbox.private_indexes import INSIDE, PrivateIndexes
+    @cached_property
+    def _maven_settings(self) -> list[Mount]:
+        if not self.mirrors.maven_settings:
+            return []
+        (file := self._new_folder("maven") / "settings.xml").write_text(self.mirrors.maven_settings)
+        return [Mount(file, HOME / ".m2/settings.xml")]
 
-                    self._indexes = PrivateIndexes(self.mirrors.logins, self.mirrors.env, self._new_folder("indexes"))
-                    mounts.append(Mount(self._indexes.public, INSIDE))
-                self._mounts = mounts
-            return self._mounts
+    def _private_indexes(self) -> "PrivateIndexes | None":
+        with self._lock:
+            if self.mirrors.logins and not self._indexes:
+                from bot.sandbox.private_indexes import PrivateIndexes
+
+                self._indexes = PrivateIndexes(self.mirrors.logins, self.mirrors.env, self._new_folder("indexes"))
+            return self._indexes

@@ -24,11 +24,12 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import pkcs12
 
+from bot.sandbox.host_mounts import Mount
 from bot.sandbox.hosts import Host
 from bot.sandbox.mirrors import Login
 from bot.sandbox.proxy import read_head
 
-INSIDE = Path("/sandbox/certificates")
+_INSIDE = Path("/sandbox/certificates")
 _TRUSTING = (
     *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "npm_config_cafile"),
     *("CARGO_HTTP_CAINFO", "GIT_SSL_CAINFO"),
@@ -50,10 +51,11 @@ class PrivateIndexes:
         trusted = b"\n".join(Path(file).read_bytes() for file in files if file and Path(file).is_file())
         self.public = folder / "public"
         self._write_trust(trusted)
+        self.mount = Mount(self.public, _INSIDE)
         self._client = httpx.Client(verify=ssl.create_default_context(cafile=self.public / "all.pem"), timeout=120)
         self._client.headers.clear()
-        self.env = dict.fromkeys(_TRUSTING, f"{INSIDE}/all.pem")
-        self.java = f"-Djavax.net.ssl.trustStore={INSIDE}/all.p12 -Djavax.net.ssl.trustStorePassword={_STORE_PASSWORD}"
+        self.env = dict.fromkeys(_TRUSTING, f"{_INSIDE}/all.pem")
+        self.java = f"-Djavax.net.ssl.trustStore={_INSIDE}/all.p12 -Djavax.net.ssl.trustStorePassword={_STORE_PASSWORD}"
 
     def close(self) -> None:
         self._client.close()

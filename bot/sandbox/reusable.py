@@ -58,6 +58,8 @@ def take_compiler_caches(home: Path, root: Path, layer: Path, outputs: Sequence[
         move(home, layer / HOME, name)
     for path in _installed_from_the_project(layer / HOME):
         delete(layer / HOME / path)
+    for failure in (layer / HOME).glob(".m2/repository/**/*.lastUpdated"):  # Maven would not try again for a day
+        files.delete(layer / HOME, str(failure.relative_to(layer / HOME)))
     forget_test_results(layer / HOME)
     for target in filter(_is_target, outputs):
         for units in (root / target).glob("*/.fingerprint"):

@@ -58,6 +58,18 @@ def credential_files(root: Path) -> list[Path]:
     return [path for path in found if os.access(path, os.R_OK) and not path.is_symlink() and _may_hold_login(path)]
 
 
+def installed_copies(root: Path, checkouts: Iterable[Path]) -> Iterator[Path]:
+    """What `pip install .` copied from a checkout into a Python under this root. Tests must not run it."""
+    origins = tuple(f'"{checkout.as_uri()}{end}' for checkout in checkouts for end in '"/')
+    for prefix in ("", "versions/*/", "Python/*/*/"):  # one Python, pyenv's, and those of a hosted runner
+        for record in root.glob(f"{prefix}lib/python3*/*-packages/*.dist-info/direct_url.json") if origins else ():
+            origin = record.read_text(errors="replace")
+            if any(each in origin for each in origins) and '"editable"' not in origin:
+                rows = record.with_name("RECORD").read_text(errors="replace").splitlines()
+                names = {re.split(r"[/,]", row)[0] for row in rows} - {"", "..", "__pycache__", record.parent.name}
+                yield from (record.parents[1] / name for name in names)
+
+
 def outermost(paths: Iterable[Path]) -> tuple[Path, ...]:
     unique = set(paths)
     return tuple(sorted(path for path in unique if unique.isdisjoint(path.parents)))

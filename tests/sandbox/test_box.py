@@ -1,10 +1,13 @@
 import fcntl
+import json
+import os
 import threading
 
 import pytest
 
 from bot.errors import StepError
 from bot.sandbox import files
+from tests.rigs.repo import write
 from tests.rigs.web import web
 
 
@@ -138,3 +141,13 @@ def test_a_command_that_takes_too_much_is_stopped_and_told_why(box, limit, line,
     ran = box(sandbox=limit).run(line, timeout=60)
     assert ran.code != 0
     assert why in ran.stderr
+
+
+def test_a_copy_of_the_project_in_the_users_own_python_is_hidden(sandbox, tmp_path, monkeypatch):
+    checkout, packages = tmp_path / "checkout", tmp_path / "venv/lib/python3.12/site-packages"
+    origin = {"calc-1.dist-info/direct_url.json": json.dumps({"url": checkout.as_uri(), "dir_info": {}})}
+    write(packages, {**origin, "calc-1.dist-info/RECORD": "calc/a.py,,\n", "calc/a.py": "old", "other.py": "other"})
+    write(tmp_path, {"venv/pyvenv.cfg": "", "venv/bin/python3.12": "", "root/a": "", "checkout/a": ""})
+    monkeypatch.setenv("PATH", f"{tmp_path}/venv/bin:{os.environ['PATH']}")
+    box = sandbox().box(tmp_path / "root", tmp_path / "home", hidden=[checkout])
+    assert box.run(f"cd {packages}; cat calc/a.py other.py", timeout=30).stdout == "other"
