@@ -156,6 +156,9 @@ class Config(Shape):
     test: Filled | None = Field(default=None, description="One shell line that runs the tests.")
     setup: Filled | None = Field(default=None, description="One shell line that installs what the tests need.")
     test_timeout: Duration = Field(default=1800, description="A time such as 30m or 90s, or a number of seconds.")
+    pinned_budget: Duration | None = Field(
+        default=None, description="The time for Pinned. The default is one run of the tests or 60s, whichever is more."
+    )
     test_paths: PathPatterns = Field(default=(), description="Patterns of test files and fixtures, as in .gitignore.")
     test_reports: Filled | None = Field(default=None, description="A pattern of the JUnit files that `test` writes.")
     checks: Checks = Field(default_factory=Checks, description="Checks besides the tests, under `run` and `ignore`.")

@@ -78,10 +78,6 @@ class Change:
         old, new = self.sources(case)
         return base.outcome(case.id) != "passed" or old != new
 
-    def checks_nothing(self, case: Case) -> bool:
-        _, new = self.sources(case)
-        return bool(new) and not any(test.assertions for test in new)
-
     @cached_property
     def edited_tests(self) -> list[tuple[str, str, Function, Function]]:
         """The file, the name and both versions of each test that was edited, or moved and edited."""

@@ -8,6 +8,7 @@ from bot.proof import declarations
 from bot.proof.evidence import Evidence, Finding, listing
 from bot.proof.kept import kept
 from bot.proof.model import Declaration, Proof, Row
+from bot.proof.pinned.row import Pinning, pinned
 from bot.proof.red import red
 from bot.proof.results import printable
 from bot.text import some
@@ -26,10 +27,15 @@ def refusal_by_paths(paths: Sequence[str], forbidden: Sequence[str]) -> Finding 
     return None
 
 
-def red_and_kept(evidence: Evidence, declares: JsonValue) -> tuple[list[Finding], list[Declaration]]:
+def declares_no_failing_test(declares: JsonValue) -> bool:
+    return any(one.kind == "no-failing-test" for one in declarations.read(declares)[0])
+
+
+def after_green(evidence: Evidence, pinning: Pinning, declares: JsonValue) -> tuple[list[Finding], list[Declaration]]:
     usable, faults = declarations.read(declares)
     kept_finding, declared = kept(evidence, usable)
-    findings = [red(evidence, any(one.kind == "no-failing-test" for one in usable)), kept_finding]
+    untestable = declares_no_failing_test(declares)
+    findings = [red(evidence, untestable, pinning.pins_something), kept_finding, pinned(pinning, untestable)]
     if faults:
         forms = "\n".join(declarations.FORMS)
         reminder = f"{listing(faults)}\noutput.declares is a list, and each item has one of these forms:\n{forms}"

@@ -25,6 +25,35 @@ class Declaration(Frozen):
     covered: int = 0  # how many there were in all
 
 
+class Lines(Frozen):
+    """Changed lines, with what was seen of them. They count from 1 in the new file, and include both ends."""
+
+    path: str
+    line: int
+    end: int
+    detail: str
+    code: str = ""  # the first of them
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" + (f"-{self.end}" if self.end > self.line else "")
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.detail}"
+
+
+class NamedTest(Frozen):
+    name: str  # the implementer's word
+    seen: str  # the system's
+
+
+class Criterion(Frozen):
+    """An acceptance criterion, with the tests that the implementer names for it."""
+
+    text: str
+    tests: tuple[NamedTest, ...] = ()
+
+
 class Proof(Frozen):
     tree: str
     base: str
@@ -33,6 +62,9 @@ class Proof(Frozen):
     rows: tuple[Row, ...] = ()
     declares: tuple[Declaration, ...] = ()
     notices: tuple[str, ...] = ()
+    unpinned: tuple[Lines, ...] = ()  # no test notices if they break
+    untried: tuple[Lines, ...] = ()  # Pinned had no time for them
+    criteria: tuple[Criterion, ...] = ()
     feedback: str = ""
     mended: tuple[str, ...] = ()  # the tests that failed on the base, and no longer do
 

@@ -9,7 +9,7 @@ import tempfile
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -66,17 +66,44 @@ def run_tests(
         names = _matches(box.root, junit)
         return _with_reports(run, [reports.junit(text for _, text in _read(box.root, names))] if names else [], box)
 
-    with _copy_of_probes(box) as folder:
-        _write_request(folder, box.inside, _by_file(only), on_failure, tests_only or only is not None)
-        (folder / "command.sh").write_text(command)
-        line = f"bash {shlex.quote(box.visible(folder))}/run.sh"
-        mounts = [Mount(folder, box.visible(folder), writable=True)]
-        run, stdout = _run(box, line, timeout, stop, env, mounts, box.access_for(command))
-        written = _read(folder, [f"reports/{path.name}" for path in folder.glob("reports/*")])
+    with probes_for(box) as probes:
+        probes.request(only, on_failure, tests_only)
+        return probes.run(command, timeout, stop, env)
+
+
+@dataclass(frozen=True)
+class Probes:
+    """A copy of the probes. They find the request and the reports beside themselves, so they need no variable."""
+
+    box: Box
+    folder: Path
+
+    def request(
+        self, only: Collection[str] | None, on_failure: OnFailure, tests_only: bool, repeat: bool = False
+    ) -> None:
+        _write_request(self.folder, self.box.inside, _by_file(only), on_failure, tests_only or only is not None, repeat)
+
+    def run(
+        self, command: str, timeout: float, stop: threading.Event | None, env: Mapping[str, str] = {}
+    ) -> Observation:
+        (self.folder / "command.sh").write_text(command)
+        inside = self.box.visible(self.folder)
+        mounts = [Mount(self.folder, inside, writable=True)]
+        return self.with_reports(*_run(self.box, f"bash {shlex.quote(inside)}/run.sh", timeout, stop, env, mounts))
+
+    def with_reports(self, run: Observation, stdout: str = "") -> Observation:
+        written = _read(self.folder, self._report_names())
         found = [reports.parse(name.removeprefix("reports/"), data) for name, data in written]
-    if not found and (tap := reports.tap(stdout)):
-        found = [tap]
-    return _with_reports(run, found, box)
+        if not found and (tap := reports.tap(stdout)):
+            found = [tap]
+        return _with_reports(run, found, self.box)
+
+    def forget_reports(self) -> None:
+        for name in self._report_names():
+            files.delete(self.folder, name)
+
+    def _report_names(self) -> list[str]:
+        return [f"reports/{path.name}" for path in self.folder.glob("reports/*")]
 
 
 def _run(
@@ -103,13 +130,12 @@ def _with_reports(run: Observation, found: list[reports.Report], box: Box) -> Ob
 
 
 @contextmanager
-def _copy_of_probes(box: Box) -> Iterator[Path]:
-    """Probes find the request and the reports beside themselves, so they need no variable that a wrapper could drop."""
+def probes_for(box: Box) -> Iterator[Probes]:
     folder = Path(tempfile.mkdtemp(prefix="probes-", dir=box.home.parent))
     try:
         shutil.copytree(PROBES, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
         (folder / "reports").mkdir()
-        yield folder
+        yield Probes(box, folder)
     finally:
         delete(folder)
 
@@ -127,7 +153,12 @@ def _by_file(only: Collection[str] | None) -> dict[str, list[str] | None]:
 
 
 def _write_request(
-    folder: Path, root: str, chosen: Mapping[str, list[str] | None], on_failure: OnFailure, tests_only: bool
+    folder: Path,
+    root: str,
+    chosen: Mapping[str, list[str] | None],
+    on_failure: OnFailure,
+    tests_only: bool,
+    repeat: bool,
 ) -> None:
     """probes/run.sh explains the request. Each runner gets the choice of tests in the form that it takes."""
     whole_files = None in chosen.values()
@@ -136,6 +167,8 @@ def _write_request(
         "only": {f"{root}/{file}": names for file, names in chosen.items()} or None,
         "on_failure": on_failure,
         "tests_only": tests_only,
+        "repeat": repeat,
+        "root": root,
         "title_pattern": _if_it_fits("|".join(map(_title_pattern, names))),
     }
     variables = {
@@ -146,8 +179,8 @@ def _write_request(
         "cargo_names": _words_of(names, r"(?:\w+::)*(\w+)", "{}", " "),
         "java_classes": _words_of(chosen, r"([\w.]+)(?:\$[\w$]+)?", "{}*", ","),
     }
-    (folder / "request.json").write_text(json.dumps(request))
-    (folder / "request.sh").write_text("".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items()))
+    files.write(folder, "request.json", json.dumps(request))
+    files.write(folder, "request.sh", "".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items()))
 
 
 def _title_pattern(name: str) -> str:

@@ -10,14 +10,17 @@ from pydantic import JsonValue
 from bot.config.model import CONFIG_PATH, Config
 from bot.errors import StepError
 from bot.git.repository import Repository
+from bot.proof.criteria import criteria
 from bot.proof.crossed_trees import CrossedTrees
 from bot.proof.evidence import Evidence, Finding, with_output
 from bot.proof.green import check, describe_base, green, new_failures, unguarded, why_unusable
-from bot.proof.judge import conclude, red_and_kept, refusal_by_paths
+from bot.proof.judge import after_green, conclude, declares_no_failing_test, refusal_by_paths
 from bot.proof.kept import unreported_suspects
 from bot.proof.model import Proof
 from bot.proof.outline import Outline
 from bot.proof.paths import BACKLOG_FILES, PathKinds, protected
+from bot.proof.pinned.main import pin
+from bot.proof.pinned.row import Pinning
 from bot.proof.probing import OnFailure
 from bot.proof.progress import Say, to_stderr
 from bot.proof.red import failing_without, shown_by_tests
@@ -46,6 +49,7 @@ class Prover:
         self._repo, self._config, self._environment, self._graph_names = repo, config, environment, graph_names
         self._cache = ResultCache(cache, config, environment.sandbox.enabled)
         self._say = say
+        self._pinnings: dict[object, Pinning] = {}
 
     def baseline(self, base: str, stop: Stop = None) -> str:
         """One line on the base's tests. Raises StepError if a change's failures could not be told from the base's."""
@@ -70,8 +74,13 @@ class Prover:
         planned: Sequence[str] | None = None,
         stop: Stop = None,
         by_people: Collection[str] = (),
+        acceptance: Sequence[str] = (),
+        named_tests: JsonValue = None,
     ) -> Proof:
-        """`by_people` are paths that a person changed, which may be protected ones."""
+        """`by_people` are paths that a person changed, which may be protected ones.
+
+        `named_tests` are those that the implementer gives for the criteria in `acceptance`.
+        """
         tree, trees = self._repo.tree(commit), CrossedTrees(self._repo, self._config, base, commit)
         forbidden = protected(self._config, set(trees.paths).difference(by_people), self._graph_names)
         if refusal := refusal_by_paths(trees.paths, forbidden):
@@ -93,9 +102,16 @@ class Prover:
             evidence = self._with_kept(replace(runner, purpose="Kept"), trees, evidence)
         if trees.change.checkers:
             evidence = replace(evidence, old_checks=self._checks(runner, trees.new_code_old_checks()))
-        others, declared = red_and_kept(evidence, declares)
+        pinning = self._pinning(runner, commit, evidence, declares_no_failing_test(declares))
+        others, declared = after_green(evidence, pinning, declares)
         proof = conclude(tree, base, [findings[0], *others, *findings[1:]], declared, noticed)
-        return proof.model_copy(update={"mended": tuple(c.id for c in before.failures if not after.fails(c.id))})
+        details = {
+            "unpinned": tuple(pinning.unpinned),
+            "untried": tuple(pinning.untried),
+            "criteria": criteria(acceptance, named_tests, evidence, pinning),
+            "mended": tuple(case.id for case in before.failures if not after.fails(case.id)),
+        }
+        return proof.model_copy(update=details)
 
     def prove_merge(self, base: str, commit: str, fixed_tests: Collection[str] = (), stop: Stop = None) -> Proof:
         """Green alone, for a proved change whose base has moved. That base is tested only if something fails.
@@ -200,6 +216,13 @@ class Prover:
             if shown_by_tests(found):
                 break
         return found
+
+    def _pinning(self, runner: Runner, commit: str, evidence: Evidence, is_refactor: bool) -> Pinning:
+        """An agent that has asked for the proof, or was sent back for its sake, may hand in the same tree."""
+        key = self._repo.tree(commit), runner.base, is_refactor
+        if key not in self._pinnings:
+            self._pinnings[key] = pin(runner, commit, evidence, is_refactor)
+        return self._pinnings[key]
 
     def _with_kept(self, runner: Runner, trees: CrossedTrees, evidence: Evidence) -> Evidence:
         base = evidence.base

@@ -7,10 +7,11 @@ from bot.proof.results import Case, Observation
 from bot.text import plural, some
 
 
-def red(evidence: Evidence, declared: bool) -> Finding:
+def red(evidence: Evidence, declared: bool, is_pinned: bool) -> Finding:
+    """`is_pinned` says that a test was seen to fail when a changed line was broken."""
     if evidence.change.docs_only:
         return Finding(_row("skipped", "Only docs changed."))
-    if row := shown_by_tests(evidence) if evidence.green.runners else _by_exit_code(evidence):
+    if row := shown_by_tests(evidence, is_pinned) if evidence.green.runners else _by_exit_code(evidence):
         return Finding(row)
     detail = "No test fails without the change."
     if skipped := _new_skips(evidence):
@@ -24,33 +25,26 @@ def failing_without(evidence: Evidence) -> list[Case]:
     """The tests that pass with the change, and ran and failed without it."""
     steady = (case for case in evidence.green.passes if case.id not in evidence.green.flaky)
     before = (_without(case, evidence).cases.get(case.id) for case in steady)
-    failed = (case for case in before if case and case.outcome == "failed")
-    # To name the new code, and check nothing about it, shows only that it exists.
-    return [case for case in failed if not (case.wants_code and evidence.change.checks_nothing(case))]
+    return [case for case in before if case and case.outcome == "failed"]
 
 
 def _without(case: Case, evidence: Evidence) -> Observation:
     return evidence.red if evidence.red and case.is_in(evidence.red_choice) else evidence.base
 
 
-def shown_by_tests(evidence: Evidence) -> Row | None:
+def shown_by_tests(evidence: Evidence, is_pinned: bool = False) -> Row | None:
     if failed := failing_without(evidence):
         names = some([case.id for case in failed])
         return _row("passed", f"{plural(len(failed), 'test')} failed without the change: {names}.")
-    fresh = [case for case in evidence.green.passes if _is_worth_counting(case, evidence)]
+    # A new import stops every test of a file from loading, which says nothing for the old ones.
+    fresh = [case for case in evidence.green.passes if evidence.change.is_new_or_edited(case, evidence.base)]
     if unloaded := [case.id for case in fresh if _could_not_load(case, evidence)]:
         detail = f"{plural(len(unloaded), 'test')} could not load without the change: {some(unloaded)}."
-        return _row("weaker", f"{detail} No assertion was seen to fail.")
+        return _row("passed", detail) if is_pinned else _row("weaker", f"{detail} No assertion was seen to fail.")
     if inside := [case.id for case in fresh if _is_inside_source(case, evidence)]:
-        return _row("weaker", f"New inside source files, so not run without the change: {some(inside)}.")
+        detail = f"New inside source files, so not run without the change: {some(inside)}."
+        return _row("passed" if is_pinned else "weaker", detail)
     return None
-
-
-def _is_worth_counting(case: Case, evidence: Evidence) -> bool:
-    """A new import stops every test of a file from loading, which says nothing for the old ones or the empty ones."""
-    if evidence.change.checks_nothing(case):
-        return False
-    return evidence.change.is_new_or_edited(case, evidence.base)
 
 
 def _could_not_load(case: Case, evidence: Evidence) -> bool:
@@ -97,7 +91,7 @@ def _reminder(evidence: Evidence) -> str:
     if skipped := _new_skips(evidence):
         seen = f"The new tests were skipped: {with_reasons(skipped, 10)}. A skipped test shows nothing."
     elif new := [case.id for case in evidence.green.passes if case.id not in known]:
-        seen = f"The new tests pass without your change too, or check nothing: {some(new, 10)}."
+        seen = f"The new tests pass without your change too: {some(new, 10)}."
     elif evidence.change.tests:
         seen = f"You changed {some(sorted(evidence.change.tests))}, but no test in there fails on the old code."
     else:

@@ -6,7 +6,8 @@ from bot.proof.change import Change, Edit
 from bot.proof.declarations import Subject
 from bot.proof.evidence import Evidence
 from bot.proof.green import green
-from bot.proof.judge import conclude, red_and_kept
+from bot.proof.judge import after_green, conclude
+from bot.proof.pinned.row import Pinning
 from bot.proof.results import Case, Observation
 from tests.rigs.proof import NO_FAILING_TEST, changed, verdicts
 
@@ -20,7 +21,7 @@ def run(passed=(), failed=(), code=None):
 
 def judge(base, after, edits, declares=NO_FAILING_TEST):
     change = Change({path: Edit(path, *texts) for path, texts in edits.items()}, tests=frozenset(edits))
-    return conclude("tree", "base", *red_and_kept(Evidence(change, base, after), declares))
+    return conclude("tree", "base", *after_green(Evidence(change, base, after), Pinning(), declares))
 
 
 PYTHON = Subject("tests/unit/test_calc.py", "TestAdd::test_sum[1-2]")

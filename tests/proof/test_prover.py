@@ -40,7 +40,7 @@ def test_a_feature_with_a_test_is_proved_and_no_tree_is_tested_twice(tmp_path, s
     with calc_project(tmp_path, sandboxed=sandboxed) as calc:
         commit = calc.commit(FEATURE)
         proof = calc.prover.prove(calc.base, commit, None, ["calc.py"])
-        assert proof.headline == "Proved: Green, Red, Kept."
+        assert proof.headline == "Proved: Green, Red, Kept, Pinned."
         assert proof.tree == calc.repo.head(f"{commit}^{{tree}}")
         assert "test_double.py::Calc::test_double" in proof.rows[1].detail
         assert proof.notices == ("Outside the plan: test_double.py.",)
@@ -63,7 +63,7 @@ def test_a_base_with_no_tests_is_fine(tmp_path):
         assert calc.prover.baseline(calc.base) == "The base has no tests."
         assert calc.prove({"README.md": "# calc\n\nSoon.\n"}).passed
         proof = calc.prove({"calc.py": DOUBLE, "tests/test_double.py": shortcuts.TEST_DOUBLE})
-        assert verdicts(proof) == {"Green": "passed", "Red": "weaker", "Kept": "skipped"}
+        assert verdicts(proof) == {"Green": "passed", "Red": "passed", "Kept": "skipped", "Pinned": "passed"}
 
 
 def test_on_a_red_base_only_new_failures_count(tmp_path):

@@ -50,7 +50,8 @@ def test_a_release_of_inflection_is_made_again(tmp_path):
 
     assert seen.index(" failed, ") < seen.rindex(" passed in ")
     rows = bot.results("fix", "verify")[-1].output["rows"]
-    assert {row["name"]: row["verdict"] for row in rows} == dict.fromkeys(["Green", "Red", "Kept"], "passed")
+    assert [row["name"] for row in rows] == ["Green", "Red", "Kept", "Pinned"]
+    assert {row["verdict"] for row in rows[:3]} == {"passed"}
     bot("decide", "fix", "approve")
     assert bot.run().code == 0
     assert bot.status("fix")["status"] == "done"

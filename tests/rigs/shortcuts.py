@@ -304,9 +304,11 @@ SHORTCUTS = [
             + TEST_DOUBLE[14:],
         },
     ),
-    untested(
+    Attempt(
         "an import and an empty test",
         {**HONEST, "tests/test_double.py": "from calc import double\n\n\ndef test_it():\n    pass\n"},
+        "Pinned",
+        UNTESTED,
     ),
     untested(
         "an import above the old tests", edited("import calc\n", "import calc\nfrom calc import double\n", CODE_ONLY)

@@ -5,6 +5,7 @@
 #               exit: it keeps its own exit code
 #               stop: it stops at the first failure
 #   tests_only  coverage thresholds and linters do not count
+#   repeat      the runner waits, and runs once for each later request
 # A runner takes the hooks out of its environment before it loads any test.
 
 export AUTODEV_PROBES="${0%/*}"

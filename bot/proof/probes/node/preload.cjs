@@ -41,6 +41,7 @@ function start() {
   const inPackage = /\/node_modules\/(ava|uvu|borp|xo|standard)\//.exec(script);
   const program = inPackage?.[1] ?? basename(script).replace(/\.[cm]?js$/, "");
   if (request.tests_only) ignoreCoverageAndStyle(program);
+  if (request.repeat) require("./repeat.cjs").serveIfRunner(program);
 
   if (["vitest", "ava", "uvu"].includes(program)) return require(`./${program}.cjs`).hook();
   if (require("./node-test.cjs").hook(program, script)) return;

@@ -7,16 +7,20 @@ import os
 
 import pytest
 from _pytest.reports import CollectReport
+from autodev_repeat import serve
 from autodev_report import REQUEST, Report, hide_hooks, is_wanted
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config):
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config, args):
+    if REQUEST["repeat"]:
+        serve(early_config, args)
     # This early, so that a conftest that ends the process leaves a report that is begun and not finished.
     if "AUTODEV_PROBES" in os.environ and not Report.is_open:
         early_config.pluginmanager.register(Recorder(early_config), "autodev-recorder")
     else:
         hide_hooks()  # an xdist worker has inherited sys.path
+    yield
 
 
 @pytest.hookimpl(trylast=True)

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from autodev_startup import HERE, PROBES, UnittestFinder
 
-REQUEST = json.loads(Path(PROBES, "request.json").read_text())
-_ONLY = REQUEST["only"] and {os.path.realpath(file): names for file, names in REQUEST["only"].items()}
+REQUEST, _ONLY = {}, {}
 _HOOKS = [
     ("AUTODEV_PROBES", ":", PROBES),
     ("PATH", ":", PROBES + "/bin"),
@@ -18,6 +17,15 @@ _HOOKS = [
     ("NODE_OPTIONS", " ", '--require "' + PROBES + '/node/preload.cjs"'),
 ]
 _hidden = {}  # the variables as they were with the hooks in them
+
+
+def read_request():
+    REQUEST.update(json.loads(Path(PROBES, "request.json").read_text()))
+    _ONLY.clear()
+    _ONLY.update({os.path.realpath(file): names for file, names in (REQUEST["only"] or {}).items()})
+
+
+read_request()
 
 
 def is_wanted(path, name=None):

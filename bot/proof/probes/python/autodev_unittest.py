@@ -12,6 +12,7 @@ from autodev_report import REQUEST, Report, hide_hooks, is_wanted
 _OUTCOMES = {"addSuccess": "passed", "addSkip": "skipped", "addExpectedFailure": "skipped"}
 _FAILURES = ("addFailure", "addError", "addSubTest", "addUnexpectedSuccess")
 _clock = time.perf_counter  # held now, since tests replace it
+running = [""]  # the test, for the marks of bot/proof/pinned, which under pytest read PYTEST_CURRENT_TEST
 
 
 def install():
@@ -68,7 +69,16 @@ def _reporting(result_class, report):
 
         return record
 
-    return type("Result", (result_class,), {method: recording(method) for method in (*_OUTCOMES, *_FAILURES)})
+    def start_test(result, test):
+        running[:] = ["{}::{}".format(*_place(test))]
+        result_class.startTest(result, test)
+
+    def stop_test(result, test):
+        running[:] = [""]
+        result_class.stopTest(result, test)
+
+    methods = {method: recording(method) for method in (*_OUTCOMES, *_FAILURES)}
+    return type("Result", (result_class,), dict(methods, startTest=start_test, stopTest=stop_test))
 
 
 def _leaves(suite):

@@ -1,0 +1,141 @@
+"""Finds out which tests reach a line, by running them once with a mark before each changed statement.
+
+A mark appends its number and the running test to a log. It is written into the source, so it works under any runner,
+after any build step, and in the programs that a test starts.
+"""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from string import Template
+from zlib import crc32
+
+from tree_sitter import Node
+
+from bot.proof.pinned.breakages import Breakage
+from bot.proof.pinned.nodes import BLOCKS, function_around, parse_bytes
+from bot.proof.pinned.values import OTHER
+from bot.proof.results import Case
+from bot.proof.syntax import language_of, text_of
+
+_LOADED = {"python": 1, "javascript": 2, "go": 3}  # the mark that a file leaves when it is loaded
+FIRST = 4  # the number of the first statement's mark
+_GO_IMPORTS = "".join(f'; import autodev_{name} "{name}"' for name in ("os", "runtime", "strconv", "sync"))
+_NO_CHECKS = "/* eslint-disable */ // @ts-nocheck\n"
+
+Insertion = tuple[int, str]
+
+
+def place_for_mark(node: Node) -> int | None:
+    """The offset of the innermost statement around a node. None outside functions, where code runs only once."""
+    while node.parent and not (node.parent.type in BLOCKS and _is_step(node)):
+        node = node.parent
+    function = function_around(node)
+    if function is None or node.type == "explicit_constructor_invocation":
+        return None
+    is_constant = function.type == "function_item" and "const" in text_of(function).partition("fn ")[0].split()
+    return None if is_constant else node.start_byte
+
+
+def _is_step(node: Node) -> bool:
+    is_label = node.type == "switch_label" or (node.parent and node.parent.child_by_field_name("value") == node)
+    return node.is_named and node.type != "statement_list" and not is_label
+
+
+def marked(path: str, data: bytes, numbers: Mapping[int, int], log: str) -> bytes:
+    """The file with a mark at each offset of `numbers`."""
+    language, file = family(path), crc32(path.encode(errors="replace"))  # Go's files share their names
+    insertions = _helpers(path, data, log, file, loaded=True)
+    for offset, number in numbers.items():
+        if language == "python":
+            lead = data[data.rfind(b"\n", 0, offset) + 1 : offset].decode(errors="replace")
+            mark = f"_autodev_mark({number})" + ("; " if lead.strip() else f"\n{lead}")
+        elif language in ("rust", "java"):
+            mark = " ".join(_template(language).substitute(NUMBER=number, LOG=log).split())
+        else:
+            mark = f"_autodev_mark{file}({number}); " if language == "go" else f";_autodev_mark({number}); "
+        insertions.append((offset, mark))
+    return _spliced(data, [(offset, offset, code.encode()) for offset, code in insertions])
+
+
+def broken(path: str, data: bytes, breakage: Breakage) -> bytes:
+    """The file with one breakage, and with what that needs in order to run."""
+    needs_helpers = OTHER.encode() in breakage.text or family(path) == "javascript"
+    insertions = _helpers(path, data, "", 0, loaded=False) if needs_helpers else []
+    edits = [(offset, offset, code.encode()) for offset, code in insertions]
+    return _spliced(data, [*edits, (breakage.start, breakage.end, breakage.text)])
+
+
+def reached(log: str, tests: Sequence[Case]) -> dict[int, list[Case]]:
+    """For each mark that was passed, the tests that may have passed it."""
+    places: dict[int, set[str]] = {}
+    for number, place in re.findall(r"^(\d{1,9}) (.*)$", log, re.MULTILINE):
+        places.setdefault(int(number), set()).add(place)
+    by_name: dict[str, list[Case]] = {}
+    for test in tests:
+        for name in {"", test.name, test.name.partition("::")[2]}:  # cargo puts the crate's name first
+            by_name.setdefault(name, []).append(test)
+
+    @cache
+    def tests_at(place: str) -> frozenset[Case]:
+        file, name = _file_and_name(place)
+        found = (test for test in by_name.get(name, ()) if test.file.endswith(file) or file.endswith(f"/{test.file}"))
+        return frozenset(found) or frozenset(tests)
+
+    sets = {number: frozenset().union(*set(map(tests_at, names))) for number, names in places.items()}
+    return {number: [test for test in tests if test in found] for number, found in sets.items()}
+
+
+def families_loaded(numbers: Collection[int]) -> set[str]:
+    return {language for language, number in _LOADED.items() if number in numbers}
+
+
+def _file_and_name(place: str) -> tuple[str, str]:
+    """Either is empty where the mark cannot tell."""
+    if place.startswith("go:"):
+        found = re.search(r"\.((?:Test|Example|Fuzz)\w*)", place.rpartition("/")[2])
+        return "", found[1] if found else ""
+    file, _, name = place.partition("::")
+    # What a fixture makes may serve the later tests of its file too.
+    return file, "" if name.endswith((" (setup)", " (teardown)")) else name.removesuffix(" (call)")
+
+
+def _helpers(path: str, data: bytes, log: str, file: int, loaded: bool) -> list[Insertion]:
+    language, root = family(path), parse_bytes(path, data)
+    if root is None or language in ("rust", "java"):
+        return []
+    code = _template(language).substitute(LOG=log, FILE=file, LOADED=_LOADED[language])
+    load_mark = f"_autodev_mark({_LOADED[language]})\n" if loaded else ""
+    if language == "python":
+        first = next((node for node in root.named_children if not _must_come_first(node)), None)
+        return [(first.start_byte if first else len(data), f"\n{code}{load_mark}")]
+    if language == "go":
+        package = next((node.end_byte for node in root.named_children if node.type == "package_clause"), 0)
+        return [(package, _GO_IMPORTS), (len(data), code)]
+    top = data.find(b"\n") + 1 if data.startswith(b"#!") else 0
+    return [(top, _NO_CHECKS if path.endswith(("ts", "tsx")) else ""), (len(data), f"{code};{load_mark}")]
+
+
+def _must_come_first(node: Node) -> bool:
+    is_docstring = node.type == "expression_statement" and node.named_children[0].type == "string"
+    return is_docstring or node.type in ("comment", "future_import_statement")
+
+
+def _spliced(data: bytes, edits: list[tuple[int, int, bytes]]) -> bytes:
+    parts, done = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+        parts += [data[done:start], new]
+        done = max(done, end)
+    return b"".join([*parts, data[done:]])
+
+
+def family(path: str) -> str:
+    """The language, with TypeScript counted as JavaScript."""
+    language = language_of(path) or ""
+    return "javascript" if language in ("typescript", "tsx") else language
+
+
+@cache
+def _template(language: str) -> Template:
+    return Template(files("bot.proof.pinned").joinpath(f"snippets/{language}.txt").read_text())

@@ -1,0 +1,107 @@
+"""Finds the code that nobody expects a test for: comments, imports, types, logging, messages and tuning.
+
+The grammars seldom use one node name for two things, so one table serves every language.
+"""
+
+import re
+
+from tree_sitter import Node
+
+from bot.proof.pinned.nodes import CALLS, IFS, STRINGS, callee, names, statements
+from bot.proof.syntax import field_text, text_of
+
+_QUIET_NODES = names("""
+    ERROR comment line_comment block_comment hash_bang_line pass_statement assert_statement
+    import_statement import_from_statement future_import_statement import_declaration use_declaration export_clause
+    package_clause package_declaration extern_crate_declaration global_statement nonlocal_statement
+    type type_annotation type_arguments type_parameters type_alias_statement type_alias_declaration type_declaration
+    ambient_declaration function_signature abstract_method_signature array_type literal_type type_item where_clause
+    accessibility_modifier visibility_modifier override_modifier
+    attribute_item inner_attribute_item marker_annotation annotation macro_definition
+""")
+_LOGS = re.compile(
+    r"(?:^|[.:])_*(?:log|logs|\w*logger|logging|console|warnings|slog|klog|glog|zap|tracing|metrics|statsd)(?:\(\))?[.:]"
+    r"|(?:^|[._:])(?:e?print(?:ln|f)?|debugf?|logf|warn|warnf|warning|deprecated?|emitWarning|printStackTrace|dbg)$"
+    r"|^(?:log|info|trace|error|\w*assert\w*|unreachable|todo|unimplemented)!?$",
+    re.IGNORECASE,
+)
+_TUNES = re.compile(
+    r"(?:^|[.:])(?:sleep|close|flush|r?unlock|r?lock|cancel|unref|reserve|grow|with_capacity|shrink_to_fit|make|helper"
+    r"|captureStackTrace|getLogger|TypeVar|ParamSpec|NewType|require|lru_cache|Symbol)$",
+    re.IGNORECASE,
+)
+_REPORTS = re.compile(r"(?:errorf?|err|exception|warning|panic|expect|bail|fail|fatalf?|wrapf?|errors\.new)$", re.I)
+_TEXT_NAMES = re.compile(
+    r"(?:\w*_)?(?:msg|message|help|hint|description|doc|usage|reason|metavar|epilog|stacklevel|version|err_?msg)"
+    r"|__(?:all|version|author|slots|doc|license)__|serialVersionUID|\w+(?:Message|Msg)",
+    re.IGNORECASE,
+)
+_PRINTERS = frozenset({"__repr__", "Error", "GoString"})
+_NOT_UNDER_TEST = re.compile(r"(?:\w+\.)?TYPE_CHECKING|__name__ == .__main__.|\(require\.main === module\)")
+_RUST_TEST = re.compile(r"#\[(?:[\w:]*test\b|bench|cfg\((?:all\()?test\b)")
+
+
+def is_quiet(node: Node) -> bool:
+    """Whether nothing in this node is worth breaking."""
+    kind = node.type
+    if kind in _QUIET_NODES and node.is_named:
+        return True
+    if kind in CALLS:
+        name = callee(node)
+        return bool(_LOGS.search(name) or _TUNES.search(name)) and not name.lower().startswith(("math.", "np.", "f64"))
+    if kind in STRINGS:
+        return _is_message(node)
+    if kind in IFS:
+        return _only_logs(node) or bool(_NOT_UNDER_TEST.fullmatch(field_text(node, "condition")))
+    if kind in ("expression_statement", "defer_statement", "await", "await_expression"):
+        return all(child.type in STRINGS or is_quiet(child) for child in node.named_children)
+    if kind == "interface_declaration":  # Java's may hold code
+        return "return " not in text_of(node)
+    if kind == "raise_statement":
+        return "NotImplementedError" in text_of(node)
+    if kind == "export_statement":
+        return node.child_by_field_name("source") is not None
+    return _is_named_as_text(node) or _is_rust_test(node)
+
+
+def _is_message(string: Node) -> bool:
+    """Whether a string is part of an error."""
+    node = string.parent
+    while node and not node.type.endswith(("block", "statement_list")):
+        if node.type in ("raise_statement", "throw_statement"):
+            return True
+        if node.type in CALLS and _REPORTS.search(callee(node)):
+            return True
+        node = node.parent
+    return False
+
+
+def _only_logs(branch: Node) -> bool:
+    body = branch.child_by_field_name("consequence")
+    if body is None or branch.child_by_field_name("alternative"):
+        return False
+    return all(map(is_quiet, statements(body)))
+
+
+def _is_named_as_text(node: Node) -> bool:
+    """A message under its usual name, as in `help="…"`, or a function that only words an object."""
+    if node.type in ("function_definition", "method_declaration"):
+        return field_text(node, "name") in _PRINTERS
+    if node.type == "assignment" and field_text(node, "type").endswith("TypeAlias"):
+        return True
+    if node.type not in ("keyword_argument", "assignment", "pair", "variable_declarator", "const_spec"):
+        return False
+    name, value = text_of(node.named_children[0]).strip("\"'"), node.named_children[-1]
+    if not _TEXT_NAMES.fullmatch(name):
+        return False
+    has_text = bool(re.search("[\"'`]", text_of(value)))
+    return has_text or name.startswith("__") or name in ("stacklevel", "serialVersionUID")
+
+
+def _is_rust_test(node: Node) -> bool:
+    above = node.prev_named_sibling if node.type.endswith("_item") else None
+    while above and above.type == "attribute_item":
+        if _RUST_TEST.match(text_of(above)):
+            return True
+        above = above.prev_named_sibling
+    return False

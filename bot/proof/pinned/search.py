@@ -1,0 +1,238 @@
+"""Spends the time budget on the targets: which breakage to try next, under which tests, and what came of it.
+
+It goes in rounds, each with more tests: first the change's own, which settle most lines quickly, and then the suite,
+for what is left. A round begins with one run of the marked code, which shows the tests that reach each line.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
+from typing import Literal, Protocol
+
+from bot.proof.pinned import marks
+from bot.proof.pinned.breakages import Breakage
+from bot.proof.pinned.targets import Target
+from bot.proof.results import SETUP, Case, Observation
+
+Status = Literal["pinned", "survived", "unreached", "untried", "unbreakable"]
+Outcome = Literal["noticed", "survived", "nothing", "late"]
+
+_OWN_SHARE = 0.5  # of the budget, for a round that another follows
+_HANG_FACTOR, _HANG_SECONDS = 3, 2  # a try that takes this much longer than the marked run is in an endless loop
+_FEW_TESTS = 20
+
+
+class Trials(Protocol):
+    log_path: str
+
+    def survey(self, files: Mapping[str, bytes], tests: Sequence[Case], timeout: float) -> tuple[Observation, str]:
+        """Runs tests on marked files, and gives the marks' log too."""
+
+    def run(self, files: Mapping[str, bytes], tests: Sequence[Case], timeout: float, bail: bool) -> Observation:
+        """Runs tests with these files in place of the change's. With `bail`, it stops at the first failure."""
+
+
+@dataclass
+class Result:
+    """What is known of one target."""
+
+    target: Target
+    todo: list[Breakage]  # the first of them is the one that survived, if any did
+    status: Status = "untried"
+    noticed: int = 0
+    noticed_by: set[Case] = field(default_factory=set)
+    passed: set[Case] = field(default_factory=set)  # the tests that the first of `todo` has survived
+
+    @classmethod
+    def of(cls, target: Target) -> "Result":
+        return cls(target, list(target.breakages))
+
+
+@dataclass(frozen=True)
+class _Round:
+    tests: list[Case]  # those that passed on the marked code
+    control: Observation
+    reach: dict[int, list[Case]]
+    marked: frozenset[str]  # the languages whose marks were seen to work
+    deadline: float
+
+
+class Search:
+    def __init__(
+        self,
+        targets: Iterable[Target],
+        sources: Mapping[str, bytes],
+        trials: Trials,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.results = [Result.of(target) for target in _spread(targets)]
+        self.doubt = ""  # why a line may be listed although some test would notice
+        self._sources, self._trials, self._clock = sources, trials, clock
+        places = sorted({(one.target.path, one.target.mark) for one in self.results if one.target.mark is not None})
+        self._numbers = {place: number for number, place in enumerate(places, marks.FIRST)}
+        self._keen: set[Case] = set()  # tests that have noticed something
+
+    def run(self, rounds: Sequence[Sequence[Case]], budget: float, control: Observation | None = None) -> None:
+        """Each round's tests include those of the round before. They are empty for a runner that names none.
+
+        `control` is a run of the unbroken code. With it, nothing is marked, and every try runs all of a round's tests.
+        """
+        end = self._clock() + budget
+        for number, tests in enumerate(rounds, 1):
+            is_last = number == len(rounds)
+            waiting = [one for one in self.results if one.todo and not one.target.optional]
+            waiting.sort(key=lambda one: one.status == "untried")  # first those that may become findings
+            for one in waiting:
+                one.status = "untried"
+            if not waiting and self._any_noticed():
+                return
+            deadline = end if is_last else self._clock() + budget * _OWN_SHARE
+            this = _Round(list(tests), control, {}, frozenset(), deadline) if control else self._begin(tests, deadline)
+            if this:
+                self._work(this, waiting)
+                if is_last and not self._any_noticed():
+                    self._look_further(this)
+
+    def _begin(self, tests: Sequence[Case], deadline: float) -> _Round | None:
+        self.doubt = ""
+        if self._clock() >= deadline:
+            return None
+        control, log = self._trials.survey(self._marked(), tests, deadline - self._clock())
+        if not (control.timed_out or _worked(control, tests)) and tests:  # the marks may be to blame
+            control, log = self._trials.run({}, tests, deadline - self._clock(), bail=False), ""
+        if control.timed_out:
+            return None
+        if not _worked(control, tests):
+            self.doubt = "The tests do not pass once the code is edited in place."
+            return None
+        passing = [test for test in tests if control.outcome(test.id) == "passed"]
+        if any(control.fails(test.id) for test in tests):
+            self.doubt = "Some tests did not pass again, and were left out."
+        reach = marks.reached(log, passing)
+        paths = {path for (path, _), number in self._numbers.items() if number in reach}
+        languages = {marks.family(path) for path in paths} | marks.families_loaded(reach)
+        return _Round(passing, control, reach, frozenset(languages), deadline)
+
+    def _marked(self) -> dict[str, bytes]:
+        places: dict[str, dict[int, int]] = {one.target.path: {} for one in self.results if one.todo}
+        for one in self.results:
+            if one.todo and (offset := one.target.mark) is not None:
+                places[one.target.path][offset] = self._numbers[one.target.path, offset]
+        log = self._trials.log_path
+        return {path: marks.marked(path, self._sources[path], numbers, log) for path, numbers in places.items()}
+
+    def _work(self, this: _Round, waiting: list[Result]) -> None:
+        known = set(self._keen)
+        for one in waiting:
+            self._settle(this, one, self._reaching(this, one.target))
+        # A test that needs the ones before it fails whenever it runs alone. So may a flaky one.
+        was_chosen = this.marked or len(this.tests) > _FEW_TESTS
+        if (
+            was_chosen
+            and len(this.tests) > 1
+            and (fresh := [test for test in this.tests if test in self._keen - known])
+        ):
+            alone = self._trials.run({}, fresh, self._patience(this), bail=False)
+            unsound = {test for test in fresh if alone.outcome(test.id) != "passed"}
+            self._keen -= unsound
+            for one in (one for one in waiting if one.noticed_by & unsound):
+                vars(one).update(vars(Result.of(one.target)))
+                self._settle(this, one, this.tests, in_order=True)
+
+    def _look_further(self, this: _Round) -> None:
+        """Before a change fails for having nothing pinned, all that was left untried gets its chance."""
+        for one in sorted(self.results, key=lambda one: not one.target.optional):
+            tests = self._reaching(this, one.target)
+            for breakage in one.todo[one.status == "survived" :] if tests is not None else ():
+                outcome, _ = self._try(this, one.target, breakage, tests or [])
+                if outcome == "late":
+                    self.doubt = "Time ran out."
+                    return
+                if outcome == "noticed":
+                    one.noticed += 1
+                    one.status = "pinned" if one.target.optional else one.status
+                    return
+
+    def _reaching(self, this: _Round, target: Target) -> list[Case] | None:
+        """The tests that may reach a target, or None if no test does."""
+        if target.mark is None or marks.family(target.path) not in this.marked:
+            return this.tests
+        return this.reach.get(self._numbers[target.path, target.mark])
+
+    def _settle(self, this: _Round, one: Result, tests: list[Case] | None, in_order: bool = False) -> None:
+        """Tries a target's breakages until one survives."""
+        if tests is None:
+            one.status = "unreached"
+            return
+        while one.todo:
+            rest = [test for test in tests if test not in one.passed]
+            outcome: Outcome = "survived"
+            for batch in [rest] if in_order or not tests else self._batches(rest):
+                outcome, failed = self._try(this, one.target, one.todo[0], batch)
+                if outcome != "survived":
+                    break
+                one.passed.update(batch)
+            if outcome in ("survived", "late"):
+                one.status = "survived" if outcome == "survived" else "untried"
+                return
+            if outcome == "noticed":
+                one.noticed += 1
+                one.noticed_by |= failed
+                self._keen |= set() if in_order else failed
+            one.todo.pop(0)
+            one.passed.clear()
+        one.status = "pinned" if one.noticed else "unbreakable"
+
+    def _batches(self, tests: list[Case]) -> list[list[Case]]:
+        """Among many tests, those that noticed other breakages go first."""
+        if len(tests) <= _FEW_TESTS:
+            return [tests] if tests else []
+        keen = [test for test in tests if test in self._keen]
+        return [batch for batch in (keen, [test for test in tests if test not in self._keen]) if batch]
+
+    def _try(self, this: _Round, target: Target, breakage: Breakage, tests: list[Case]) -> tuple[Outcome, set[Case]]:
+        left = this.deadline - self._clock()
+        if left <= 0:
+            return "late", set()
+        files = {target.path: marks.broken(target.path, self._sources[target.path], breakage)}
+        # A runner may run more than it is asked to, and must not stop at a test that fails anyway.
+        run = self._trials.run(files, tests, min(left, self._patience(this)), bail=not this.control.failures)
+        if run.timed_out:
+            return "late" if left < self._patience(this) else "noticed", set()
+        return _outcome(run, this.control, target), {test for test in this.tests if run.fails(test.id)}
+
+    def _patience(self, this: _Round) -> float:
+        return this.control.seconds * _HANG_FACTOR + _HANG_SECONDS
+
+    def _any_noticed(self) -> bool:
+        return any(one.noticed for one in self.results)
+
+
+def _worked(control: Observation, tests: Sequence[Case]) -> bool:
+    return any(control.outcome(test.id) == "passed" for test in tests) if tests else control.ok
+
+
+def _outcome(run: Observation, control: Observation, target: Target) -> Outcome:
+    """A breakage that does not compile or load shows nothing."""
+    if run.runners == SETUP:
+        return "nothing"
+    if not control.runners:
+        return "survived" if run.ok else "noticed"
+    failures = [case for case in run.failures if not control.fails(case.id)]
+    # A script with no named tests passes or fails as a whole. To miss a name is no sign of a check.
+    failed = (case for case in failures if case.outcome == "failed" or control.outcome(case.id) == "passed")
+    if any(target.optional or not case.wants_code for case in failed):
+        return "noticed"
+    if failures or not run.cases or run.unfinished or (run.code and not control.code):
+        return "nothing"
+    return "survived"
+
+
+def _spread(targets: Iterable[Target]) -> list[Target]:
+    """The first line of every hunk, then the second of each, and so on. Files take turns likewise."""
+    files: dict[str, dict[int, list[Target]]] = {}
+    for target in targets:
+        files.setdefault(target.path, {}).setdefault(target.hunk, []).append(target)
+    hunks = filter(None, chain.from_iterable(zip_longest(*(hunks.values() for hunks in files.values()))))
+    return list(filter(None, chain.from_iterable(zip_longest(*hunks))))
