@@ -76,7 +76,7 @@ jobs:
     timeout-minutes: 15
     permissions:
       actions: write # dispatch work, fetch parcels, rerun flaky checks
-      checks: read # wait for CI
+      checks: write # wait for CI, mark unpinned lines
       contents: write # push branches and the journal, merge
       issues: write # answer, keep the dashboard, close
       pull-requests: write # open, edit, close
@@ -94,7 +94,7 @@ jobs:
           client-id: ${{ vars.AUTODEV_APP_CLIENT_ID }}
           private-key: ${{ secrets.AUTODEV_APP_PRIVATE_KEY }}
           permission-actions: write
-          permission-checks: read
+          permission-checks: write
           permission-contents: write
           permission-issues: write
           permission-pull-requests: write

@@ -65,6 +65,7 @@ class Task:
     stop: threading.Event
     transcript: Path
     trace: Trace = field(default_factory=Trace)
+    prove: Callable[[threading.Event], str] | None = None  # says what the proof makes of the files as they are now
 
     @property
     def node(self) -> AgentNode:

@@ -148,6 +148,15 @@ class Run(Use):
         return "\n".join(filter(None, [ending, output]))
 
 
+class Prove(Use):
+    """Run the system's proof on your change so far. It lists the changed lines that no test would miss."""
+
+    def perform(self, session: Session) -> str:
+        if not session.task.prove:
+            raise ToolError("Only a step that changes a repository's files, before a proof, can ask for one.")
+        return session.client.deadline.run(session.task.prove)
+
+
 class Recall(Use):
     """Search the memory of earlier runs: plans, reviews, lessons and maintainers' notes."""
 
@@ -157,14 +166,14 @@ class Recall(Use):
         return session.task.memory().search(self.query) or "Nothing found."
 
 
-_USES: tuple[type[Use], ...] = (Read, Search, List, Edit, Write, Delete, Run, Recall)
+_USES: tuple[type[Use], ...] = (Read, Search, List, Edit, Write, Delete, Run, Prove, Recall)
 
 
 class Toolbox:
     def __init__(self, session: Session) -> None:
         # The loop's roles are all shown the same tools, so that they share the provider's cache.
         node = session.task.node
-        left_out = () if node.may_write or node.role in SHARING_ROLES else (Edit, Write, Delete)
+        left_out = () if node.may_write or node.role in SHARING_ROLES else (Edit, Write, Delete, Prove)
         self._uses = {use.__name__.lower(): use for use in _USES if use not in left_out}
         self._session = session
         self.paths: list[str] = []  # of the workspace's files that have been opened

@@ -54,7 +54,8 @@ def demo(approve: bool, board: bool, model: str | None, base_url: str | None) ->
     run_commands.decide(project, FIRST, who(), "approve")
     code = follow(project, options, None)
     assert project.repo
-    say(f"\n{project.repo.git.text('log', '--graph', '--format=%h %s')}\n\nNext: `autodev init` in your repository.")
+    say(f"\n{project.repo.git.text('log', '--graph', '--format=%h %s')}")
+    say("\nNext, in your own repository: `autodev prove` on any branch, with no key, and then `autodev init`.")
     return code
 
 

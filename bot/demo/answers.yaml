@@ -28,15 +28,23 @@ nodes:
           class Parse(unittest.TestCase):
               def test_every_unit_counts(self):
                   self.assertEqual(timer.parse_duration("1h30m"), 5400)
-
-              def test_other_text_is_refused(self):
-                  with self.assertRaises(ValueError):
-                      timer.parse_duration("soon")
     - summary: Added parse_duration(), which sums every unit and raises ValueError for any other text.
       shell: |
         sed '/count, unit = /,$d' timer.py > timer.new && mv timer.new timer.py
         cat >> timer.py <<'END'
             return sum(int(count) * UNITS[unit] for count, unit in re.findall(r"(\d+)([hms])", text))
+        END
+    - summary: Added parse_duration(), which sums every unit and raises ValueError for any other text.
+      output:
+        criteria:
+          - { criterion: 1, tests: [test_every_unit_counts] }
+          - { criterion: 2, tests: [test_other_text_is_refused] }
+      shell: |
+        cat >> tests/test_parse.py <<'END'
+
+            def test_other_text_is_refused(self):
+                with self.assertRaises(ValueError):
+                    timer.parse_duration("soon")
         END
 
   countdown/implement:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from bot.engine.result import Result
 from bot.forge.markup import BODY_LIMIT, code, escape_line, escape_markdown, fit
 from bot.forge.wording.comments import prose
+from bot.forge.wording.proof import unpinned_section, with_its_tests
 from bot.journal.markdown import table
 from bot.proof.model import Declaration, Proof
 from bot.text import bullets, clip, fair_share, paragraphs, plural, section
@@ -187,11 +188,13 @@ def _fill(template: str, answers: dict[str, str]) -> str:
 def _proof(change: Description) -> str:
     proof, (files, added, removed) = change.proof, change.size
     notices = [text for text in proof.notices if not (change.unplanned and text.startswith("Outside the plan"))]
+    listed = map(escape_line, change.acceptance)  # a proof by version 0.1.0 has no criteria
     is_long = "\n\n" in change.why.strip() or len(change.why) > _WHY_LIMIT
     return paragraphs(
         section("### Proof", proof_table(proof), f"**Size:** {plural(files, 'file')}, +{added:,} −{removed:,}"),
+        fit(unpinned_section(proof), _SECTION_LIMIT),
         _list("Noticed by the system", list(map(escape_line, [*notices, *change.notices]))),
-        _list("Acceptance criteria", list(map(escape_line, change.acceptance))),
+        _list("Acceptance criteria", list(map(with_its_tests, proof.criteria) if proof.criteria else listed)),
         section("### The agent reviewer's opinion", prose(change.review, _SECTION_LIMIT)),
         section("### How it got here", fit(escape_markdown(change.course), _SECTION_LIMIT)),
         _folded("The whole requirement", prose(change.why, _SECTION_LIMIT)) if is_long and not change.issue else "",

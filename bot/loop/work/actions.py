@@ -1,11 +1,12 @@
 """The built-in actions that need no forge. They run in work, so a run does not stop for them."""
 
 import re
+import threading
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from bot.engine.events import Decided, Resumed, StepFinished
+from bot.engine.events import Decided, Resumed
 from bot.engine.result import Checkpoint, Result
 from bot.engine.state import Run
 from bot.engine.transitions import SETBACKS
@@ -18,13 +19,16 @@ from bot.loop.run_state import (
     as_mapping,
     facts_of,
     fixed_tests,
+    full_proofs,
     is_ask,
+    requirement_of,
     texts_in,
     work_branch,
     writer_results,
 )
 from bot.loop.work.context import Attempt
 from bot.proof.model import Proof
+from bot.text import bullets, paragraphs, some
 
 _BRANCH = re.compile(r"(?!.*(\.\.|//|/\.|\.lock(/|$)))\w[\w.+@/-]{0,200}(?<![./])")
 
@@ -94,24 +98,51 @@ def branch(attempt: Attempt) -> Callable[[], Result]:
 
 def prove(attempt: Attempt) -> Callable[[], Result]:
     explanation = _unheard_explanation(attempt)
-    reminded = any(isinstance(event, StepFinished) and event.excused for event in attempt.events)
+    run, earlier = attempt.run, full_proofs(attempt.run)
+    acceptance = requirement_of(run).acceptance
+    named_tests = [as_mapping(result.output).get("criteria") for _, result in writer_results(run)[-1:]]
+    # The first request for a declaration costs no attempt. Nor do unpinned lines, which go back only once.
+    may_remind = not any(proof.undeclared for proof in earlier)
+    has_way_back = (attempt.step.node.id, "fail") in attempt.step.graph.targets
+    may_send_back = has_way_back and not any(proof.unpinned for proof in earlier)
 
     def perform() -> Result:
         checkpoint, repo = _checkpoint(attempt), attempt.tools.repo
         if explanation and repo.tree(checkpoint.commit) == repo.tree(checkpoint.base):
             raise StepError(NEEDS_NO_CHANGE, explanation)
+        by_people = attempt.files.changed_by_people()
         proof = attempt.tools.prover.prove(
             checkpoint.base,
             checkpoint.commit,
             attempt.inputs.get("declares"),
             texts_in(attempt.inputs.get("planned")) or None,
             stop=attempt.stop,
-            by_people=attempt.files.changed_by_people(),
+            by_people=by_people,
+            acceptance=acceptance,
+            named_tests=next(iter(named_tests), None),
         )
-        attempt.excused = proof.undeclared and not reminded
+        if proof.passed and may_send_back and any(lines.path not in by_people for lines in proof.unpinned):
+            attempt.excused = True
+            places = some([lines.place for lines in proof.unpinned])
+            summary = f"Proved, but no test notices if these lines break: {places}."
+            return _result(proof, passed=False).model_copy(update={"summary": summary})
+        attempt.excused = proof.undeclared and may_remind
         return _result(proof, passed=proof.passed)
 
     return perform
+
+
+def preview_proof(attempt: Attempt, stop: threading.Event) -> str:
+    """The proof of an agent's files as they are, in words. It counts for nothing: the `prove` action decides."""
+    try:
+        checkpoint, files = _checkpoint(attempt), attempt.files
+        commit = attempt.tools.repo.commit(files.tree() or checkpoint.commit, checkpoint.parents, "Work in progress")
+        proof = attempt.tools.prover.prove(checkpoint.base, commit, stop=stop, by_people=files.changed_by_people())
+    except StepError as error:
+        if error.code == "stopped":
+            raise
+        return f"There is no proof. {error}"
+    return paragraphs(bullets(f"{row.name}, {row.verdict}: {row.detail}" for row in proof.rows), proof.feedback)
 
 
 def _unheard_explanation(attempt: Attempt) -> str:

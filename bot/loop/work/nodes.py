@@ -18,7 +18,8 @@ from bot.graph.model import AgentNode, CommandNode, HttpNode
 from bot.graph.references import resolve
 from bot.loop.memory_pages import planned_files
 from bot.loop.mining import repeats_rejected
-from bot.loop.run_state import Requirement, as_mapping, facts_of, requirement_input, title_of
+from bot.loop.run_state import Requirement, as_mapping, facts_of, needs_tests, requirement_input, title_of
+from bot.loop.work.actions import preview_proof
 from bot.loop.work.context import Attempt, Performer, Tools
 from bot.loop.work.progress import restore_progress, save_progress
 from bot.text import bullets, clip, paragraphs
@@ -54,6 +55,7 @@ def agent(attempt: Attempt) -> Callable[[], Result]:
         stop=attempt.stop,
         transcript=tools.local / "runs" / safe_name(run.id) / "transcripts" / f"{safe_name(step.id)}.jsonl",
         trace=trace,
+        prove=partial(preview_proof, attempt) if step.node.may_write and needs_tests(run.graph) else None,
     )
 
     def perform() -> Result:

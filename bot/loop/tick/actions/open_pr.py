@@ -13,6 +13,7 @@ from bot.forge.protocol import BranchMoved, ForgeRefused
 from bot.forge.snapshot import Pull
 from bot.forge.wording import pull_request as wording
 from bot.forge.wording.description import new_body, parts_of, updated_body
+from bot.forge.wording.proof import UNPINNED, annotations, unpinned_section
 from bot.forge.wording.replies import fix_report
 from bot.git.replay import carry, has_merges
 from bot.journal.journal import Journal
@@ -72,7 +73,7 @@ def open_pr(tick: Tick, journal: Journal, step: Step) -> Ending:
         pull = replace(pull, title=theirs or title.written, body=body)
     else:
         pull = tick.forge.open_pull(branch, checkpoint.target, title.written, new_body(parts))
-    tick.forge.mark_proved(head, proof.headline)
+    _show_proof(tick, head, proof)
     request_review(tick, run, pull)
     queue_replies(tick, run, pull, head)
     _note_published(tick, journal, pull, head, title)
@@ -97,10 +98,16 @@ def push_fix(tick: Tick, journal: Journal, step: Step) -> Ending:
     head = _push(tick, journal, step, pull.branch, commit_message(tick, run, title, description.summary))
     if not isinstance(head, str):
         return head
-    tick.forge.mark_proved(head, proof.headline)
+    _show_proof(tick, head, proof)
     queue_replies(tick, run, pull, head, report=fix_report(description))
     tick.set_facts(journal, Facts(published=head, rework=None))
     return finished(step, "complete", f"{pull.branch} is at {head[:10]}. Merging it is up to you.")
+
+
+def _show_proof(tick: Tick, head: str, proof: Proof) -> None:
+    tick.forge.mark_proved(head, proof.headline)
+    if proof.unpinned:
+        tick.forge.annotate(head, UNPINNED, unpinned_section(proof), annotations(proof))
 
 
 def _passing_proof(tick: Tick, run: Run, step: Step) -> Proof | Ending:
