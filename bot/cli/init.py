@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 import click
@@ -12,8 +13,16 @@ from bot.errors import AutodevError
 from bot.loop.project import Project
 from bot.onboarding import own_files
 from bot.onboarding.discover import Discovery, discover, guess
-from bot.onboarding.install_source import find_source
-from bot.onboarding.proposal import installs_already, propose, remaining_steps, repository_of, write_new
+from bot.onboarding.install_source import Source, find_source
+from bot.onboarding.proposal import (
+    commit_step,
+    installs_already,
+    propose,
+    prove_only,
+    remaining_steps,
+    repository_of,
+    write_new,
+)
 
 _ADAPTERS = click.Choice[Adapter](["anthropic", "openai", "openai-chat"])
 _OTHER_KEY = "MODEL_API_KEY"  # a provider's usual variable is never sent to another address
@@ -27,6 +36,7 @@ _OTHER_KEY = "MODEL_API_KEY"  # a provider's usual variable is never sent to ano
 @click.option("--base-url", metavar="URL", help="The API's address, when it is not the provider's own.")
 @click.option("--local", is_flag=True, help="Write no workflows: you will use `autodev run`.")
 @click.option("--guess", "guess_only", is_flag=True, help="Try nothing in the sandbox: guess from the files.")
+@click.option("--prove", "prove", is_flag=True, help="Write only a workflow that proves every pull request.")
 def init(
     origin: str | None,
     test: str | None,
@@ -35,6 +45,7 @@ def init(
     base_url: str | None,
     local: bool,
     guess_only: bool,
+    prove: bool,
 ) -> None:
     """Find how the project is tested, and write the config, the backlog and the workflows.
 
@@ -42,6 +53,11 @@ def init(
     """
     project = here()
     commit, source = repository_of(project).resolve("HEAD"), find_source(project, origin)
+    if prove:
+        if local or test or adapter or model or base_url:
+            raise AutodevError(f"--prove goes with --from alone. It needs no model, and {CONFIG_PATH} may set `test`.")
+        _init_prove(project, source)
+        return
     if project.read_file(CONFIG_PATH) is None:
         lane = _lane(adapter, model, base_url)
         propose(project, Discovery(), lane, source, local)  # a mistake in the options shows before the slow part
@@ -57,8 +73,7 @@ def init(
     conflicts = list(own_files.conflicts(found, new))
     written = [path for path, data in new.items() if write_new(project.root / path, data)]
     say()
-    for path in proposal.files:
-        say(f"  wrote {path}", "green") if path in written else say(f"  kept  {path}", "bright_black")
+    _say_files(proposal.files, written)
     if CONFIG_PATH in written:
         _say_found(found)
     if not (local or pinned):
@@ -67,6 +82,20 @@ def init(
     say("\nWhat remains:")
     for number, step in enumerate([*conflicts, *remaining_steps(project, proposal.config, written, found)], 1):
         say(f"  {number}. {step}".replace("\n", "\n       "))
+
+
+def _init_prove(project: Project, source: Source) -> None:
+    files = prove_only(project, guess(project, "each job finds it out."), source)
+    written = [path for path, data in files.items() if write_new(project.root / path, data)]
+    _say_files(files, written)
+    if written:
+        say(f"\nJobs install autodev from {source.description}.\n\n{commit_step(project, written)}")
+    say("\nEach pull request then gets its proof. To see one now, run on any branch: autodev prove")
+
+
+def _say_files(paths: Iterable[str], written: list[str]) -> None:
+    for path in paths:
+        say(f"  wrote {path}", "green") if path in written else say(f"  kept  {path}", "bright_black")
 
 
 def _is_interactive() -> bool:

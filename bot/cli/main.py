@@ -10,6 +10,7 @@ import click
 # name: (module, what it does)
 COMMANDS = {
     "init": ("init", "Set this repository up: config, backlog and workflows."),
+    "prove": ("prove", "Prove any change, and list the lines that no test would miss."),
     "doctor": ("doctor", "Check the set-up, and say how to fix each fault."),
     "demo": ("demo", "Watch the loop work on a sample repository."),
     "board": ("board", "Watch runs, decide and draw graphs in the browser."),

@@ -21,6 +21,19 @@ class InTheWay(AutodevError):
     """A person's unfinished work would be disturbed, so nothing was changed."""
 
 
+def default_branch(repo: Repository) -> str:
+    """The default branch according to the clone. It asks no server, and writes nothing."""
+
+    def target(name: str) -> str:
+        return repo.git.attempt("symbolic-ref", "--quiet", name).out.decode().strip()
+
+    remote = f"refs/remotes/{repo.remote_name()}/"
+    names = ("main", "master", "trunk", "develop")
+    usual = (name for name in names if repo.resolve(remote + name) or repo.resolve(f"refs/heads/{name}"))
+    current = target("HEAD").removeprefix("refs/heads/")
+    return target(f"{remote}HEAD").removeprefix(remote) or next(usual, current or "main")
+
+
 class Branches:
     """For one caller at a time. The checkout moves before the branch: the other way round, a person who committed
     after a crash between the two would revert the change without noticing.

@@ -1,11 +1,11 @@
 """Finds how a repository is set up, tested and linted: by trying it in the sandbox, or else by guessing."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from bot import disk
+from bot.cache import cache_folder, group_name
 from bot.config.model import Config
 from bot.errors import StepError
 from bot.git.command import split
@@ -98,7 +98,7 @@ def find_config(
 ) -> Config:
     """The config that `init` would write for a commit or tree. The answer is kept until the candidates change."""
     packages = _packages(_committed(project, revision), None)
-    file = project.local / "found" / hashlib.sha256(ascii(packages).encode()).hexdigest()[:24]
+    file = cache_folder() / "found" / group_name("config", project.root, packages)
     with suppress(OSError, ValueError):
         return Config.model_validate_json(file.read_bytes())
     found = discover(project, revision, progress or (lambda _: None), sandbox)

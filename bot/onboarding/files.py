@@ -60,15 +60,24 @@ def backlog_texts(source: Source) -> dict[str, str]:
 
 
 def github_texts(config: Config, site: Site, source: Source, steps: Sequence[str]) -> dict[str, str]:
-    shared = {
-        "runner": "self-hosted" if site.self_hosted else "ubuntu-24.04",
-        "no_cache": "" if site.self_hosted else "cache-mode: none",
-    }
+    shared = _shared(site)
     return {
         TICK: _tick(config, site, source, shared),
         WORK: _work(config, site, source, steps, shared),
         RELAY: fill("review", **shared),
         ISSUE_FORM: fill("issue-form", label=sequence([config.issues.label])),
+    }
+
+
+def prove_workflow(site: Site, source: Source, steps: Sequence[str]) -> str:
+    install = _install(source, "sandbox: true")
+    return fill("prove", checkout=fill("checkout"), install=install, toolchain="\n".join(steps), **_shared(site))
+
+
+def _shared(site: Site) -> dict[str, str]:
+    return {
+        "runner": "self-hosted" if site.self_hosted else "ubuntu-24.04",
+        "no_cache": "" if site.self_hosted else "cache-mode: none",
     }
 
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from bot.config.load import load_config
 from bot.config.model import CONFIG_PATH, Config, Lane
 from bot.errors import AutodevError
+from bot.git.branches import default_branch
 from bot.git.repository import Repository
 from bot.loop.project import Project
 from bot.onboarding import files
 from bot.onboarding.discover import Discovery
 from bot.onboarding.install_source import Source
-from bot.onboarding.paths import TICK, VENDORED, WORK
+from bot.onboarding.paths import PROVE, TICK, VENDORED, WORK
 from bot.onboarding.workflows import ci_names, read_workflows
 
 
@@ -34,6 +35,11 @@ def propose(project: Project, found: Discovery, lane: Lane | None, source: Sourc
         texts |= files.github_texts(config, _site(project), source, found.steps)
         copies = {} if installs_already(project) else dict(source.files)
     return Proposal({path: text.encode() for path, text in texts.items()} | copies, config)
+
+
+def prove_only(project: Project, found: Discovery, source: Source) -> dict[str, bytes]:
+    """The files of `init --prove`: one workflow, and the bot itself if Actions cannot fetch it."""
+    return {PROVE: files.prove_workflow(_site(project), source, found.steps).encode(), **source.files}
 
 
 def installs_already(project: Project) -> bool:
@@ -69,7 +75,7 @@ def remaining_steps(project: Project, config: Config, written: list[str], found:
     elif keys:
         yield f"Export the model's key as {keys}."
     if written:
-        yield _commit_step(project, written)
+        yield commit_step(project, written)
     yield "Check it all: autodev doctor"
     if hosted:
         yield f'Open an issue with the label "{config.issues.label}", or commit what `autodev add "TITLE"` writes.'
@@ -77,7 +83,7 @@ def remaining_steps(project: Project, config: Config, written: list[str], found:
         yield 'Queue a change with `autodev add "TITLE"`, commit it, and start with `autodev run`.'
 
 
-def _commit_step(project: Project, written: list[str]) -> str:
+def commit_step(project: Project, written: list[str]) -> str:
     paths = dict.fromkeys(VENDORED if path.startswith(f"{VENDORED}/") else path for path in written)
     ignored = repository_of(project).git.attempt("check-ignore", "--", *written).out
     add = shlex.join(["git", "add", *(["--force"] if ignored else []), *paths])
@@ -87,19 +93,7 @@ def _commit_step(project: Project, written: list[str]) -> str:
 
 def _site(project: Project) -> files.Site:
     server = project.address.server if project.address else "https://github.com"
-    return files.Site(server, _default_branch(repository_of(project)), ci_names(read_workflows(project.root).values()))
-
-
-def _default_branch(repo: Repository) -> str:
-    """The default branch according to the clone. `init` asks no server."""
-
-    def target(name: str) -> str:
-        return repo.git.attempt("symbolic-ref", "--quiet", name).out.decode().strip()
-
-    remote = f"refs/remotes/{repo.remote_name()}/"
-    usual = (name for name in ("main", "master") if repo.resolve(remote + name) or repo.resolve(f"refs/heads/{name}"))
-    current = target("HEAD").removeprefix("refs/heads/")
-    return target(f"{remote}HEAD").removeprefix(remote) or next(usual, current or "main")
+    return files.Site(server, default_branch(repository_of(project)), ci_names(read_workflows(project.root).values()))
 
 
 def repository_of(project: Project) -> Repository:
