@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import click
 
+from bot import disk
 from bot.backlog.edit import edit
 from bot.backlog.entry import REQUIREMENTS_PATH, derived_id
 from bot.backlog.read import read_backlog
@@ -39,11 +40,7 @@ def add(title: str, **fields: object) -> None:
     after = edit(before, REQUIREMENTS_PATH, append=[{**entry, "status": "queued"}])  # type: ignore[dict-item]
     if run_id in (checked := read_backlog(after, REQUIREMENTS_PATH)).held:
         raise Invalid(problem for problem in checked.problems if problem not in backlog.problems)
-    file = project.root / REQUIREMENTS_PATH
-    file.parent.mkdir(exist_ok=True)
-    draft = file.with_suffix(".draft")
-    draft.write_bytes(after)
-    draft.replace(file)
+    disk.replace(project.root / REQUIREMENTS_PATH, after)
     say(f'Added "{run_id}" to {REQUIREMENTS_PATH}. It is queued once you commit it.')
 
 

@@ -37,7 +37,7 @@ def demo(approve: bool, board: bool, model: str | None, base_url: str | None) ->
     say(f"The sample repository is {folder}.")
     if not lane:
         say("No model is configured, so the agents' answers are recorded ones. Git and the tests are real.", "yellow")
-    options = chosen(None if lane else ANSWERS, no_sandbox=not _has_sandbox(project, needed=bool(lane)))
+    options = chosen(None if lane else ANSWERS, no_sandbox=not _has_sandbox(needed=bool(lane)))
     say()
     if board:
         return _fill_board(project, options)
@@ -68,9 +68,9 @@ def _lane(model: str | None, base_url: str | None) -> dict[str, str] | None:
     return {"adapter": adapter, "model": name, **({"base_url": base_url} if base_url else {})}
 
 
-def _has_sandbox(project: Project, *, needed: bool) -> bool:
+def _has_sandbox(*, needed: bool) -> bool:
     try:
-        check_sandbox(Config(), project.local / "scratch")
+        check_sandbox(Config())
     except StepError:
         if needed:
             raise

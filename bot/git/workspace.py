@@ -101,12 +101,15 @@ class Workspace:
         self.reset(commit)
         self._left = Differences()
 
-    def untracked(self) -> list[str]:
-        """The files and folders that were not checked out. Nothing inside a listed folder is listed."""
+    def written(self) -> tuple[list[str], list[str]]:
+        """What is untracked, less all inside an untracked folder, and the tracked files that were written to."""
         found = self._tracked.compare()
-        intact = self._submodules.keys() - found.missing
-        inside = [f"{path}/{name}" for path in intact for name in self._submodules[path][1].untracked()]
-        return sorted([*found.untracked, *inside])
+        untracked = list(found.untracked)
+        rewritten = [path for path, status in found.touched.items() if stat.S_ISREG(status.st_mode)]
+        for path in self._submodules.keys() - found.missing:
+            for outer, inner in zip((untracked, rewritten), self._submodules[path][1].written(), strict=True):
+                outer += [f"{path}/{name}" for name in inner]
+        return untracked, rewritten
 
     def mark_generated(self, paths: Collection[str]) -> None:
         """Leave these untracked files and folders out of snapshots, for as long as nobody writes to them."""

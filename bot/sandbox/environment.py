@@ -135,6 +135,7 @@ class Checkout:
         self._failure: tuple[str, str] | None = None  # the tree on which `setup` failed, and why
         self.box = environment.fresh(workspace, revision, base)
         self._show(self._result.layers if self._result else [])
+        self._rewrite()
 
     def builds_from(self, path: str) -> bool:
         """Whether a change to this file makes `setup` run again."""
@@ -145,6 +146,7 @@ class Checkout:
         with self._lock:
             self.move_files(revision)
             self._set_up(revision, self._stop)
+            self._rewrite()
 
     def move_files(self, revision: str) -> None:
         """The same, for a checkout to edit, which leaves `setup` until a command needs it."""
@@ -167,7 +169,7 @@ class Checkout:
         """Give later checkouts the dependencies that were compiled here. Call it only after a base's own commands."""
         if self._compiled or not self.box.enabled:
             return
-        outputs = self.workspace.untracked()
+        outputs, _ = self.workspace.written()
         has_c = any(path.endswith(".h") for each in self.workspace.tracked().values() for path in each.stamps)
 
         def fill(layer: Path) -> None:
@@ -184,6 +186,10 @@ class Checkout:
         settings = environment.config.model_dump_json(include={"test", "env", "sandbox"})
         install = self._result and self._result.install.path.name
         return group_name("compiled", environment.repo.git_dir, settings, install, os.environ.get("PATH"))
+
+    def _rewrite(self) -> None:
+        if self._result and not self._base.uncommitted:  # in a checkout to edit, they would become part of the change
+            self._result.rewrite(self.box.root)
 
     def _before_command(self, line: str, stop: Stop) -> str:
         """Bring what `setup` makes up to date with the edits. Returns what to tell the command's caller."""

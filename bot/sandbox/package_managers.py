@@ -8,7 +8,7 @@ from bot.sandbox.grants import commands_in
 # These look through the project's folders, but build nothing from the names that they find.
 _SCANNING = re.compile(
     r"(pip3?|uv pip|poetry|pdm|pipenv) (install|sync)\b|uv (sync|venv|lock|python)\b|cargo fetch\b|go mod download\b"
-    r"|mvnw?( -\S+)*( dependency:\S+)+( -\S+)*$|git (submodule|lfs)\b|corepack\b"
+    r"|mvnw?( -\S+)*( dependency:\S+)+( -\S+)*$|git (submodule|lfs)\b|corepack\b|venv |(npm|pnpm|yarn) config\b"
 )
 _NODE = re.compile(r"(npm|pnpm|yarn|bun)( -\S+)* (ci|i|install)\b|yarn( -\S+)*$")
 _DOWNLOADING = re.compile(

@@ -58,6 +58,10 @@ class Inputs:
         """Whether a change to it can alter what is built, but not which dependencies are installed."""
         return not (_is_manifest(path) or self._is_named(path) or splitext(path)[1] in _NOT_SOURCE)
 
+    @property
+    def has_sources(self) -> bool:
+        return any(map(self.is_source, self.files))
+
     def including(self, files: Iterable[str], folders: Iterable[str] = ()) -> "Inputs":
         return replace(self, files=self.files.union(files), folders=self.folders.union(folders))
 
@@ -96,6 +100,8 @@ def traced(workspace: Workspace, line: str) -> tuple[Inputs, float]:
         listed = {folder for folder in listed if str(Path(folder, "package.json")) not in read}
     if only_scans(line):
         listed &= {folder for path in code for folder in ("", *parents(path))}
+    # A new file beside a source file may hide one elsewhere, as a header does, though nothing lists the folder.
+    listed |= {dirname(path) for path in code if Inputs(line).is_source(path)}
     through_git = not installs and any(was_read(workspace.path / name) for name in _GIT_CONTENT)
     blind = not all(was_read(workspace.path / name) for name in _CANARIES)
     inputs = Inputs(

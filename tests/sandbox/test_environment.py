@@ -16,7 +16,7 @@ OUTPUTS = "cat build/all ~/installed src/a.generated"
 
 @pytest.fixture
 def repo(tmp_path):
-    start = {".gitignore": "build/\n", "src/a.txt": "a", "tests/t.txt": "", "package.json": "{}"}
+    start = {".gitignore": "build/\n", "src/a.txt": "a", "src/a.h": "", "tests/t.txt": "", "package.json": "{}"}
     return Repo.create(tmp_path / "repo", start)
 
 
@@ -83,6 +83,7 @@ def test_old_code_with_new_tests_needs_no_build_of_its_own(repo, environment):
         ("git show HEAD:src/a.txt > ~/out", {"src/a.txt": "b"}, "b"),
         ("ls tests > ~/out", {"tests/t.txt": None, "tests/u.txt": ""}, "u.txt\n"),
         ("if test -f extra.cfg; then cp extra.cfg ~/out; fi", {"extra.cfg": "b"}, "b"),
+        ("cat src/b.h > ~/out || cat src/a.h > ~/out", {"src/b.h": "b"}, "b"),
         ("mv src/a.txt ~/out", {"src/a.txt": "b"}, "b"),
         ("ln src/a.txt linked; mv linked ~/out", {"src/a.txt": "b"}, "b"),
     ],
@@ -90,6 +91,20 @@ def test_old_code_with_new_tests_needs_no_build_of_its_own(repo, environment):
 def test_a_file_that_setup_uses_without_plainly_reading_it_counts_too(repo, environment, setup, change, expected):
     base = repo.head()
     assert run(environment(setup=setup), repo.commit(change), "cat ~/out", base) == expected
+
+
+def test_a_proof_runs_committed_code_as_setup_generates_it(repo, environment):
+    base, change = repo.commit({"generated.txt": "a"}), repo.commit({"src/a.txt": "b"})
+    place = environment(setup="cp src/a.txt generated.txt")
+    assert run(place, change, "cat generated.txt", base) == "b"
+    with place.checkout_to_edit(change, base, "main") as checkout:
+        assert say(checkout, "env git diff --name-only") == "src/a.txt\n"
+
+
+@pytest.mark.parametrize("first", ["mkdir node_modules", "test ! -d node_modules || exit 0; mkdir node_modules"])
+def test_a_setup_that_cannot_run_twice_in_one_place_starts_from_nothing(repo, environment, first):
+    base, change = repo.commit({"main.c": "a"}), repo.commit({"main.c": "b"})
+    assert run(environment(setup=f"{first}; cp main.c ~/out"), change, "cat ~/out", base) == "b"
 
 
 def test_an_agents_commands_run_what_is_built_from_its_edits(repo, anywhere):

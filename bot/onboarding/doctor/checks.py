@@ -31,7 +31,7 @@ def run_checks(project: Project, use_sandbox: bool) -> Iterator[Section]:
         yield from _github(project, config, workflows)
     in_actions = WORK in workflows
     yield "Models", machine.models(config, in_actions)
-    sandbox = machine.sandbox(project, config, in_actions or not use_sandbox)
+    sandbox = machine.sandbox(config, in_actions or not use_sandbox)
     yield "Sandbox", [sandbox]
     options = Options(sandbox=use_sandbox) if sandbox.level == "ok" or not use_sandbox else None
     yield "Tests", _tests(project, config, options)

@@ -44,9 +44,9 @@ def unmatched_patterns(project: Project, config: Config) -> Iterator[Finding]:
                 yield Finding("warning", f"`{pattern}` in `{key}` matches no file.", "Check its spelling.")
 
 
-def sandbox(project: Project, config: Config, in_actions: bool) -> Finding:
+def sandbox(config: Config, in_actions: bool) -> Finding:
     try:
-        check_sandbox(config, project.local / "scratch")
+        check_sandbox(config)
     except StepError as error:
         if in_actions:
             return Finding("warning", str(error), "This concerns `autodev run` here. Jobs set up their own sandbox.")
