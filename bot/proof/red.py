@@ -35,7 +35,10 @@ def _without(case: Case, evidence: Evidence) -> Observation:
 def shown_by_tests(evidence: Evidence, is_pinned: bool = False) -> Row | None:
     if failed := failing_without(evidence):
         names = some([case.id for case in failed])
-        return _row("passed", f"{plural(len(failed), 'test')} failed without the change: {names}.")
+        detail = f"{plural(len(failed), 'test')} failed without the change: {names}."
+        if is_pinned or not all(case.wants_code for case in failed):
+            return _row("passed", detail)
+        return _row("weaker", f"{detail} They were only seen to need its new names.")
     # A new import stops every test of a file from loading, which says nothing for the old ones.
     fresh = [case for case in evidence.green.passes if evidence.change.is_new_or_edited(case, evidence.base)]
     if unloaded := [case.id for case in fresh if _could_not_load(case, evidence)]:

@@ -52,7 +52,7 @@ def searched(suite, hunks, rounds=((ONE, TWO),), budget=1000):
         targets(Source("a.py", b""), Source("a.py", source), added), {"a.py": source}, suite, lambda: suite.now
     )
     search.run(rounds, budget)
-    return Pinning(search.results, {"a.py": source}, doubt=search.doubt)
+    return Pinning(search.results, {"a.py": source}, search.ran_last_round, doubt=search.doubt)
 
 
 def statuses(pinning):
@@ -110,5 +110,5 @@ def test_no_budget_makes_a_verdict_wrong(seed):
     checks = {test: pick.sample(names, 2) for test, names in reaches.items()}
     pinning = searched(Suite(reaches, checks), ["abc", "def"], [[ONE], [ONE, TWO]], budget=pick.randint(1, 16))
     for name, status in zip("abcdef", statuses(pinning), strict=True):
-        is_checked = name in checks[ONE] + checks[TWO]
+        is_checked = name in checks[ONE] + (checks[TWO] if pinning.whole_suite else [])
         assert status == "untried" or (status == "pinned") == is_checked

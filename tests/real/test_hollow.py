@@ -1,10 +1,13 @@
 """Every change of tests/rigs/hollow.yaml, under the real pytest, Node and Go."""
 
+import subprocess
 from contextlib import ExitStack
 from functools import cache
 
 import pytest
 
+from bot.proof.pinned import marks
+from bot.proof.pinned.targets import Hunk, Source, targets
 from tests.rigs import hollow
 from tests.rigs.proof import project, verdicts
 
@@ -35,3 +38,50 @@ def test_a_well_tested_change_has_nothing_listed(shop, change):
     proof = shop(change.language).prove(change.files)
     assert proof.unpinned == ()
     assert set(verdicts(proof).values()) == {"passed"}, proof.rows
+
+
+RUST = """#![deny(warnings)]
+const fn limit() -> i32 { 9 }
+fn fee(n: i32) -> i32 {
+    #[cfg(any())]
+    missing(1);
+    match n {
+        0 => {
+            return limit() + 1;
+        }
+        _ => n + 1,
+    }
+}
+fn main() { std::process::exit(fee(1) - 2) }
+"""
+JAVA = """class Shop {
+    Shop() { this(1); }
+    Shop(int n) { super(); }
+    static int fee(int n) {
+        switch (n) {
+            case 0:
+                return 9;
+            default:
+                return n + 1;
+        }
+    }
+    public static void main(String[] words) { System.exit(fee(1) - 2); }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "command", "runs", "never"),
+    [("shop.rs", RUST, "rustc shop.rs && ./shop", 10, 8), ("Shop.java", JAVA, "java Shop.java", 9, 7)],
+    ids=["rust", "java"],
+)
+def test_marks_compile_and_tell_which_lines_run(tmp_path, path, source, command, runs, never):
+    new = Source(path, source.encode())
+    found = targets(Source(path, b""), new, [Hunk(range(0), range(len(new.lines)))])
+    offsets = {one.line: one.mark for one in found if one.mark is not None}
+    numbers = {offset: offset for offset in offsets.values()}
+    (tmp_path / path).write_bytes(marks.marked(path, new.data, numbers, str(tmp_path / "log")))
+    subprocess.run(command, shell=True, cwd=tmp_path, check=True)
+    reached = marks.reached((tmp_path / "log").read_text(), [])
+    assert offsets[runs] in reached
+    assert offsets[never] not in reached

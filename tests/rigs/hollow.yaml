@@ -89,6 +89,15 @@ hollow:
                 return 0  # !
             return 5
       test: assert shop.fee(1) == 5
+    an error swallowed and not provoked:
+      adds: |-
+        def find(prices, name):
+            try:
+                return prices[name] * 2
+            except KeyError:
+                return None  # !
+      test: |-
+        assert shop.find({'a': 3}, 'a') == 6
     a boundary:
       adds: |-
         def adult(age):

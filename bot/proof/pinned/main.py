@@ -37,6 +37,6 @@ def pin(runner: Runner, commit: str, evidence: Evidence, is_refactor: bool) -> P
         with closing(Trials(checkout, config, green, sources, runner.stop, build if is_built else None)) as trials:
             search = Search(targets, sources, trials)
             # For a few tries of a quick suite, finding out which tests reach a line costs more than it saves.
-            is_small = tries <= _FEW_TRIES and green.seconds < QUICK_SUITE
+            is_small = tries <= _FEW_TRIES and green.seconds < QUICK_SUITE and all(one.breakages for one in targets)
             search.run(tests, budget, control=green if is_small else None)
-    return Pinning(search.results, sources, whole_suite, bool(green.runners), search.doubt)
+    return Pinning(search.results, sources, whole_suite and search.ran_last_round, bool(green.runners), search.doubt)

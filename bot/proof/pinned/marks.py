@@ -35,11 +35,15 @@ def place_for_mark(node: Node) -> int | None:
     if function is None or node.type == "explicit_constructor_invocation":
         return None
     is_constant = function.type == "function_item" and "const" in text_of(function).partition("fn ")[0].split()
+    while node.prev_sibling and node.prev_sibling.type == "attribute_item":  # or the mark would take its `#[cfg]`
+        node = node.prev_sibling
     return None if is_constant else node.start_byte
 
 
 def _is_step(node: Node) -> bool:
-    is_label = node.type == "switch_label" or (node.parent and node.parent.child_by_field_name("value") == node)
+    is_label = node.type in ("switch_label", "case_clause") or (
+        node.parent and node.parent.child_by_field_name("value") == node
+    )
     return node.is_named and node.type != "statement_list" and not is_label
 
 

@@ -64,7 +64,7 @@ def rounds(
     everything = [case for case in green.passes if case.id not in green.flaky]
     own = [case for case in everything if change.is_new_or_edited(case, base)]
     widest = everything
-    if green.seconds > budget / 2:
+    if green.seconds > budget / 3:
         names = {name for path in paths for name in _names(path)}
         chosen = set(own)
         widest = [case for case in everything if case in chosen or _is_related(case, change, names)] or everything

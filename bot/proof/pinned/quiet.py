@@ -19,23 +19,29 @@ _QUIET_NODES = names("""
     accessibility_modifier visibility_modifier override_modifier
     attribute_item inner_attribute_item marker_annotation annotation macro_definition
 """)
-_LOGS = re.compile(
-    r"(?:^|[.:])_*(?:log|logs|\w*logger|logging|console|warnings|slog|klog|glog|zap|tracing|metrics|statsd)(?:\(\))?[.:]"
-    r"|(?:^|[._:])(?:e?print(?:ln|f)?|debugf?|logf|warn|warnf|warning|deprecated?|emitWarning|printStackTrace|dbg)$"
-    r"|^(?:log|info|trace|error|\w*assert\w*|unreachable|todo|unimplemented)!?$",
+_LOGGER = re.compile(
+    r"(?:^|[.:])_*(?:[skg]?log|\w*logger|logging|console|warnings|tracing)(?:\(\))?[.:]+"
+    r"(?:debug|info|warn|error|exception|critical|fatal|trace|log|print|fine|severe|with|is\w*enabled|v\b)",
+    re.IGNORECASE,
+)
+# These are logging only as statements: `y = log(x)` is not.
+_PRINTS = re.compile(
+    r"(?:^|[._:])(?:e?print(?:ln|f)?|debugf?|logf?|warnf?|warning|deprecated?|emitWarning|printStackTrace|dbg)$"
+    r"|^(?:info|trace|error|\w*assert\w*|unreachable|todo|unimplemented)$",
     re.IGNORECASE,
 )
 _TUNES = re.compile(
-    r"(?:^|[.:])(?:sleep|close|flush|r?unlock|r?lock|cancel|unref|reserve|grow|with_capacity|shrink_to_fit|make|helper"
-    r"|captureStackTrace|getLogger|TypeVar|ParamSpec|NewType|require|lru_cache|Symbol)$",
-    re.IGNORECASE,
+    r"(?:^|[.:])(?:[sS]leep|R?Lock|R?Unlock|Grow|Helper|unref|with_capacity|shrink_to_fit|captureStackTrace|getLogger"
+    r"|TypeVar|ParamSpec|NewType|lru_cache)$|^(?:make|require|Symbol)$"
 )
+_CLEANS_UP = re.compile(r"(?:Close|Stop|cancel)\(\)$")
 _REPORTS = re.compile(r"(?:errorf?|err|exception|warning|panic|expect|bail|fail|fatalf?|wrapf?|errors\.new)$", re.I)
 _TEXT_NAMES = re.compile(
     r"(?:\w*_)?(?:msg|message|help|hint|description|doc|usage|reason|metavar|epilog|stacklevel|version|err_?msg)"
     r"|__(?:all|version|author|slots|doc|license)__|serialVersionUID|\w+(?:Message|Msg)",
     re.IGNORECASE,
 )
+_STATEMENT_PLACES = names("expression_statement block match_arm arrow_function lambda")
 _PRINTERS = frozenset({"__repr__", "Error", "GoString"})
 _NOT_UNDER_TEST = re.compile(r"(?:\w+\.)?TYPE_CHECKING|__name__ == .__main__.|\(require\.main === module\)")
 _RUST_TEST = re.compile(r"#\[(?:[\w:]*test\b|bench|cfg\((?:all\()?test\b)")
@@ -47,8 +53,10 @@ def is_quiet(node: Node) -> bool:
     if kind in _QUIET_NODES and node.is_named:
         return True
     if kind in CALLS:
-        name = callee(node)
-        return bool(_LOGS.search(name) or _TUNES.search(name)) and not name.lower().startswith(("math.", "np.", "f64"))
+        name, is_statement = callee(node), node.parent is not None and node.parent.type in _STATEMENT_PLACES
+        return bool(_LOGGER.search(name) or _TUNES.search(name) or (is_statement and _PRINTS.search(name)))
+    if kind == "defer_statement" and _CLEANS_UP.search(text_of(node)):
+        return True
     if kind in STRINGS:
         return _is_message(node)
     if kind in IFS:

@@ -106,7 +106,7 @@ def pinned(pinning: Pinning, declared: bool) -> Finding:
 def _limits(pinning: Pinning, untried: int) -> list[str]:
     return [
         f"There was no time for {untried:,}." if untried and not pinning.doubt else pinning.doubt,
-        "" if pinning.whole_suite else "The suite is slow, so only the tests related to the changed files were run.",
+        "" if pinning.whole_suite else "The suite is too slow to run whole, so only related tests were run.",
         "" if pinning.names_tests else "Only the exit code is known.",
     ]
 

@@ -19,7 +19,7 @@ Status = Literal["pinned", "survived", "unreached", "untried", "unbreakable"]
 Outcome = Literal["noticed", "survived", "nothing", "late"]
 
 _OWN_SHARE = 0.5  # of the budget, for a round that another follows
-_HANG_FACTOR, _HANG_SECONDS = 3, 2  # a try that takes this much longer than the marked run is in an endless loop
+_HANG_FACTOR, _HANG_SECONDS = 3, 3  # a try that takes this much longer than it should is in an endless loop
 _FEW_TESTS = 20
 
 
@@ -44,9 +44,13 @@ class Result:
     noticed_by: set[Case] = field(default_factory=set)
     passed: set[Case] = field(default_factory=set)  # the tests that the first of `todo` has survived
 
-    @classmethod
-    def of(cls, target: Target) -> "Result":
-        return cls(target, list(target.breakages))
+    @property
+    def is_open(self) -> bool:
+        """Whether more tests could change what is known."""
+        return self.status not in ("pinned", "unbreakable")
+
+    def start_over(self) -> None:
+        self.todo, self.noticed, self.noticed_by, self.passed = list(self.target.breakages), 0, set(), set()
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,12 @@ class _Round:
     marked: frozenset[str]  # the languages whose marks were seen to work
     deadline: float
 
+    def patience(self, tests: Sequence[Case]) -> float:
+        """How long a run of these tests may take. Tests that ran in parallel add up to more than their run took."""
+        total = self.control.seconds
+        start = max(total - sum(test.seconds for test in self.tests), total / 4)
+        return min(start + sum(test.seconds for test in tests), total) * _HANG_FACTOR + _HANG_SECONDS
+
 
 class Search:
     def __init__(
@@ -66,8 +76,9 @@ class Search:
         trials: Trials,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.results = [Result.of(target) for target in _spread(targets)]
+        self.results = [Result(target, list(target.breakages)) for target in _spread(targets)]
         self.doubt = ""  # why a line may be listed although some test would notice
+        self.ran_last_round = True  # otherwise the findings rest on the tests of an earlier one
         self._sources, self._trials, self._clock = sources, trials, clock
         places = sorted({(one.target.path, one.target.mark) for one in self.results if one.target.mark is not None})
         self._numbers = {place: number for number, place in enumerate(places, marks.FIRST)}
@@ -81,18 +92,18 @@ class Search:
         end = self._clock() + budget
         for number, tests in enumerate(rounds, 1):
             is_last = number == len(rounds)
-            waiting = [one for one in self.results if one.todo and not one.target.optional]
-            waiting.sort(key=lambda one: one.status == "untried")  # first those that may become findings
-            for one in waiting:
-                one.status = "untried"
+            waiting = [one for one in self.results if one.is_open and not one.target.optional]
             if not waiting and self._any_noticed():
                 return
             deadline = end if is_last else self._clock() + budget * _OWN_SHARE
             this = _Round(list(tests), control, {}, frozenset(), deadline) if control else self._begin(tests, deadline)
-            if this:
-                self._work(this, waiting)
-                if is_last and not self._any_noticed():
-                    self._look_further(this)
+            if not this:
+                self.ran_last_round = number == 1
+                continue
+            self.ran_last_round = True
+            self._work(this, waiting)
+            if is_last and not self._any_noticed():
+                self._look_further(this)
 
     def _begin(self, tests: Sequence[Case], deadline: float) -> _Round | None:
         self.doubt = ""
@@ -115,29 +126,33 @@ class Search:
         return _Round(passing, control, reach, frozenset(languages), deadline)
 
     def _marked(self) -> dict[str, bytes]:
-        places: dict[str, dict[int, int]] = {one.target.path: {} for one in self.results if one.todo}
-        for one in self.results:
-            if one.todo and (offset := one.target.mark) is not None:
-                places[one.target.path][offset] = self._numbers[one.target.path, offset]
+        open_targets = [one.target for one in self.results if one.is_open]
+        places: dict[str, dict[int, int]] = {target.path: {} for target in open_targets}
+        for target in open_targets:
+            if target.mark is not None:
+                places[target.path][target.mark] = self._numbers[target.path, target.mark]
         log = self._trials.log_path
         return {path: marks.marked(path, self._sources[path], numbers, log) for path, numbers in places.items()}
 
     def _work(self, this: _Round, waiting: list[Result]) -> None:
         known = set(self._keen)
-        for one in waiting:
-            self._settle(this, one, self._reaching(this, one.target))
-        # A test that needs the ones before it fails whenever it runs alone. So may a flaky one.
-        was_chosen = this.marked or len(this.tests) > _FEW_TESTS
-        if (
-            was_chosen
-            and len(this.tests) > 1
-            and (fresh := [test for test in this.tests if test in self._keen - known])
-        ):
-            alone = self._trials.run({}, fresh, self._patience(this), bail=False)
-            unsound = {test for test in fresh if alone.outcome(test.id) != "passed"}
-            self._keen -= unsound
-            for one in (one for one in waiting if one.noticed_by & unsound):
-                vars(one).update(vars(Result.of(one.target)))
+        reaching = [(one, self._reaching(this, one.target)) for one in waiting]
+        # First come those that are likely to be findings, and of them the cheapest.
+        reaching.sort(key=lambda pair: (1, 0) if pair[0].status == "untried" else (0, len(pair[1] or ())))
+        for one, tests in reaching:
+            self._settle(this, one, tests)
+        were_chosen = len(this.tests) > (1 if this.marked else _FEW_TESTS)
+        if were_chosen and (fresh := [test for test in this.tests if test in self._keen and test not in known]):
+            self._check_alone(this, fresh, waiting)
+
+    def _check_alone(self, this: _Round, tests: list[Case], results: list[Result]) -> None:
+        """A test that needs the ones before it fails whenever it is chosen, so what it noticed is tried again."""
+        alone = self._trials.run({}, tests, this.patience(tests), bail=False)
+        unsound = {test for test in tests if alone.outcome(test.id) != "passed"}
+        self._keen -= unsound
+        for one in results:
+            if one.noticed_by & unsound:
+                one.start_over()
                 self._settle(this, one, this.tests, in_order=True)
 
     def _look_further(self, this: _Round) -> None:
@@ -192,18 +207,15 @@ class Search:
         return [batch for batch in (keen, [test for test in tests if test not in self._keen]) if batch]
 
     def _try(self, this: _Round, target: Target, breakage: Breakage, tests: list[Case]) -> tuple[Outcome, set[Case]]:
-        left = this.deadline - self._clock()
+        left, patience = this.deadline - self._clock(), this.patience(tests)
         if left <= 0:
             return "late", set()
         files = {target.path: marks.broken(target.path, self._sources[target.path], breakage)}
         # A runner may run more than it is asked to, and must not stop at a test that fails anyway.
-        run = self._trials.run(files, tests, min(left, self._patience(this)), bail=not this.control.failures)
+        run = self._trials.run(files, tests, min(left, patience), bail=not this.control.failures)
         if run.timed_out:
-            return "late" if left < self._patience(this) else "noticed", set()
+            return "late" if left < patience else "noticed", set()
         return _outcome(run, this.control, target), {test for test in this.tests if run.fails(test.id)}
-
-    def _patience(self, this: _Round) -> float:
-        return this.control.seconds * _HANG_FACTOR + _HANG_SECONDS
 
     def _any_noticed(self) -> bool:
         return any(one.noticed for one in self.results)
@@ -224,9 +236,8 @@ def _outcome(run: Observation, control: Observation, target: Target) -> Outcome:
     failed = (case for case in failures if case.outcome == "failed" or control.outcome(case.id) == "passed")
     if any(target.optional or not case.wants_code for case in failed):
         return "noticed"
-    if failures or not run.cases or run.unfinished or (run.code and not control.code):
-        return "nothing"
-    return "survived"
+    # The exit code does not count: a coverage threshold fails any few tests.
+    return "nothing" if failures or run.unfinished or not run.cases else "survived"
 
 
 def _spread(targets: Iterable[Target]) -> list[Target]:

@@ -93,7 +93,9 @@ def targets(old: Source, new: Source, hunks: Sequence[Hunk]) -> list[Target]:
             continue
         found += _line_targets(new, hunk.new, number)
         for piece in _pieces(old, new, hunk):
-            is_layout = old.part(piece.old).split() == new.part(piece.new).split()
+            is_layout = old.part(piece.old).split() == new.part(piece.new).split() and not _moves_a_block(
+                old, new, piece
+            )
             if not (is_layout or _is_whole_addition(new, piece)) and _still_parses(old, new, piece):
                 found.append(_put_back(old, new, piece, number, _is_optional(old, new, piece, added)))
     return sorted(found, key=lambda target: (target.line, not target.puts_back))
@@ -101,13 +103,18 @@ def targets(old: Source, new: Source, hunks: Sequence[Hunk]) -> list[Target]:
 
 def _line_targets(new: Source, rows: range, hunk: int) -> Iterator[Target]:
     by_row: dict[int, list[tuple[Node, Breakage]]] = {}
+    returns: dict[int, Node] = {}
     for node in new.nodes(rows):
+        if node.type == "return_statement":
+            returns[node.start_point.row] = node
         if not _is_beside_an_error(node):
             for breakage in breakages(node, new.language or ""):
                 by_row.setdefault(node.start_point.row, []).append((node, breakage))
     for row, pairs in by_row.items():
         chosen = tuple(dict.fromkeys(breakage for _, breakage in pairs))[:MAX_BREAKAGES]
         yield Target(new.path, row + 1, row + 1, chosen, hunk, place_for_mark(pairs[0][0]))
+    for row in returns.keys() - by_row.keys():  # `return None` has no near miss, but it may never run
+        yield Target(new.path, row + 1, row + 1, (), hunk, place_for_mark(returns[row]))
 
 
 def _is_beside_an_error(node: Node) -> bool:
@@ -134,6 +141,16 @@ def _is_whole_addition(new: Source, hunk: Hunk) -> bool:
     return not hunk.old and any(_is_statement(node) and node.end_byte <= stop for node in new.nodes(hunk.new))
 
 
+def _moves_a_block(old: Source, new: Source, hunk: Hunk) -> bool:
+    """Whether Python's statements have moved into or out of a block, which their indentation alone shows."""
+
+    def depths(source: Source, rows: range) -> list[int]:
+        lines = (source.lines[node.start_point.row] for node in source.nodes(rows) if _is_statement(node))
+        return [len(line) - len(line.lstrip()) for line in lines]
+
+    return new.language == "python" and depths(old, hunk.old) != depths(new, hunk.new)
+
+
 def _still_parses(old: Source, new: Source, hunk: Hunk) -> bool:
     if new.root is None or new.root.has_error:
         return True
@@ -152,7 +169,7 @@ def _is_optional(old: Source, new: Source, hunk: Hunk, added: set[bytes]) -> boo
     """Whether the old lines may well do just what the new ones do."""
     before, after = old.words(hunk.old), new.words(hunk.new)
     if before == after:
-        return True
+        return not _moves_a_block(old, new, hunk)
     if new.root is None:
         return False
     if len(hunk.old) > _REWRITE < len(hunk.new) + len(hunk.old) and after:

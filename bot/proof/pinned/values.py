@@ -51,7 +51,8 @@ def _assigned(node: Node) -> Node | None:
     value = node.child_by_field_name("right") or node.child_by_field_name("value")
     if value is None or value.type == "assignment" or node.named_children[0].type in ("attribute", "subscript"):
         return None
-    return value if value.named_children and "string" not in value.type else None
+    is_worked_out = value.type == "identifier" or (value.named_children and "string" not in value.type)
+    return value if is_worked_out else None
 
 
 def _may_be_ignored(node: Node) -> bool:
