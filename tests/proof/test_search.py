@@ -67,7 +67,7 @@ def test_a_line_is_tried_only_under_the_tests_that_reach_it():
         "a.py:4: No test fails when `1` becomes `2`.",
         "a.py:6-8: No test runs these lines.",
     ]
-    assert pinned(pinning, declared=False).row.detail == "1 of 4 changed lines are pinned."
+    assert pinned(pinning, declared=False).row.detail == "1 of 4 changed lines is pinned."
 
 
 def test_what_the_changes_own_tests_miss_goes_on_to_the_others():

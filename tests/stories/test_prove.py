@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from tests.rigs.bot import Bot
+from tests.rigs.model import ModelServer, call, delivers
 from tests.rigs.sample import CONFIG, adds, answers, check, project
 
 HOLLOW = check("two", 2).replace("self.assertEqual(two(), 2)", "two()")
@@ -88,3 +89,14 @@ def test_unpinned_lines_go_back_once_for_nothing_and_then_are_shown(hosted):
     assert "### No test notices if these lines break" in pull.body
     assert "test_two`: passes, and failed without the change\n- It can be big\n  - ⚠️ no test" in pull.body
     assert ("two.py", 3) in [(mark["path"], mark["start_line"]) for mark in github.annotations(pull)]
+
+
+def test_the_built_in_agent_learns_of_a_gap_before_it_finishes_and_the_reviewer_of_what_is_left(local):
+    answer = adds("two", **{"two.py": HALF_TESTED})
+    writes = [call("write", path=path, text=text) for path, text in answer["files"].items()]
+    with ModelServer() as model:
+        model.play(planner=[{"summary": "A plan."}], reviewer=[{"outcome": "pass", "summary": "Sound."}])
+        model.script(*writes, call("prove"), delivers(answer), delivers(answer), role="implementer")
+        assert local(project("two", lanes={"default": model.lane()}))[1].run().code == 0
+    assert "two.py:3: No test runs these lines." in model.asked("implementer")[3].text
+    assert "No test runs these lines." in model.asked("reviewer")[0].text

@@ -36,7 +36,8 @@ class Pinning:
 
     @property
     def pins_something(self) -> bool:
-        return any(one.status == "pinned" for one in self.lines)
+        """Whether any line is pinned, if only in part."""
+        return any(one.noticed for one in self.results)
 
     @property
     def unpinned(self) -> list[Lines]:
@@ -89,7 +90,7 @@ def pinned(pinning: Pinning, declared: bool) -> Finding:
     untried = sum(one.status == "untried" for one in lines)
     listed = [one for one in lines if one.status in ("unreached", "survived")]
     partly = {(one.target.path, one.target.line) for one in pinning.results if one.noticed}
-    detail = f"{pins:,} of {plural(len(lines), 'changed line')} {'is' if len(lines) == 1 else 'are'} pinned"
+    detail = f"{pins:,} of {plural(len(lines), 'changed line')} {'is' if 1 in (pins, len(lines)) else 'are'} pinned"
     if in_part := sum((one.target.path, one.target.line) in partly for one in listed):
         detail += f", and {in_part:,} in part"
     detail = " ".join(filter(None, [f"{detail}.", *_limits(pinning, untried)]))
