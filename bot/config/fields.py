@@ -52,9 +52,15 @@ def _commands(text: str) -> list[str]:
     return entries
 
 
-def _check_names(text: str) -> list[str]:
-    """The whole text is kept too, since a check's name may hold a comma."""
-    return [text.strip(), *split(text)]
+def _check_names(given: Any) -> Any:
+    """A check's name may hold a comma. So the items of a list are never split, and one text is also kept whole."""
+    return [given, *split(given)] if isinstance(given, str) else given
+
+
+def _check_name(text: str) -> list[str]:
+    """A pull request's page shows the check `lint` as `CI / lint (pull_request)`."""
+    shown = re.fullmatch(r".+? / (.+) \((pull_request\w*|push|merge_group)\)", text.strip())
+    return [shown[1] if shown else text.strip()]
 
 
 def _mounts(text: str) -> list[str]:
@@ -82,7 +88,7 @@ def _workflow_files(text: str) -> list[str]:
 PathPatterns = Annotated[Texts, each(_patterns)]
 Commands = Annotated[Texts, each(_commands)]
 Hosts = Annotated[Texts, each(lambda text: [re.sub(r"^\.", "*.", host) for host in words(text)])]
-CheckNames = Annotated[Texts, each(_check_names)]
+CheckNames = Annotated[Texts, BeforeValidator(_check_names), each(_check_name)]
 Mounts = Annotated[Texts, each(_mounts)]
 Accounts = Annotated[Texts, each(_accounts)]
 WorkflowFiles = Annotated[Texts, each(_workflow_files)]

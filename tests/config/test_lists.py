@@ -77,6 +77,7 @@ def test_a_leading_dot_means_the_root_and_exceptions_hold():
         ("grants.command.allow", "cut -d, -f1,2", ("cut -d, -f1,2",)),
         ("grants.command.allow", "ls,cat", ("ls", "cat")),
         ("grants.http.allow", "a.example, .b.example c.example:8080", ("a.example", "*.b.example", "c.example:8080")),
+        ("checks.ignore", "['Build, test', CI / lint (pull_request)]", ("Build, test", "lint")),
         ("checks.ignore", "test (linux, 3.11), docs", ("test (linux, 3.11), docs", "test (linux, 3.11)", "docs")),
     ],
 )

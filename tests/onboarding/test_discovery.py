@@ -70,6 +70,16 @@ def scripts(manifest=None, **bodies):
             "pip install -e . six pytest",
             "python -m pytest",
         ),
+        (
+            PYTHON | {"pyproject.toml": '[project]\nname = "a"\n[tool.hatch.envs.test]\ndependencies = ["six>=1"]'},
+            "pip install -e . 'six>=1' pytest",
+            "python -m pytest",
+        ),
+        (
+            PYTHON | {"pytest.ini": "[pytest]\naddopts = --cov a"},
+            "pip install -e . pytest pytest-cov",
+            "python -m pytest",
+        ),
         (scripts(test="xo && tsc && ava && npm audit"), "npm install --no-package-lock", "npx tsc && npx ava"),
         (scripts(test="eslint . && node run.js"), "npm install --no-package-lock", "node run.js"),
         (

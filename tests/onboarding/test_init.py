@@ -1,6 +1,7 @@
 """`autodev init`."""
 
 import json
+import os
 
 import yaml
 
@@ -45,6 +46,15 @@ def test_it_says_when_nothing_works(tmp_path):
     said = Bot(tmp_path)("init", "--local", "--from", PIN)
     assert "the database is not running" in said
     assert "nothing that was tried works" in said
+
+
+def test_with_no_sandbox_it_guesses_and_says_why(tmp_path):
+    repo = Repo.create(tmp_path / "repo", {"Makefile": "test:\n\ttrue\n"})
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'no namespaces here' >&2; exit 1")
+    (tmp_path / "bwrap").chmod(0o755)
+    said = Bot(repo.path, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})("init", "--local", "--from", PIN)
+    assert yaml.safe_load(repo.read(CONFIG))["test"] == "make test"
+    assert "This is a guess" in said
 
 
 def test_files_that_are_not_committed_yet_are_guessed_from(tmp_path):

@@ -55,7 +55,8 @@ def _workflows(tree: Tree) -> list[Workflow]:
         for workflow in found
         if not workflow.ours
         and _EVENTS & workflow.triggers.keys()
-        and not re.search(r"release|publish|deploy|bench|fuzz|codeql|downstream", workflow.path)
+        and not re.search(r"bench|fuzz|codeql|downstream|nightly", workflow.path)
+        and ("pull_request" in workflow.triggers or not re.search(r"release|publish|deploy", workflow.path))
     ]
     return sorted(wanted, key=lambda workflow: not re.search(r"/(tests?|ci|main|build)\.", workflow.path))
 

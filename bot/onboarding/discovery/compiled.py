@@ -46,7 +46,8 @@ def rust_package(tree: Tree, ci: Sequence[Command]) -> Package:
     optional = re.search(r"optional *= *true", tree.text("Cargo.toml"))
     has_features = optional or any({*manifest.get("features", ())} - {"default"} for manifest in manifests)
     in_ci = [name for command in tests for name in command.values("--features|-F")]
-    own = [name for name in tree.table("Cargo.toml", "features") if name != "default"]
+    excluded = {"default", *(name for command in tests for name in command.values("--exclude-features|--skip"))}
+    own = [name for name in tree.table("Cargo.toml", "features") if name not in excluded]
     candidates = [Candidate("cargo fetch", base, source)]
     if has_features:
         candidates.append(Candidate("cargo fetch", f"{base} --all-features", source))

@@ -54,7 +54,7 @@ class Trial:
     revision: str
     say: Callable[[str], None]
     sandbox: bool = True
-    _setups: dict[str, Observation | None] = field(default_factory=dict)
+    _setups: dict[str, Observation] = field(default_factory=dict)
 
     def best_of(self, package: Package) -> Outcome:
         self.say(f"Trying {package.name}:")
@@ -101,31 +101,28 @@ class Trial:
     ) -> Observation:
         if failure := self._setup_failure(setup):
             return failure
-        with (
-            self.tools(setup) as tools,
-            ticking(self._say_indented, line),
-            tools.environment.checkout(revision or self.revision, self.revision) as checkout,
-        ):
-            seen = run(checkout.box, line, TIMEOUT)
-            if not revision and works(seen):
-                checkout.keep_compiler_caches()
-            return replace(seen, rewrote=checkout.workspace.vacate())
+        return self._in_checkout(setup, line, revision, lambda box: run(box, line, TIMEOUT))
 
     def _setup_failure(self, setup: str) -> Observation | None:
         """Runs a setup, once. What it installs is cached for the commands that follow."""
         if setup not in self._setups:
+            self._setups[setup] = self._in_checkout(setup, setup, self.revision, lambda _: Observation(0))
+        return self._setups[setup] if self._setups[setup].code else None
+
+    def _in_checkout(
+        self, setup: str, label: str, revision: str | None, run: Callable[[Box], Observation]
+    ) -> Observation:
+        with self.tools(setup) as tools, ticking(self._say_indented, label):
             try:
-                with (
-                    self.tools(setup) as tools,
-                    ticking(self._say_indented, setup),
-                    tools.environment.checkout(self.revision, self.revision),
-                ):
-                    self._setups[setup] = None
+                with tools.environment.checkout(revision or self.revision, self.revision) as checkout:
+                    seen = run(checkout.box)
+                    if not revision and works(seen):
+                        checkout.keep_compiler_caches()
+                    return replace(seen, rewrote=checkout.workspace.vacate())
             except StepError as error:
                 if error.code != "setup_failed":
                     raise
-                self._setups[setup] = Observation(1, str(error).partition("\n")[2], runners=SETUP)
-        return self._setups[setup]
+                return Observation(1, str(error).partition("\n")[2], runners=SETUP)
 
     def _with_checks(self, best: Outcome) -> Outcome:
         """The checks share one setup, so that it runs once. If that fails, each is tried with its own install."""
