@@ -202,12 +202,14 @@ class Prover:
                 return replace(evidence, red=run, red_choice=only)
 
             def suspects(run: Observation) -> list[Case]:
-                # A test that misses the new code is neither flaky nor in want of other tests.
+                # A test that misses the new code is not flaky.
                 failed = [case for case in failing_without(with_run(run)) if run.fails(case.id)]
                 return [] if any(case.wants_code for case in failed) else failed
 
             run = self._crossed(runner, tree, only, suspects, on_failure)
-            return run_on_old_code(None) if self._fail_alone(runner, commit, only, run, suspects) else with_run(run)
+            if self._fails_alone(runner, only, run, commit, evidence.green):
+                return run_on_old_code(None)
+            return with_run(run)
 
         found = evidence
         choices = red_choices(evidence.change, evidence.base, evidence.green)
@@ -238,7 +240,7 @@ class Prover:
         tree = trees.new_code_old_tests()
         only = only if self._can_choose(base) else None
         run = self._crossed(runner, tree, only, suspects)
-        if self._fail_alone(runner, runner.base, only, run, suspects):
+        if self._fails_alone(runner, only, run, runner.base, base):
             only, run = None, self._crossed(runner, tree, None, suspects)
         evidence = replace(evidence, kept=run, kept_choice=only)
 
@@ -260,13 +262,17 @@ class Prover:
         key = self._repo.tree(tree), only and sorted(only), on_failure, runner.probed
         return self._cache.recall(key, lambda: runner.tests(tree, only, on_failure, True, suspects), lambda _: True)
 
-    def _fail_alone(self, runner: Runner, passed_on: str, only: Choice, run: Observation, suspects: Suspects) -> bool:
-        """Whether some of the failed tests fail, when chosen, even on the commit where the whole suite passes them."""
-        failed = suspects(run)
-        if not failed or not may_depend_on_others(only, run):
+    def _fails_alone(self, runner: Runner, only: Choice, run: Observation, commit: str, whole: Observation) -> bool:
+        """Whether the chosen tests that failed in `run` need the others: alone they fail on `commit` too.
+
+        `whole` is the run of all tests on that commit.
+        """
+        failed = new_failures(whole, run)
+        if not (failed or run.unfinished) or not may_depend_on_others(only, run):
             return False
-        control = self._crossed(runner, passed_on, _ids(failed))
-        return any(control.fails(case.id) for case in failed)
+        all_named = failed and all(case.id in whole.cases for case in failed)
+        control = self._crossed(runner, commit, _ids(failed) if all_named else only)
+        return bool(control.unfinished or new_failures(whole, control))
 
     def _can_choose(self, run: Observation) -> bool:
         return not self._config.test_reports and {"TAP", "bun"}.isdisjoint(run.runners)

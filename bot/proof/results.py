@@ -14,7 +14,7 @@ _WANTS_CODE = re.compile(
     r"(?:ModuleNotFound|Import|Name|NotImplemented)Error|module '[\w.]+' has no attribute"
     r"|is not (?:a function|a constructor|defined)|Cannot find module"
 )
-_FAILED_ASSERTION = re.compile(r"assert|expect|DID NOT RAISE|_test\.go:\d+|ComparisonFailure", re.IGNORECASE)
+_FAILED_ASSERTION = re.compile(r"assert|\bexpect|DID NOT RAISE|_test\.go:\d+|ComparisonFailure", re.IGNORECASE)
 _SANDBOX_ERROR = re.compile(
     r"name resolution|getaddrinfo|gaierror|EAI_AGAIN|ENOTFOUND|no such host|lookup address|UnknownHost|proxy"
     r"|network is unreachable|ENETUNREACH|connection refused|ECONNREFUSED|read-only file system|EROFS"

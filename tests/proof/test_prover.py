@@ -140,6 +140,13 @@ def test_a_test_that_fails_only_for_want_of_the_others_is_no_red(tmp_path):
         assert verdicts(proof)["Red"] == "undeclared"
 
 
+def test_a_file_that_loads_only_after_the_others_is_no_red(tmp_path):
+    base = {**BASE, "lib/extra.py": "", "tests/test_a.py": "import sys\nsys.path.append('lib')\n"}
+    with project(tmp_path, base) as calc:
+        new_test = "import extra\ndef test_extra():\n    assert extra\n"
+        assert verdicts(calc.prove({"calc.py": ADD + DOUBLE, "tests/test_b.py": new_test}))["Red"] == "undeclared"
+
+
 def test_kept_is_judged_by_tests_and_not_by_a_coverage_threshold(tmp_path):
     threshold = "! grep -q double calc.py || test -e test_double.py"
     with calc_project(tmp_path, {**BASE, "test/limit.txt": "1"}, test=f"python -m unittest\n{threshold}") as calc:

@@ -1,8 +1,11 @@
 // The probe for mocha.
-const { resolve } = require("path");
+const { relative, resolve } = require("path");
 const { Report, hideHooks, isWanted, request } = require("./report.cjs");
 
-// Every file is loaded, since any of them may hold hooks for all. The tests that are not wanted are dropped.
+// These are loaded even if none of their tests is wanted, since they prepare all the others.
+const SHARED = /setup|hook|helper|support|bootstrap|global|init|common/i;
+const isNeeded = (file) => isWanted(resolve(file)) || SHARED.test(relative(".", file));
+
 function prepare(suite) {
   suite.bail(false);
   suite.tests = suite.tests.filter((test) => !test.file || isWanted(resolve(test.file), test.titlePath()));
@@ -32,7 +35,9 @@ exports.hook = ({ exports: Mocha }) => {
 
   // Mocha gives up at the first file that cannot be loaded, which would hide the results of all others.
   async function loadEachFile(...options) {
-    if (!claim(this) || request.on_failure !== "continue") return loadFilesAsync.apply(this, options);
+    if (!claim(this)) return loadFilesAsync.apply(this, options);
+    this.files = this.files.filter(isNeeded);
+    if (request.on_failure !== "continue") return loadFilesAsync.apply(this, options);
     const { files } = this;
     for (const file of files) {
       this.files = [file];
@@ -48,7 +53,7 @@ exports.hook = ({ exports: Mocha }) => {
   Mocha.prototype.run = function (...options) {
     if (!claim(this)) return run.apply(this, options);
     this.options.bail = false;
-    if (this.options.parallel) this.files = this.files.filter((file) => isWanted(resolve(file)));
+    if (this.options.parallel) this.files = this.files.filter(isNeeded);
     prepare(this.suite);
     const runner = run.apply(this, options);
     listen(runner, report);
