@@ -36,6 +36,7 @@ class Entry(BaseModel):
     status: Status = Field(default="queued", description="Queued, approved and in_progress are pending.")
     add_to_seed_pool: bool = Field(default=False, description="Whether follow-up ideas go to the seed pool.")
     needs: tuple[str, ...] = Field(default=(), description="The ids that must be done first.")
+    target: str | None = Field(default=None, description="The branch to merge into, instead of the usual one.")
     graph: str | None = Field(default=None, description="The graph to run instead of auto-dev.")
 
     @property

@@ -24,6 +24,12 @@ def read_form(text: str) -> tuple[str, list[str]]:
     return "\n\n".join(filter(None, body)), acceptance
 
 
+def target_in(text: str) -> str | None:
+    """The branch that a line `Target branch: NAME`, or a form's field of that name, asks for."""
+    found = re.search(r"(?im)^[#* ]*(?:target|base) branch[*: ]*\s+`?([^\s`]+?)`?\.? *$", text)
+    return found[1] if found else None
+
+
 def _items(answer: str) -> list[str]:
     items = [answer] if "```" in answer else _ITEM.split(answer) if _ITEM.search(answer) else answer.split("\n")
     return [item.strip() for item in items if item.strip()]

@@ -175,6 +175,7 @@ class Config(Shape):
     lanes: dict[str, Lane] = Field(default={}, description="Routes to models, as name: { adapter: ..., model: ... }.")
     roles: dict[str, Filled] = Field(default={}, description="The lane of each role, as role: lane.")
     budgets: Budgets = Field(default_factory=Budgets, description="Limits on spending, by `step`, `run` and `day`.")
+    target: Filled | None = Field(default=None, description="The branch to merge into, if not the default branch.")
     max_open_prs: Count = Field(default=5, description="The most unfinished runs of the backlog at once.")
     parallel: Count = Field(default=4, description="The most runs that are worked on at once.")
     mine_without_seeds: bool = Field(default=False, description="Whether to propose work when no seed is ready.")

@@ -13,6 +13,7 @@ from bot.forge.protocol import RECENT_COMMITS, BranchMoved, Conversation, Forge,
 from bot.forge.snapshot import Annotation, Check, Comment, Commit, Image, Pull, Review, Topic, View
 from bot.forge.wording.description import without_markers
 from bot.git.branches import Branches, InTheWay, Moved
+from bot.git.isolated import EMAIL, NAME
 from bot.git.repository import Repository
 
 USUAL_DEFAULTS = ("main", "master", "trunk")
@@ -67,9 +68,9 @@ class LocalForge(Forge):
         number = self._read("newest", {}).get(branch)
         return self.pull(number) if number else None
 
-    def persons_pull(self, branch: str) -> int:
-        """Here every branch counts as a pull request to the default branch."""
-        return self.open_pull(branch, self.default_branch(), branch, "").number
+    def persons_pull(self, branch: str, usual_target: str) -> int:
+        """Here every branch counts as a pull request."""
+        return self.open_pull(branch, usual_target, branch, "").number
 
     def publish(self, branch: str, commit: str, expected: str | None, *, rewrite: bool = False) -> str:
         with self._locked():
@@ -77,6 +78,7 @@ class LocalForge(Forge):
                 return commit
             if expected and not rewrite and not self._repo.is_ancestor(expected, commit):
                 raise BranchMoved(f"{branch} holds commits that {commit[:7]} lacks, so it was left as it is.")
+            commit = self._signed(commit)
             try:
                 self._branches.move(branch, commit, expected)
             except Moved as error:
@@ -140,7 +142,7 @@ class LocalForge(Forge):
             merge = self._repo.merge(base, pull.head)
             if merge.conflicts:
                 return MergeAnswer("later", reason=f"It conflicts with {record.target}: {', '.join(merge.conflicts)}.")
-            record.merging = self._repo.commit(merge.tree, [base, pull.head], f"{title}\n\n{message}")
+            record.merging = self._signed(self._repo.commit(merge.tree, [base, pull.head], f"{title}\n\n{message}"))
             self._save(record)
             try:
                 self._branches.move(record.target, record.merging, base)
@@ -195,6 +197,19 @@ class LocalForge(Forge):
     @property
     def _branches(self) -> Branches:
         return Branches(self._repo, self._path("moving"))
+
+    def _signed(self, commit: str) -> str:
+        """With `commit.gpgsign`, a copy that the user's own git commits and signs."""
+        repo = self._repo
+        if repo.git.text("config", "--type=bool", "--default=false", "commit.gpgsign") != "true":
+            return commit
+        parents = [word for parent in repo.parents(commit) for word in ("-p", parent)]
+        git = repo.git.using(GIT_AUTHOR_NAME=NAME, GIT_AUTHOR_EMAIL=EMAIL)
+        made = git.attempt("commit-tree", "-S", *parents, repo.tree(commit), stdin=f"{repo.message(commit)}\n".encode())
+        if made.code:
+            fix = "Unlock your signing key, or turn `commit.gpgsign` off."
+            raise ForgeRefused(f"Git could not sign the commit: {made.error.strip()} {fix}")
+        return made.out.decode().strip()
 
     def _remote_head(self) -> str | None:
         if not (remote := self._repo.remote_name()):

@@ -121,7 +121,7 @@ class Forge(Protocol):
     def find_pull(self, branch: str) -> Pull | None:
         """Our newest pull request from this branch, in any state. Never one from a fork."""
 
-    def persons_pull(self, branch: str) -> int:
+    def persons_pull(self, branch: str, usual_target: str) -> int:
         """The number of the open pull request from a person's branch."""
 
     def publish(self, branch: str, commit: str, expected: str | None, *, rewrite: bool = False) -> str:

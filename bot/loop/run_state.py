@@ -1,5 +1,6 @@
 """Reads the loop's view of a run from its journal: its facts, its requirement and what its actions gave."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -17,6 +18,7 @@ from bot.graph.references import segments, texts
 from bot.proof.model import Proof
 
 TRAILER = "Autodev-Requirement"
+_BRANCH = re.compile(r"(?!.*(\.\.|//|/\.|\.lock(/|$)))\w[\w.+@/-]{0,200}(?<![./])")
 
 
 class Question(BaseModel):
@@ -154,6 +156,11 @@ def work_branch(run_id: str) -> str:
     return f"autodev/{safe_name(run_id)}"
 
 
+def is_fit_target(name: str) -> bool:
+    """A plain branch name, and none of the bot's own."""
+    return bool(_BRANCH.fullmatch(name)) and not name.casefold().startswith(("autodev/", "autodev-state"))
+
+
 def answer_run_id(comment: int) -> str:
     return f"ask-{comment}"
 
@@ -234,13 +241,14 @@ def writer_output(run: Run, key: str) -> str:
 
 def replies_of(run: Run, since: int) -> dict[str, str]:
     """By the point's number, the latest reply of any attempt after that event."""
-    replies = {}
-    for step, result in writer_results(run):
-        given = as_mapping(result.output).get("replies") if step.ended and step.ended.seq > since else None
-        for reply in map(as_mapping, given if isinstance(given, list) else ()):
-            if isinstance(text := reply.get("text"), str) and text.strip():
-                replies[str(reply.get("point"))] = text
-    return replies
+    results = [result for step, result in writer_results(run) if step.ended and step.ended.seq > since]
+    return {point: text for result in results for point, text in replies_in(result).items()}
+
+
+def replies_in(result: Result) -> dict[str, str]:
+    given = as_mapping(result.output).get("replies")
+    replies = [as_mapping(reply) for reply in given] if isinstance(given, list) else []
+    return {str(each.get("point")): text for each in replies if (text := str(each.get("text") or "").strip())}
 
 
 def answer_of(run: Run) -> Result | None:

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -110,6 +111,7 @@ def test_a_kill_during_a_merge_leaves_a_clean_checkout_and_one_merge(repo, forge
 
     if (child := os.fork()) == 0:
         try:
+            gc.disable()  # collecting an earlier test's repository would wait for a git process of the parent's
             Git.attempt = die_after
             forge.merge(pull, base, "Add", "")
         finally:
@@ -191,3 +193,18 @@ def test_a_plain_folder_holds_questions(tmp_path):
         ("closed", "", 0),
         ("open", "", 1),
     ]
+
+
+def test_what_lands_is_signed_when_git_is_set_to_sign(repo, forge, pull):
+    signer = repo.path.parent / "signer"
+    signature = "-----BEGIN PGP SIGNATURE-----\nx\n-----END PGP SIGNATURE-----\n"
+    signer.write_text(f"#!/bin/sh\ncat >/dev/null\nprintf '\\n[GNUPG:] SIG_CREATED ' >&2\nprintf -- '{signature}'\n")
+    for key, value in {"commit.gpgsign": "yes", "gpg.program": signer, "user.name": "a", "user.email": "a@b"}.items():
+        repo.git("config", key, str(value))
+    base = repo.head()
+    with pytest.raises(ForgeRefused, match="could not sign"):
+        forge.merge(pull, base, "Add", "Why")
+    assert repo.head() == base
+    signer.chmod(0o755)
+    assert forge.merge(pull, base, "Add", "Why").state == "merged"
+    assert "gpgsig -----BEGIN PGP" in repo.git("cat-file", "commit", "HEAD")

@@ -5,6 +5,7 @@ import base64
 import pytest
 
 from tests.rigs.bot import Bot
+from tests.rigs.model import ModelServer, delivers, finish
 from tests.rigs.repo import Repo
 from tests.rigs.sample import adds, answers, project
 from tests.rigs.scene import Scene
@@ -141,3 +142,24 @@ def test_the_same_conversation_in_the_terminal(tmp_path):
     assert "No: it is a constant." in shown
     assert "Because it is one more than one." in shown
     assert repo.git("branch", "--format=%(refname:short)").split() == ["autodev/two", "main"]
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("adapter", ["anthropic", "openai", "openai-chat"])
+def test_a_model_sees_the_words_and_the_screenshot_and_is_reminded_to_reply(scene, adapter):
+    github, pull = scene.github, scene.pull()
+    with ModelServer() as model:
+        scene.runner.answers = None
+        scene.configure(lanes={"default": model.lane(adapter)})
+        model.script(delivers(adds("two", 22)), delivers(replying("It is 22.", "Seen.")), role="implementer")
+        model.script(finish(outcome="pass"), role="reviewer")
+        github.comment(pull, f"Please return 22. ![shot]({github.attach(PNG)})")
+        github.request_changes(pull, "See above.")
+        scene.settle()
+    for role in ("implementer", "reviewer"):
+        assert "Please return 22." in model.asked(role)[0].text
+    assert model.asked("implementer")[0].text.count(base64.b64encode(PNG).decode()) == 1
+    assert "It is 22." in github.comments(pull)[-1].body
+    assert base64.b64encode(PNG).decode() not in "".join(
+        data.decode() for path, data in github.files("autodev-state").items() if path.endswith(".md")
+    )

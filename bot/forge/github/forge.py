@@ -81,7 +81,7 @@ class GitHubForge(Forge):
     def find_pull(self, branch: str) -> Pull | None:
         return self._reader.find(branch)
 
-    def persons_pull(self, branch: str) -> int:
+    def persons_pull(self, branch: str, usual_target: str) -> int:
         if listed := self._api.get("pulls", head=f"{self.address.owner}:{branch}", state="open").data:
             return int(listed[0]["number"])
         raise ForgeRefused(f"{branch} has no open pull request. Open one first.")

@@ -61,7 +61,8 @@ def headline(run: Run) -> str:
     if run.paused and not run.ended:
         return "⏸️ **Paused.** Comment `/autodev resume` to go on."
     if run.code == NEEDS_NO_CHANGE and not run.ended:
-        return f"💬 **The agent found nothing to change.** It says:\n\n{prose(run.reason)}"
+        explanation = run.culprit.reason if run.culprit else run.reason
+        return f"💬 **The agent found nothing to change.** It says:\n\n{prose(explanation)}"
     if run.code == QUESTION and not run.ended:
         return "❓ **Waiting for your answer** to the agent's question."
     return {

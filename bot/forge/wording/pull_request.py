@@ -30,6 +30,10 @@ def awaiting_review(node: Node, held: Sequence[str], uncounted: str = "", *, rem
     return " ".join(words)
 
 
+def retargeted(target: str) -> str:
+    return f"The pull request now targets {target}. The change was moved there, and needs a new proof and approval."
+
+
 def conflict(with_what: str, paths: Sequence[str]) -> str:
     return (
         f"The change conflicts with {with_what} in {', '.join(paths[:20])}. Both sides are merged into the workspace, "

@@ -6,11 +6,13 @@ from itertools import count
 from typing import Any
 
 from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH, Entry, place, queue, ready_seeds
+from bot.backlog.issue_form import target_in
 from bot.backlog.read import read_backlog
 from bot.config.model import CONFIG_PATH
 from bot.engine.budget import exceeded
 from bot.engine.events import Event, Settled, Started
 from bot.engine.names import safe_name
+from bot.engine.result import Checkpoint
 from bot.engine.state import Run
 from bot.errors import HELD, AutodevError, Problem
 from bot.forge.snapshot import Issue
@@ -18,7 +20,16 @@ from bot.graph.model import Graph
 from bot.journal.journal import Journal
 from bot.loop.default_branch import DEFAULT_GRAPH
 from bot.loop.mining import rejections
-from bot.loop.run_state import TRAILER, Facts, facts_event, facts_of, needs_tests, waits_for_base, work_branch
+from bot.loop.run_state import (
+    TRAILER,
+    Facts,
+    facts_event,
+    facts_of,
+    is_fit_target,
+    needs_tests,
+    waits_for_base,
+    work_branch,
+)
 from bot.loop.tick.backlog_records import ended_record, is_same_requirement, reused_id
 from bot.loop.tick.backlog_sync import requirement_in
 from bot.loop.tick.checkpoints import checkpoint_at
@@ -37,6 +48,7 @@ class QueuedRequirement:
     graph: str | None = None
     file: str = REQUIREMENTS_PATH  # the one that names its graph
     issue: Issue | None = None  # its input and facts cost a request, so they are made when it starts
+    target: str | None = None
 
 
 def whole_queue(tick: Tick) -> Iterator[QueuedRequirement]:
@@ -72,7 +84,13 @@ def queued_seeds(tick: Tick) -> Iterator[QueuedRequirement]:
         else:
             given = {"seed": {**requirement_in(seed), "risk": seed.risk}, "rejected": _rejected(tick)}
             yield QueuedRequirement(
-                run_id, seed.title, given, Facts(origin="seed", seed=seed.id), seed.graph, SEEDS_PATH
+                run_id,
+                seed.title,
+                given,
+                Facts(origin="seed", seed=seed.id),
+                seed.graph,
+                SEEDS_PATH,
+                target=seed.target,
             )
 
 
@@ -87,7 +105,9 @@ def _of_entries(tick: Tick, entries: list[Entry]) -> Iterator[QueuedRequirement]
     for entry in entries:
         if not tick.store.has(entry.id):
             given = {"requirement": requirement_in(entry)}
-            yield QueuedRequirement(entry.id, entry.title, given, Facts(origin="backlog"), entry.graph)
+            yield QueuedRequirement(
+                entry.id, entry.title, given, Facts(origin="backlog"), entry.graph, target=entry.target
+            )
 
 
 def _unseeded(tick: Tick) -> Iterator[QueuedRequirement]:
@@ -135,16 +155,17 @@ def admit(tick: Tick) -> None:
             if reason not in tick.report.notices:
                 tick.report.notices.append(reason)
             return
-        if not (graph := _graph_for(tick, queued)) or (needs_tests(graph) and _base_is_broken(tick)):
+        graph, start = _graph_for(tick, queued), _starting_point(tick, queued)
+        if not (graph and start) or (needs_tests(graph) and _base_is_broken(tick, start.commit)):
             continue
-        if (history := _history(tick, queued)) is not None:
+        if (history := _history(tick, queued, start)) is not None:
             (_start_issue if queued.issue else start_run)(tick, queued, graph, *history)
 
 
-def _base_is_broken(tick: Tick) -> bool:
+def _base_is_broken(tick: Tick, base: str) -> bool:
     """Then one more run would only spend a job to find that out."""
     bases = (run.checkpoint for run in tick.unfinished if waits_for_base(run))
-    return any(checkpoint and checkpoint.commit == tick.default_branch.commit for checkpoint in bases)
+    return any(checkpoint and checkpoint.commit == base for checkpoint in bases)
 
 
 def _takes_a_place(run: Run) -> bool:
@@ -209,17 +230,31 @@ def _lacking(tick: Tick, graph: Graph) -> Problem | None:
     return None
 
 
-def _history(tick: Tick, queued: QueuedRequirement) -> list[Event] | None:
+def _starting_point(tick: Tick, queued: QueuedRequirement) -> Checkpoint | None:
+    """The tip of the branch that the requirement, or else the config, wants the change on. None if there is none."""
+    default, issue = tick.default_branch, queued.issue
+    asked = target_in(tick.conversation.shown(issue.body)) if issue else queued.target
+    target = asked or tick.config.target or default.name
+    tip = default.commit if target == default.name else tick.forge.tip(target) if is_fit_target(target) else None
+    if tip is None:
+        place = CONFIG_PATH if not asked else f"issue {issue.number}" if issue else queued.file
+        cause = f'"{queued.id}" cannot start. There is no branch "{target[:200]}" that it could merge into.'
+        _report(tick, Problem(place, cause, "Create the branch, or correct its name."))
+        return None
+    return Checkpoint(target=target, base=tip, parents=(tip,), commit=tip)
+
+
+def _history(tick: Tick, queued: QueuedRequirement, start: Checkpoint) -> list[Event] | None:
     """What git and the forge remember of a requirement that our own state does not. None if its id was another's."""
     if not tick.project.repo:
         return []
-    name, tip = safe_name(queued.id), tick.default_branch.commit
+    name, tip = safe_name(queued.id), start.commit
     if name in tick.repo.trailers(tip, TRAILER):
         merge = tick.repo.isolated.text("log", "-1", "-i", f"--grep=^{TRAILER}: {name}$", "--format=%H", tip, "--")
         is_ours = _was_for(tick, queued, merge.strip() or tip)
-        return [Settled(reason=f"{tick.default_branch.name} has its merge already.")] if is_ours else None
+        return [Settled(reason=f"{start.target} has its merge already.")] if is_ours else None
     if not (pull := tick.forge.find_pull(work_branch(queued.id))):
-        return []
+        return [] if start.target == tick.default_branch.name else [facts_event(Facts(), start)]
     tick.saw(pull)
     if pull.state != "open" and not _was_for(tick, queued, pull.landed or pull.head):
         return None

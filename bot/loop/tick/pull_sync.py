@@ -13,10 +13,10 @@ from bot.forge.wording import pull_request as wording
 from bot.graph.model import AgentNode
 from bot.journal.journal import Journal
 from bot.loop.gate import Candidate, counted_checks
-from bot.loop.run_state import Facts, checkpoint_of, facts_event, facts_of, is_merge, is_stopped
+from bot.loop.run_state import Facts, checkpoint_of, facts_event, facts_of, is_fit_target, is_merge, is_stopped
 from bot.loop.tick.checkpoints import checkpoint_on, merged_checkpoint, move_workspace, target_tip
 from bot.loop.tick.context import Tick, finished
-from bot.loop.tick.rebase import brings_back_commits, move_branch_to_new_base
+from bot.loop.tick.rebase import brings_back_commits, move_branch_to_new_base, move_to_new_base
 from bot.loop.tick.red_checks import describe_failures, failures_to_rework, read_logs
 from bot.text import paragraphs
 
@@ -125,8 +125,10 @@ def _same_change(tick: Tick, published: str | None, head: str, target: str) -> f
 def setback(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> StepFinished | None:
     """Only those that the graph has an edge for. The gate holds the pull request back for the others."""
     pull = candidate.pull
-    if pull.state != "open" or pull.target != candidate.target:
+    if pull.state != "open":
         return None
+    if pull.target != candidate.target:
+        return retargeted(tick, journal, step, pull, None)
     if pull.head not in candidate.heads:
         return _pushed(tick, journal, step, candidate) if routes(step, "changed") else None
     if not routes(step, "fail"):
@@ -137,6 +139,23 @@ def setback(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> S
     if pull.rules == "conflict" and (back := _check_conflict(tick, journal, step, candidate)):
         return back
     return _fix_request(tick, journal, step, candidate) or _red_checks(tick, journal, step, candidate)
+
+
+def retargeted(
+    tick: Tick, journal: Journal, step: Step, pull: Pull, unpublished: Checkpoint | None
+) -> StepFinished | None:
+    """Follows a pull request that was pointed at another branch. Only the change goes along, not the old target."""
+    known = checkpoint_of(journal.run)
+    if pull.target == known.target or not (routes(step, "changed") and is_fit_target(pull.target)):
+        return None
+    head = tick.forge.tip(pull.branch)
+    if not head or (unpublished and head != unpublished.parents[0]):
+        return None  # `open-pr` first takes in what a person has pushed
+    if tick.forge.tip(known.target):
+        known = checkpoint_on(tick, known, head)  # the branch may have been updated from its old target
+    moved = unpublished or checkpoint_on(tick, known.model_copy(update={"target": pull.target}), head)
+    moved = moved.model_copy(update={"target": pull.target})
+    return move_to_new_base(tick, journal, step, moved, head, wording.retargeted(pull.target))
 
 
 def routes(step: Step, outcome: str) -> bool:

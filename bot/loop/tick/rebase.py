@@ -31,7 +31,9 @@ def move_branch_to_new_base(tick: Tick, journal: Journal, step: Step, head: str)
     return move_to_new_base(tick, journal, step, checkpoint_on(tick, checkpoint_of(journal.run), head), head)
 
 
-def move_to_new_base(tick: Tick, journal: Journal, step: Step, old: Checkpoint, head: str | None) -> StepFinished:
+def move_to_new_base(
+    tick: Tick, journal: Journal, step: Step, old: Checkpoint, head: str | None, why: str = ""
+) -> StepFinished:
     """Carries the change in `old` over to the target as it is now. `head` is the run's branch, if it has one."""
     run, repo = journal.run, tick.repo
     tip = target_tip(tick, old.target)
@@ -48,9 +50,10 @@ def move_to_new_base(tick: Tick, journal: Journal, step: Step, old: Checkpoint, 
     commit = parents[0] if unchanged else repo.commit(change.tree, parents, "Work in progress")
     moved = Checkpoint(target=old.target, base=tip, parents=parents, commit=commit)
     move_workspace(tick, journal, moved, Facts(landing=False))
+    why = why or wording.base_rewritten(old.target)
     if change.conflicts:
-        return finished(step, "fail", f"{wording.base_rewritten(old.target)} {conflict(old.target, change.conflicts)}")
-    return finished(step, "changed", wording.base_rewritten(old.target))
+        return finished(step, "fail", f"{why} {conflict(old.target, change.conflicts)}")
+    return finished(step, "changed", why)
 
 
 def publish_rebased(tick: Tick, run: Run, fork: str, head: str, onto: str, tree: str, replacing: str | None) -> str:

@@ -74,7 +74,7 @@ def start_fix(tick: Tick, number: int, who: str, request: str) -> str:
     pull = _from_this_repository(tick.saw(tick.forge.pull(number)))
     if pull.state != "open":
         raise AutodevError(f"The pull request is {pull.state}.")
-    if pull.branch in (tick.default_branch.name,) or pull.branch.startswith("autodev"):
+    if pull.branch in (tick.default_branch.name, tick.config.target) or pull.branch.startswith("autodev"):
         raise AutodevError(wording.not_a_work_branch(pull.branch))
     if not tick.config.test:
         raise AutodevError(wording.NO_TEST_COMMAND)

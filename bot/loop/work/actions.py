@@ -1,6 +1,5 @@
 """The built-in actions that need no forge. They run in work, so a run does not stop for them."""
 
-import re
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -21,6 +20,7 @@ from bot.loop.run_state import (
     fixed_tests,
     full_proofs,
     is_ask,
+    is_fit_target,
     requirement_of,
     texts_in,
     work_branch,
@@ -29,8 +29,6 @@ from bot.loop.run_state import (
 from bot.loop.work.context import Attempt
 from bot.proof.model import Proof
 from bot.text import bullets, paragraphs, some
-
-_BRANCH = re.compile(r"(?!.*(\.\.|//|/\.|\.lock(/|$)))\w[\w.+@/-]{0,200}(?<![./])")
 
 
 def baseline(attempt: Attempt) -> Callable[[], Result]:
@@ -86,7 +84,7 @@ def branch(attempt: Attempt) -> Callable[[], Result]:
         if target != checkpoint.target:
             if published or checkpoint.has_changes:
                 raise StepError("bad_target", f"The change was begun on {checkpoint.target}, not {target}.")
-            if not _is_fit_target(target):
+            if not is_fit_target(target):
                 raise StepError("bad_target", f'"{target[:200]}" is not a branch that a change can merge into.')
             if not (tip := attempt.tools.tip_of(target)):
                 raise StepError("bad_target", f'There is no branch "{target}" to merge into. Create it.')
@@ -171,11 +169,6 @@ def prove_merge(attempt: Attempt) -> Callable[[], Result]:
         return _result(proof, passed=proof.passed or for_merge_step)
 
     return perform
-
-
-def _is_fit_target(name: str) -> bool:
-    """A plain branch name, and none of the bot's own."""
-    return bool(_BRANCH.fullmatch(name)) and not name.casefold().startswith(("autodev/", "autodev-state"))
 
 
 def _result(proof: Proof, *, passed: bool) -> Result:

@@ -39,7 +39,7 @@ from bot.loop.tick.checkpoints import (
 )
 from bot.loop.tick.context import Ending, Tick, finished, waits
 from bot.loop.tick.issues import covered
-from bot.loop.tick.pull_sync import outdated
+from bot.loop.tick.pull_sync import outdated, retargeted
 from bot.loop.tick.rebase import base_was_removed, move_to_new_base, publish_rebased
 from bot.loop.tick.red_checks import manual_checks_after
 from bot.loop.tick.reviewers import request_review
@@ -60,6 +60,8 @@ def open_pr(tick: Tick, journal: Journal, step: Step) -> Ending:
     if pull and pull.state != "open":
         tick.set_facts(journal, Facts(branch=branch, pull=pull.number, url=pull.url))  # `follow_pull` ends the run
         return waits(step, f"The pull request is {pull.state}.")
+    if pull and (moved := retargeted(tick, journal, step, pull, checkpoint)):
+        return moved
     inputs = tick.redactor.value(briefing(run, step).inputs)
     description, title = describe(tick, run, proof, inputs), title_for(tick, run, inputs)
     theirs = persons_title(tick, run, pull) if pull else ""

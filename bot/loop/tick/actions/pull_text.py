@@ -119,13 +119,16 @@ def merge_message(tick: Tick, run: Run, pull: Pull, base: str) -> tuple[str, str
 
 def _results(run: Run) -> list[tuple[str, Result]]:
     """Each agent's latest result. Of those that came before any file was changed, only the warnings count."""
-    first_change = min((step.born for step, _ in writer_results(run)), default=0)
-    latest: dict[tuple[str, str], tuple[str, Result]] = {}
+    writers = writer_results(run)
+    first_change = min((step.born for step, _ in writers), default=0)
+    latest: dict[object, tuple[str, Result]] = {}
     for step, result in agent_results(run):
-        key, by = (step.frame.id, step.path), getattr(step.node, "role", "") or step.path
-        if key in latest and latest[key][1].warnings and not result.warnings:  # it may just not have repeated them
-            latest[step.frame.id, f"{step.path} earlier"] = f"{by}, earlier", Result(warnings=latest[key][1].warnings)
-        latest[key] = by, result if step.born >= first_change else Result(warnings=result.warnings)
+        by = getattr(step.node, "role", "") or step.path
+        latest[step.frame.id, step.path] = by, result if step.born >= first_change else Result(warnings=result.warnings)
+    # A later attempt may just not have repeated a warning.
+    shown = {text for _, result in latest.values() for text in result.warnings}
+    earlier = [text for _, result in writers for text in result.warnings if text not in shown]
+    latest["earlier"] = "an earlier attempt", Result(warnings=tuple(reversed(earlier)))
     rework = facts_of(run).rework
     sources = (requirement_input(run), rework.briefing if rework else {})
     unseen = [text for source in sources for text in texts_in(source.get("images_not_shown"))]
