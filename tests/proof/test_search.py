@@ -62,7 +62,7 @@ def statuses(pinning):
 def test_a_line_is_tried_only_under_the_tests_that_reach_it():
     suite = Suite(reaches={ONE: "a", TWO: "b"}, checks={ONE: "a", TWO: ""})
     pinning = searched(suite, ["abcd"])
-    assert suite.tries == [("a", [ONE]), ("b", [TWO])]
+    assert suite.tries == [("a", [ONE]), ("b", [TWO]), ("b", [ONE, TWO])]  # the last confirms the survivor
     assert [str(lines) for lines in pinning.unpinned] == [
         "a.py:4: No test fails when `1` becomes `2`.",
         "a.py:6-8: No test runs these lines.",
@@ -88,6 +88,11 @@ def test_a_short_budget_is_spread_over_the_hunks_and_the_rest_is_not_called_pinn
 def test_a_test_that_fails_whenever_it_runs_alone_pins_nothing():
     suite = Suite(reaches={ONE: "", TWO: "a"}, checks={ONE: "", TWO: ""}, needs_company=[TWO])
     assert statuses(searched(suite, ["a"])) == ["survived"]
+
+
+def test_a_test_may_check_what_a_line_left_behind_without_reaching_it():
+    suite = Suite(reaches={ONE: "ab", TWO: ""}, checks={ONE: "", TWO: "a"})
+    assert statuses(searched(suite, ["ab"])) == ["pinned", "survived"]
 
 
 def test_a_breakage_that_does_not_load_shows_nothing():

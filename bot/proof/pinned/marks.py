@@ -63,12 +63,12 @@ def marked(path: str, data: bytes, numbers: Mapping[int, int], log: str) -> byte
     return _spliced(data, [(offset, offset, code.encode()) for offset, code in insertions])
 
 
-def broken(path: str, data: bytes, breakage: Breakage) -> bytes:
-    """The file with one breakage, and with what that needs in order to run."""
-    needs_helpers = OTHER.encode() in breakage.text or family(path) == "javascript"
+def broken(path: str, data: bytes, *breakages: Breakage) -> bytes:
+    """The file with these breakages, and with what they need in order to run."""
+    needs_helpers = family(path) == "javascript" or any(OTHER.encode() in one.text for one in breakages)
     insertions = _helpers(path, data, "", 0, loaded=False) if needs_helpers else []
     edits = [(offset, offset, code.encode()) for offset, code in insertions]
-    return _spliced(data, [*edits, (breakage.start, breakage.end, breakage.text)])
+    return _spliced(data, [*edits, *((one.start, one.end, one.text) for one in breakages)])
 
 
 def reached(log: str, tests: Sequence[Case]) -> dict[int, list[Case]]:
@@ -129,8 +129,9 @@ def _must_come_first(node: Node) -> bool:
 def _spliced(data: bytes, edits: list[tuple[int, int, bytes]]) -> bytes:
     parts, done = [], 0
     for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
-        parts += [data[done:start], new]
-        done = max(done, end)
+        if start >= done:  # or it lies within the edit before
+            parts += [data[done:start], new]
+            done = end
     return b"".join([*parts, data[done:]])
 
 

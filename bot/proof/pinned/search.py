@@ -102,6 +102,8 @@ class Search:
                 continue
             self.ran_last_round = True
             self._work(this, waiting)
+            if is_last:
+                self._confirm(this)
             if is_last and not self._any_noticed():
                 self._look_further(this)
 
@@ -154,6 +156,22 @@ class Search:
             if one.noticed_by & unsound:
                 one.start_over()
                 self._settle(this, one, this.tests, in_order=True)
+
+    def _confirm(self, this: _Round) -> None:
+        """Runs every test on all survivors at once. A test may check what a line left behind without reaching it."""
+        survivors = [one for one in self.results if one.status == "survived" and not one.passed.issuperset(this.tests)]
+        by_path: dict[str, list[Breakage]] = {}
+        for one in survivors:
+            by_path.setdefault(one.target.path, []).append(one.todo[0])
+        if not survivors or (left := this.deadline - self._clock()) < this.control.seconds:
+            return
+        files = {path: marks.broken(path, self._sources[path], *together) for path, together in by_path.items()}
+        run = self._trials.run(files, this.tests, min(left, this.patience(this.tests)), bail=False)
+        if failing := {test.file for test in this.tests if run.fails(test.id)}:
+            for one in survivors:
+                tests = [test for test in this.tests if test.file in failing or test in one.passed]
+                one.passed.clear()
+                self._settle(this, one, tests, in_order=True)
 
     def _look_further(self, this: _Round) -> None:
         """Before a change fails for having nothing pinned, all that was left untried gets its chance."""
