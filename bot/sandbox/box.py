@@ -123,6 +123,7 @@ class Box:
         self.package_hosts: Sequence[Host] | None = None  # with these, package managers may download
         self.before_command: Callable[[str, threading.Event | None], str] = lambda line, stop: ""
         self._below: dict[str, list[Path]] = {layers.HOME: [], layers.WORKSPACE: []}
+        self._inner_overlays: list[Overlay] = []
         self._thrown_away: Path | None = None  # where changes to the root go, if not to the root
         env = base_env(sandbox.toolchains(self._checkouts), sandbox.network.mirrors)
         self.env = {
@@ -151,6 +152,16 @@ class Box:
                     layers.copy_missing(source, target)
             else:
                 self._below[name] = sources
+
+    def lay_over_folders(self, layer: Path, folders: Sequence[str]) -> None:
+        """Show a layer that has only these folders of the root. An overlay would hide which other files get copied."""
+        self.lay_over([layer])
+        if self._below[layers.WORKSPACE]:
+            self._below[layers.WORKSPACE] = []
+            for name in folders:
+                files.make_place(self.root, PurePosixPath(name))
+                here = self.root / name
+                self._inner_overlays.append(Overlay(here, [layer / layers.WORKSPACE / name], here, self.home.parent))
 
     def read(self, path: str) -> bytes:
         """A file as commands see it, which may be one that `setup` installed."""
@@ -258,8 +269,9 @@ class Box:
             options += ["--setenv", name, value]
         options += ["--remount-ro", "/", "--chdir", self.visible(folder)]
         overlays = [
-            Overlay(self.home, self._below[layers.HOME], self.home),
-            Overlay(self.root, self._below[layers.WORKSPACE], self._thrown_away or self.root),
+            Overlay(self.home, self._below[layers.HOME], self.home, self.home.parent),
+            Overlay(self.root, self._below[layers.WORKSPACE], self._thrown_away or self.root, self.home.parent),
+            *self._inner_overlays,
         ]
         # A folder inside the root may be replaced before the next command, which would leave a mount of it stale.
         steady = folder == self.root and not (writes or self._hidden or self._read_only)

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -134,7 +134,11 @@ class Checkout:
         self._checked: dict[str, Stamp | None] | None = None  # what `setup` uses, as it was at the last look
         self._failure: tuple[str, str] | None = None  # the tree on which `setup` failed, and why
         self.box = environment.fresh(workspace, revision, base)
-        self._show(self._result.layers if self._result else [])
+        if self._result:
+            self._show(self._result, self._result.layers, revision)
+        else:
+            self.box.lay_over(self._compiled_layers)
+            self.box.package_hosts = []
         self._rewrite()
 
     def builds_from(self, path: str) -> bool:
@@ -181,6 +185,10 @@ class Checkout:
             self._compiled = self._environment.cache.add(self._compiled_group, fill)
 
     @property
+    def _compiled_layers(self) -> list[Path]:
+        return [self._compiled.path] if self._compiled else []
+
+    @property
     def _compiled_group(self) -> str:
         environment = self._environment
         settings = environment.config.model_dump_json(include={"test", "env", "sandbox"})
@@ -199,18 +207,24 @@ class Checkout:
             stamps = self._stamps()
             if stamps == self._checked and not (self._failure or self._result.note.inputs.everything):
                 return ""
-            tree = ""
             try:
                 tree = self.workspace.snapshot()
-                if not self._failure or self._failure[0] != tree:
-                    self._set_up(tree, stop)
-                    self._checked, self._failure = self._stamps(), None
             except StepError as error:
-                if error.code not in ("setup_failed", "cannot_carry"):
-                    raise
-                self._failure = tree, f"What `setup` builds is missing until this is mended. {error}\n"
-                self._show([self._result.dependencies])
+                return f"Until this is mended, `setup` cannot follow your edits. {error}\n"
+            if not self._failure or self._failure[0] != tree:
+                self._set_up_or_go_without(self._result, tree, stop)
             return self._failure[1] if self._failure else ""
+
+    def _set_up_or_go_without(self, before: Result, tree: str, stop: Stop) -> None:
+        try:
+            self._set_up(tree, stop)
+        except StepError as error:
+            if error.code != "setup_failed":
+                raise
+            self._failure = tree, f"What `setup` builds is missing until this is mended. {error}\n"
+            self._show(before, [before.dependencies], tree)
+        else:
+            self._checked, self._failure = self._stamps(), None
 
     def _stamps(self) -> dict[str, Stamp | None]:
         """Of the files that `setup` read, and of every folder, since a folder's stamp shows a new or removed name."""
@@ -230,29 +244,34 @@ class Checkout:
             if here and self._result and (not result or result.layers != self._shown):
                 self._environment.fresh(here, revision, self._base)
         if result and result.layers != self._shown:
-            self._show(result.layers, result)
+            self._show(result, result.layers, revision)
 
-    def _show(self, layers: Sequence[Path], result: Result | None = None) -> None:
-        """Put these layers in place of those before, along with whatever commands have made of them since."""
-        root, result = self.box.root, result or self._result
-        outputs = result.note.outputs if result else []
-        if self._shown and self._result:
-            tracked = {prefix + path for prefix, each in self.workspace.tracked().items() for path in each.stamps}
-            for path in {*self._result.note.outputs, *outputs} - tracked:
-                if is_plain(root, Path(path).parent) and self._is_in(path, (*self._shown, *layers)):
-                    delete(root / path)
+    def _show(self, result: Result, layers: Sequence[Path], revision: str) -> None:
+        """Put these layers in place of those before. `revision` holds the files as they are now."""
+        root, box = self.box.root, self.box
+        if self._shown and self._result:  # commands may have written their own versions of what was built
+            for path in self._outside_of(revision, {*self._result.note.outputs, *result.note.outputs}):
+                delete(root / path)
             for layer in (*self._shown, *layers):
                 for made in (layer / HOME).iterdir():
-                    delete(self.box.home / made.name)
+                    delete(box.home / made.name)
         self._result, self._shown = result, layers
-        self.box.lay_over([*([self._compiled.path] if self._compiled else []), *layers])
-        if self._environment.sandbox.enabled:
-            uncover(root, outputs)
-        self.workspace.mark_generated(outputs)
-        self.box.package_hosts = result.note.reached if result else []
+        box.lay_over([*self._compiled_layers, *layers])
+        if box.enabled:
+            uncover(root, result.note.outputs)
+        self.workspace.mark_generated(self._outside_of(revision, result.note.outputs))
+        box.package_hosts = result.note.reached
         if any((layer / HOME / VENV).is_dir() for layer in layers):
-            self.box.env |= venv_variables(self.box)
+            box.env |= venv_variables(box)
 
-    @staticmethod
-    def _is_in(path: str, layers: Sequence[Path]) -> bool:
-        return any(os.path.lexists(layer / WORKSPACE / path) for layer in layers)
+    def _outside_of(self, revision: str, paths: Iterable[str]) -> list[str]:
+        """The parts of these files and folders that are in the workspace and not in the revision."""
+        root, found = self.box.root, []
+        for path in paths:
+            if not (is_plain(root, Path(path).parent) and os.path.lexists(root / path)):
+                continue
+            if not self._environment.repo.entry(revision, path):
+                found.append(path)
+            elif is_plain(root, path) and (root / path).is_dir():
+                found += self._outside_of(revision, [f"{path}/{inner.name}" for inner in (root / path).iterdir()])
+        return found

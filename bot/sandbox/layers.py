@@ -29,6 +29,7 @@ class Overlay:
     target: Path
     below: Sequence[Path]  # the topmost first
     writes: Path  # where changes go: as a rule, the target itself
+    scratch: Path  # a folder on the same disk, for the kernel's own use
 
 
 @contextmanager
@@ -37,9 +38,7 @@ def mounting(overlays: Sequence[Overlay]) -> Iterator[list[str]]:
     if not overlays:
         yield []
         return
-    with tempfile.TemporaryDirectory(
-        prefix="overlay-", dir=overlays[0].writes.parent, ignore_cleanup_errors=True
-    ) as folder:
+    with tempfile.TemporaryDirectory(prefix="overlay-", dir=overlays[0].scratch, ignore_cleanup_errors=True) as folder:
         words = [_program("unshare"), "-Urm", "/bin/sh", "-c", _MOUNT, _program("mount")]
         for number, overlay in enumerate(overlays):
             (work := Path(folder, str(number))).mkdir()
@@ -53,7 +52,10 @@ def overlays_work(folder: Path, then: Sequence[str]) -> bool:
     """Tries one in this empty folder. `then` starts a sandbox."""
     for name in ("below/folder/file", "above"):
         (folder / name).mkdir(parents=True)
-    with mounting([Overlay(folder / "above", [folder / "below"], folder / "above")]) as words, suppress(OSError):
+    with (
+        mounting([Overlay(folder / "above", [folder / "below"], folder / "above", folder)]) as words,
+        suppress(OSError),
+    ):
         replace_folder = ["sh", "-c", 'rm -r "$0" && mkdir "$0"', str(folder / "above/folder")]
         return subprocess.run([*words, *then, *replace_folder], capture_output=True).returncode == 0
     return False

@@ -27,9 +27,9 @@ _DESCRIPTIONS = Patterns.of("README* LICEN[CS]E* COPYING* NOTICE* AUTHORS* CHANG
 _VERSIONS = Patterns.of("__init__.py __about__.py *version*.py VERSION* .gitignore")
 _NOT_SOURCE = ("", ".txt", ".in", ".sh", ".mk", ".cfg", ".ini", ".toml", ".patch")  # these may name dependencies
 
-# Run before `setup`. If it leaves no trace, the disk keeps no access times.
-CANARY = "read -r _ <.git/info/exclude; : .git/info/*"
-_CANARIES = (".git/info/exclude", ".git/info")
+# Run before `setup`. It leaves no trace on a disk that keeps no access times, or that copies a file without reading it.
+CANARY = "cp .git/canary/* .git/copied"
+_CANARIES = (".git/canary/file", ".git/canary")
 _GIT_CONTENT = (".git/objects/info/alternates", ".git/index")
 _GIT_REFS = ".git/packed-refs"
 
@@ -75,6 +75,8 @@ class Inputs:
 def start_tracing(workspace: Workspace) -> None:
     for tracked in workspace.tracked().values():
         tracked.mark_unread()
+        (tracked.root / ".git/canary").mkdir()
+        (tracked.root / ".git/canary/file").write_text("read me")
         # Git reads every file that is as new as its index.
         os.utime(tracked.root / ".git/index", (0, time.time() + 60))
         for name in (*_CANARIES, *_GIT_CONTENT, _GIT_REFS):

@@ -157,8 +157,9 @@ class Setups:
         workspace, box = order.fresh(order.revision)
         line = self._line
         if earlier:
-            box.lay_over([earlier.dependencies])
-            if any((earlier.dependencies / WORKSPACE).iterdir()):
+            modules = [path for path in earlier.note.outputs if (earlier.dependencies / WORKSPACE / path).is_dir()]
+            box.lay_over_folders(earlier.dependencies, modules)
+            if modules:
                 line = keeping_node_modules(line)
         known = [host for result in (order.on_base, earlier) if result for host in result.note.reached]
         access = replace(self._sandbox.network.access_for_packages(known), reached=set(known))

@@ -150,4 +150,5 @@ def test_an_agent_can_add_a_dependency_but_reach_nothing_otherwise(tmp_path, mon
     ):
         run(checkout, "npm install is-number@7.0.0")
         assert run(checkout, "node -p 'require(`is-number`)(1)'") == "true\n"
+        assert b"is-number" in repo.repository.read(checkout.snapshot(), "package-lock.json")
         assert checkout.box.run("npm ping --fetch-retries=0", timeout=60).denied

@@ -107,6 +107,21 @@ def test_a_setup_that_cannot_run_twice_in_one_place_starts_from_nothing(repo, en
     assert run(environment(setup=f"{first}; cp main.c ~/out"), change, "cat ~/out", base) == "b"
 
 
+def test_a_rebuild_keeps_node_modules_and_learns_what_it_newly_copied(repo, environment):
+    setup = "test -d node_modules/a || { mkdir -p node_modules/a; echo $RANDOM$RANDOM > node_modules/a/b; }; sleep 0.02"
+    place, base = environment(setup=f"{setup}; cp $(cat pick/*) ~/out"), repo.commit({"pick/a.js": "src/a.txt"})
+    installed = run(place, base, "cat node_modules/a/b")
+    for change, expected in (({"pick/a.js": "tests/t.txt"}, "\n"), ({"tests/t.txt": "t"}, "t")):
+        assert run(place, repo.commit(change), "cat node_modules/a/b ~/out", base).endswith(expected)
+    assert run(place, repo.head("HEAD~"), "cat node_modules/a/b", base) == installed
+
+
+def test_on_a_disk_that_cannot_tell_what_was_read_every_tree_is_set_up(repo, environment, monkeypatch):
+    monkeypatch.setattr("bot.sandbox.setups.CANARY", "true")
+    place, base = environment(setup=STAMP), repo.head()
+    assert run(place, repo.commit({"tests/t.txt": "t"}), "cat ~/stamp", base) != run(place, base, "cat ~/stamp")
+
+
 def test_an_agents_commands_run_what_is_built_from_its_edits(repo, anywhere):
     base = repo.head()
     with anywhere(setup=BUILD).checkout_to_edit(base, base, "main") as checkout:
@@ -120,6 +135,15 @@ def test_an_agents_commands_run_what_is_built_from_its_edits(repo, anywhere):
         assert say(checkout, f"env {OUTPUTS}") == "ccc"
         assert checkout.box.read("build/all") == b"c"
         assert [change.path for change in repo.repository.changes(base, checkout.snapshot())] == ["src/a.txt"]
+
+
+def test_a_rebuild_loses_no_edit_to_what_setup_had_made(repo, anywhere):
+    setup = "mkdir -p made; cp src/a.txt made/copy; test -f pins || echo old > pins"
+    with anywhere(setup=setup).checkout_to_edit(repo.head(), repo.head(), "main") as checkout:
+        say(checkout, "echo new > pins; echo mine > made/mine; printf b > src/a.txt")
+        assert say(checkout, "env cat pins made/mine made/copy") == "new\nmine\nb"
+        changes = repo.repository.changes(repo.head(), checkout.snapshot())
+    assert [change.path for change in changes] == ["made/mine", "pins", "src/a.txt"]
 
 
 def test_bytecode_never_outlives_its_source(repo, environment):
