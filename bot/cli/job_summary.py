@@ -7,9 +7,10 @@ from bot.engine.state import Run
 from bot.forge.markup import code, escape_line, fit
 from bot.forge.wording.comments import PART_LIMIT, headline, spend
 from bot.journal.ledger.mermaid import diagram
-from bot.journal.markdown import bullets, fenced
+from bot.journal.markdown import fenced
 from bot.loop.project import Project
 from bot.loop.run_state import title_of
+from bot.text import bullets
 
 LIMIT = 1 << 20  # bytes; GitHub drops a longer summary whole
 

@@ -58,7 +58,7 @@ def autodev() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # imports and replays make many objects and little garbage
+    gc.set_threshold(300_000)  # imports and replays make many objects and little garbage
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup sets SIGHUP to be ignored
             signal.signal(number, signal.default_int_handler)  # stop in good order, as after Ctrl-C

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from bot.cli.options import same_flags
 from bot.cli.terminal import COLOURS, command, complain, one_line, say
 from bot.engine.state import QUESTION, Run
+from bot.errors import HELD
 from bot.forge.wording.comments import recent_failures, spend
 from bot.loop.project import Project
 from bot.loop.run_state import facts_of, waits_for_base
@@ -91,6 +92,8 @@ def _next_moves(project: Project, run: Run, view: RunView) -> list[str]:
         return [look, f"End it: {command('cancel', run.id)}"]
     if run.code == QUESTION:
         return [f"Then:   {resume}", look]
+    if HELD in run.blocks:
+        return ["It goes on by itself once that has changed.", f"End it: {command('cancel', run.id)}"]
     if view.state == "blocked":
         return [look, f"Advise: {command('note', run.id, 'TEXT')}", f"Go on:  {resume}"]
     if "resume" in view.commands:

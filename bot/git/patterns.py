@@ -1,15 +1,25 @@
 """Sets of paths, written as in a .gitignore file."""
 
 import unicodedata
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 
 class Patterns:
     """Case and the Unicode form of accents are ignored, as they are by many disks that will hold a checkout."""
 
     def __init__(self, *lines: str) -> None:
-        self._spec = GitIgnoreSpec.from_lines(_folded(line) for line in lines)
+        self._lines = lines
+
+    @cached_property
+    def _spec(self) -> "GitIgnoreSpec":
+        """Compiled at first use, since most commands that import a set never match against it."""
+        from pathspec import GitIgnoreSpec
+
+        return GitIgnoreSpec.from_lines(_folded(line) for line in self._lines)
 
     def __contains__(self, path: object) -> bool:
         return self._spec.match_file(_folded(str(path)))

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from bot.text import paragraphs
+
 CELL_LIMIT = 160
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -33,19 +35,10 @@ def ticks(text: str, least: int) -> str:
     return "`" * (max(least, 1 + max(map(len, re.findall("`+", text)))) if "`" in text else least)
 
 
-def bullets(lines: Iterable[str]) -> str:
-    return "\n".join([f"- {line}" for line in lines if line])
-
-
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     body = [f"| {' | '.join(row)} |" for row in rows]
     return "\n".join([f"| {' | '.join(header)} |", "| --- " * len(header) + "|", *body]) if body else ""
 
 
-def section(title: str, *parts: str) -> str:
-    """Nothing, if it would be empty."""
-    return "\n\n".join([f"## {title}", *filter(None, parts)]) if any(parts) else ""
-
-
 def page(title: str, *parts: str) -> str:
-    return "\n\n".join([f"# {title}", *filter(None, parts)]) + "\n"
+    return paragraphs(f"# {title}", *parts) + "\n"

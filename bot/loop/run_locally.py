@@ -203,5 +203,6 @@ class _HandOver:
 
 def _combined(earlier: Report, report: Report) -> Report:
     report.touched |= earlier.touched
-    report.notices = list(dict.fromkeys([*earlier.notices, *report.notices]))
+    lasting = [notice for notice in earlier.notices if notice not in earlier.waits]
+    report.notices = list(dict.fromkeys([*lasting, *report.notices]))
     return report

@@ -230,7 +230,7 @@ def agent_results(run: Run) -> list[tuple[Step, Result]]:
 
 def writer_results(run: Run) -> list[tuple[Step, Result]]:
     """Those of the agents that may change files."""
-    return [(step, result) for step, result in agent_results(run) if getattr(step.node, "writes", ()) != ()]
+    return [(step, result) for step, result in agent_results(run) if step.node.may_write]
 
 
 def writer_output(run: Run, key: str) -> str:

@@ -30,3 +30,14 @@ def test_three_hundred_labelled_issues_take_thirty_requests_and_then_three(hoste
     late = github.open_issue("One more", labels=["autodev"])
     runner.tick()
     assert "Queued" in runner.said(late)[0]
+
+
+def test_outsiders_who_label_their_own_issues_keep_no_maintainer_waiting(hosted):
+    github, runner = hosted(project())
+    wanted = github.open_issue("Add two()", labels=["autodev"])
+    for number in range(40):
+        github.open_issue("Please", by=f"user{number}", labels=["autodev"])
+    runner.wait(0.1)
+    runner.tick()
+    assert [job.inputs["run"] for job in runner.queued()] == [f"issue-{wanted.number}"]
+    assert len([each for each in github.api_requests() if each.line.endswith("/permission")]) <= 10

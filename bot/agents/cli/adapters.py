@@ -51,7 +51,7 @@ class Launch:
 def claude_code(setup: Setup) -> Launch:
     session = setup.session
     node, lane = session.task.node, session.client.endpoint.lane
-    allowed = ["Read", *(() if node.writes == () else ("Edit", "Write")), *_bash_rules(session.config)]
+    allowed = ["Read", *(("Edit", "Write") if node.may_write else ()), *_bash_rules(session.config)]
     words = [setup.program, "--print", "--bare", "--no-session-persistence", "--strict-mcp-config"]
     options = {"--model": lane.model, "--effort": lane.reasoning_effort}
     words += [word for option in present(**options).items() for word in option]

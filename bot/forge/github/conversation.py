@@ -200,6 +200,7 @@ def issue_of(node: Json, labels: Sequence[str], slug: str) -> Issue:
         labelled_at=seconds(labellings[-1]["createdAt"]) if labellings else 0,
         edited_at=_last_edit(node),
         covered_by=covering(node, slug),
+        by_insider=node["authorAssociation"] in ("OWNER", "MEMBER", "COLLABORATOR"),
     )
 
 

@@ -10,7 +10,8 @@ from bot.engine.state import QUESTION, Run
 from bot.errors import HELD, OUTSIDE_CAUSES
 from bot.forge.markup import code, escape_line, escape_markdown, fit
 from bot.forge.snapshot import Comment, Issue
-from bot.journal.markdown import bullets, table
+from bot.journal.markdown import table
+from bot.text import bullets
 
 NEEDS_NO_CHANGE = "needs_no_change"  # the code of a block whose reason is the agent's explanation
 PART_LIMIT = 6_000  # so that no one part can crowd the proof out of a pull request

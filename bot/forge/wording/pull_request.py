@@ -8,7 +8,7 @@ from bot.engine.result import Result
 from bot.forge.markup import code, code_block, escape_commit_text, escape_line, fit
 from bot.forge.wording.comments import prose
 from bot.graph.model import Node
-from bot.journal.markdown import bullets
+from bot.text import bullets
 
 _LOGS = 9_000  # characters of all failing checks' logs together
 

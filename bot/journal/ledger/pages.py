@@ -15,8 +15,8 @@ from bot.errors import AutodevError
 from bot.graph.model import AgentNode, Graph, Node, SubworkflowNode
 from bot.journal.ledger.mermaid import diagram
 from bot.journal.ledger.timeline import timeline, verdict, when
-from bot.journal.markdown import bullets, inline, page, quoted, section, table
-from bot.text import plural
+from bot.journal.markdown import inline, page, quoted, table
+from bot.text import bullets, plural, section
 
 MAX_DRAWN = 100  # nodes; Mermaid refuses much larger graphs
 RECENT = 8
@@ -50,7 +50,7 @@ def node_page(run: Run, path: str, attempt: int = 0) -> str | None:
         each for each in ledger.steps[path][: ledger.numbers[step]] if each.version and each.frame is step.frame
     ]
     told = (
-        section(title, quoted(value) if isinstance(value, str) else _json(value))
+        section(f"## {title}", quoted(value) if isinstance(value, str) else _json(value))
         for title, value in what_it_was_told(run, step).items()
     )
     parts = [ledger.node_page(path), attempt_page(step, ledger.numbers[step]), *map(handoff_page, delivered[-1:])]
@@ -123,9 +123,9 @@ class Ledger:
             "[Index](index.md) · [Progress](progress.md) · [Decisions](decisions/index.md) · "
             "[Pitfalls](pitfalls/index.md) · [To do](todo.md)",
             quoted(diagram(run.graph, run), "mermaid") if len(run.graph.nodes) <= MAX_DRAWN else "",
-            section("Nodes", table(("Node", "State", "Attempts"), map(self._node_row, self.nodes))),
-            section("Rework", table(("Request", "From", "Status", "Problem"), requests)),
-            section("Recent activity", bullets(recent)),
+            section("## Nodes", table(("Node", "State", "Attempts"), map(self._node_row, self.nodes))),
+            section("## Rework", table(("Request", "From", "Status", "Problem"), requests)),
+            section("## Recent activity", bullets(recent)),
         )
 
     def index(self, names: list[str]) -> str:
@@ -161,7 +161,7 @@ class Ledger:
     def findings(self, kind: Literal["decisions", "pitfalls"]) -> str:
         found = [(step, each) for step in self.run.steps.values() if step.result for each in getattr(step.result, kind)]
         entries = (
-            section(f"{kind[0].upper()}-{number:04} {inline(each.title)}", self._credit(step), quoted(each.body))
+            section(f"## {kind[0].upper()}-{number:04} {inline(each.title)}", self._credit(step), quoted(each.body))
             for number, (step, each) in enumerate(found, 1)
         )
         return page(kind.title(), *entries, "" if found else "None recorded.")
@@ -170,7 +170,7 @@ class Ledger:
         """Each list stands until the same node, in the same branch, gives its next result."""
         latest = {(step.frame, step.path): step.result for step in self.run.steps.values() if step.result}
         lists = [
-            section(inline(path), bullets(inline(item, None) for item in result.todo))
+            section(f"## {inline(path)}", bullets(inline(item, None) for item in result.todo))
             for (_, path), result in latest.items()
             if result.todo
         ]
@@ -246,9 +246,11 @@ def attempt_page(step: Step, number: int) -> str:
     return page(
         f"{inline(step.path)}, attempt {number}",
         bullets(_facts(step)),
-        section("Reason", quoted(step.reason)),
-        section("Summary", quoted(undelivered.summary) if undelivered and undelivered.summary != step.reason else ""),
-        section("Output", _json(undelivered.output) if undelivered else ""),
+        section("## Reason", quoted(step.reason)),
+        section(
+            "## Summary", quoted(undelivered.summary) if undelivered and undelivered.summary != step.reason else ""
+        ),
+        section("## Output", _json(undelivered.output) if undelivered else ""),
     )
 
 
@@ -268,7 +270,7 @@ def handoff_page(step: Step) -> str:
         f"An addendum that answers {delivered.addendum_to}." if delivered.addendum_to else "",
         quoted(delivered.summary),
         *(_listed(title, items) for title, items in (lists_in(step.result) if step.result else {}).items()),
-        "" if isinstance(step.node, FOLDED) else section("Output", _json(delivered.output)),
+        "" if isinstance(step.node, FOLDED) else section("## Output", _json(delivered.output)),
     )
 
 
@@ -284,8 +286,8 @@ def request_page(request: Request) -> str:
         f"{request.id}, from {inline(request.origin.path)}",
         f"Status: **{request.status}**" + (f" by {inline(request.provided_by)}" if request.provided_by else ""),
         _listed("Evidence", rework.evidence),
-        section("Acceptance", quoted(rework.acceptance)),
-        section("Trail", *hops),
+        section("## Acceptance", quoted(rework.acceptance)),
+        section("## Trail", *hops),
     )
 
 
@@ -310,7 +312,7 @@ def _facts(step: Step) -> list[str]:
 
 
 def _listed(title: str, texts: tuple[str, ...]) -> str:
-    return section(title, bullets(inline(text, None) for text in texts)) if texts else ""
+    return section(f"## {title}", bullets(inline(text, None) for text in texts)) if texts else ""
 
 
 def _json(value: object) -> str:

@@ -26,10 +26,16 @@ class Report:
 
     problems: list[Problem] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    waits: set[str] = field(default_factory=set)  # those notices that say why something waits, as of this tick
     damaged: dict[str, str] = field(default_factory=dict)  # run -> what is wrong with its journal
     transient_errors: list[str] = field(default_factory=list)  # what the forge would not do this time
     lasting_errors: dict[str, str] = field(default_factory=dict)  # by the run or file that each concerns
     touched: set[str] = field(default_factory=set)
+
+    def add_wait(self, notice: str) -> None:
+        if notice not in self.waits:
+            self.waits.add(notice)
+            self.notices.append(notice)
 
     @property
     def needs_attention(self) -> list[str]:

@@ -31,8 +31,7 @@ def refresh_issue_approvals(tick: Tick) -> None:
     control.told = {number: said for number, said in control.told.items() if number in tick.issues}
     running = {facts_of(run).issue for run in tick.unfinished}
     labellers: set[str | None] = set()
-    # An issue form labels in its author's name. Hundreds of those must not keep a maintainer's label waiting.
-    for issue in sorted(tick.issues.values(), key=lambda each: (each.labelled_by == each.author, -each.labelled_at)):
+    for issue in sorted(tick.issues.values(), key=_likely_vouched_first):
         known = control.issues.get(issue.number)
         if known and known.weighed == _labelling_digest(issue):
             continue
@@ -47,6 +46,11 @@ def refresh_issue_approvals(tick: Tick) -> None:
             approval.by_maintainer = tick.conversation.can_write(issue.author)
         approval.weighed = _labelling_digest(issue)
         control.issues[issue.number] = approval
+
+
+def _likely_vouched_first(issue: Issue) -> tuple[bool, float]:
+    """An issue form labels in its author's name. Hundreds of those must not keep a maintainer's label waiting."""
+    return issue.labelled_by == issue.author and not issue.by_insider, -issue.labelled_at
 
 
 def _labelling_digest(issue: Issue) -> str:

@@ -123,7 +123,7 @@ def _reserve(tick: Tick, run: Run, share: Budget) -> Budget | None:
             tick.append(tick.journals[run.id], Blocked(code="budget", reason=reason))
             return None
         if exceeded(share, Usage()):
-            tick.report.notices.append(f"{run.id} waits: today's budget (budgets.day) is spent or reserved.")
+            tick.report.add_wait(f"{run.id} waits: today's budget (budgets.day) is spent or reserved.")
             return None
     return tightest(share, left(budget, run.usage_since_resume))
 

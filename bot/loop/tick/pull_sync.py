@@ -10,7 +10,6 @@ from bot.forge.markup import TITLE_LIMIT, escape_commit_text, fit
 from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Check, Pull
 from bot.forge.wording import pull_request as wording
-from bot.graph.model import AgentNode
 from bot.journal.journal import Journal
 from bot.loop.gate import Candidate, counted_checks
 from bot.loop.run_state import Facts, checkpoint_of, facts_event, facts_of, is_fit_target, is_merge, is_stopped
@@ -186,7 +185,7 @@ def _check_conflict(tick: Tick, journal: Journal, step: Step, candidate: Candida
 def outdated(run: Run, step: Step) -> StepFinished | None:
     """The requirement was edited after the last agent that could change files had read it."""
     edited = facts_of(run).edited
-    writers = [each for each in run.steps.values() if isinstance(each.node, AgentNode) and each.node.writes != ()]
+    writers = [each for each in run.steps.values() if each.node.may_write]
     if edited and writers and writers[-1].seen < edited and routes(step, "fail"):
         return finished(step, "fail", "The requirement was edited. Bring the change in line with its new text.")
     return None

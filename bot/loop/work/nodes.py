@@ -119,7 +119,7 @@ def _objection(attempt: Attempt, result: Result) -> str | None:
         return None
     if wrong := violation(attempt.step, result) or repeats_rejected(attempt.run, attempt.step, result.output):
         return wrong
-    if node.writes == () or result.status == "failed":
+    if not node.may_write or result.status == "failed":
         return None
     return attempt.files.record() or attempt.files.unresolved()
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from bot.engine.result import Checkpoint
 from bot.engine.state import Step
 from bot.errors import StepError
-from bot.graph.model import AgentNode
 from bot.loop.work.context import Tools
 
 if TYPE_CHECKING:
@@ -176,4 +175,4 @@ class Workspaces:
 
 
 def _works_alone(step: Step) -> bool:
-    return isinstance(step.node, AgentNode) and step.node.writes != ()
+    return step.node.may_write

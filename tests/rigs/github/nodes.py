@@ -231,6 +231,7 @@ class Nodes:
             "body": issue.body,
             "state": _state(issue),
             "author": actor(issue.author),
+            "authorAssociation": "COLLABORATOR" if issue.author.role else "NONE",
             "createdAt": stamp(issue.created),
             "updatedAt": stamp(issue.updated),
             "lastEditedAt": stamp(issue.edited),
