@@ -109,15 +109,23 @@ def test_what_nobody_tests_is_left_alone(suffix, body):
         ("a.rb", "def f\n  1\nend", "def f\n  2\nend", ["the old `1` is put back"]),
         ("a.sh", "rm a\nrm b\n", "rm a\n", ["the deleted `rm b` is put back"]),
         ("a.py", "if a:\n    x = b\n    y = c\n", "if a:\n    x = b\ny = c\n", ["the old `y = c` is put back"]),
+        ("a.py", 'x = """\nselect a\n"""\n', 'x = """\nselect b\n"""\n', ["the old `select a` is put back"]),
+        ("a.py", "x = a[b:]\n", "x = a[:b]\n", ["the old `x = a[b:]` is put back"]),
+        ("a.js", "x = f('a', b)\n", 'x = f("a", b,);\n', []),
         ("a.rb", "# one\nf\n", "# two\nf\n", []),
         ("a.py", "x = f(a, b)\n", "x = f(\n    a,\n    b,\n)\n", []),
         ("a.py", "def f(a): ...\n", "def f(a: int) -> None: ...\n", []),
         ("a.py", "def unused():\n    return 1\nx = y\n", "x = y\n", []),
-        ("a.js", "throw new Error('one');\n", "throw new Error('two');\n", ["`throw new Error('two')` is left out"]),
+        ("a.js", "throw new Error('one');\n", "throw new Error('two');\n", []),
+        ("a.py", "x = a + b\n", "x = (\n    a + b\n)\n", []),
     ],
 )
 def test_a_hunk_is_put_back_unless_it_cannot_matter(path, old, new, expected):
     assert tried(path, old, new) == expected
+
+
+def test_brackets_that_change_the_meaning_are_put_back():
+    assert "the old `x = a + b * c` is put back" in tried("a.py", "x = a + b * c\n", "x = (a + b) * c\n")
 
 
 def test_bytes_that_are_not_utf_8_shift_nothing():

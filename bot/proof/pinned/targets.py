@@ -13,7 +13,16 @@ from tree_sitter import Node
 
 from bot.proof.pinned.breakages import Breakage, breakages
 from bot.proof.pinned.marks import place_for_mark
-from bot.proof.pinned.nodes import BLOCKS, FUNCTIONS, NUMBERS, STRINGS, function_around, parse_bytes, statements
+from bot.proof.pinned.nodes import (
+    BLOCKS,
+    FUNCTIONS,
+    NUMBERS,
+    STRINGS,
+    function_around,
+    names,
+    parse_bytes,
+    statements,
+)
 from bot.proof.pinned.quiet import is_quiet
 from bot.proof.pinned.values import fails
 from bot.proof.syntax import language_of, text_of
@@ -23,7 +32,10 @@ MAX_BREAKAGES = 6  # of one line
 MAX_LINE = 1000  # bytes. A longer line was not written by hand.
 _REWRITE = 6  # lines. A longer hunk that no test tells from the old one is taken for a refactor.
 _COMMENT = re.compile(rb"\s*(?:#(?!\w)|//|--|/?\*|<!--|;;|$)")
-_PUNCTUATION = frozenset([*"(),;{}:", "->"])
+_HOLD_A_WHOLE_VALUE = names("""
+    assignment keyword_argument return_statement if_statement while_statement argument_list variable_declarator
+    assignment_expression arguments pair arrow_function
+""")
 
 
 class Hunk(NamedTuple):
@@ -62,27 +74,42 @@ class Source:
         return self.data[self.offsets[rows.start] : self.offsets[rows.stop]]
 
     def nodes(self, rows: range) -> Iterator[Node]:
-        """The nodes that begin in these lines and are not quiet, in the order of the text."""
+        """The nodes that begin in these lines, and the leaves that run into them, unless they are quiet."""
         start, stop = self.offsets[rows.start], self.offsets[rows.stop]
         waiting = [self.root] if self.root and rows else []
         while waiting:
             node = waiting.pop()
             if is_quiet(node):
                 continue
-            if node.start_byte >= start:
+            if node.start_byte >= start or _is_leaf(node):
                 yield node
             children = node.children
             first = bisect_left(children, start + 1, key=lambda child: child.end_byte)
             last = bisect_left(children, stop, key=lambda child: child.start_byte)
             waiting += reversed(children[first:last])
 
-    def words(self, rows: range) -> list[str]:
+    def words(self, rows: range) -> list[bytes]:
         """What these lines say, without their layout and their quiet parts."""
         if self.root is None:
             lines = (self.lines[row] for row in rows if not _COMMENT.match(self.lines[row]))
-            return [word.decode(errors="replace") for line in lines for word in line.split()]
-        leaves = (text_of(node) for node in self.nodes(rows) if not node.child_count or node.type == "string_content")
-        return [word for word in leaves if word.strip("\"'`") and word not in _PUNCTUATION]
+            return [word for line in lines for word in line.split()]
+        start, stop = self.offsets[rows.start], self.offsets[rows.stop]
+        leaves = (node for node in self.nodes(rows) if _is_leaf(node) and not _is_layout(node))
+        return [self.data[max(leaf.start_byte, start) : min(leaf.end_byte, stop)] for leaf in leaves]
+
+
+def _is_leaf(node: Node) -> bool:
+    return not node.child_count or node.type == "string_content"
+
+
+def _is_layout(leaf: Node) -> bool:
+    """Whether it is punctuation that a formatter or a type may add or remove."""
+    parent, following = leaf.parent, leaf.next_sibling
+    if leaf.type in ("(", ")") and parent and parent.parent and parent.type == "parenthesized_expression":
+        return parent.parent.type in _HOLD_A_WHOLE_VALUE
+    if leaf.type in (",", ":", "->"):
+        return following is not None and following.type in (")", "]", "}", "type")
+    return leaf.type in (";", '"', "'", "`", "string_start", "string_end") and "f" not in text_of(leaf)
 
 
 def targets(old: Source, new: Source, hunks: Sequence[Hunk]) -> list[Target]:
@@ -91,13 +118,14 @@ def targets(old: Source, new: Source, hunks: Sequence[Hunk]) -> list[Target]:
     for number, hunk in enumerate(hunks):
         if any(len(new.lines[row]) > MAX_LINE for row in hunk.new):
             continue
-        found += _line_targets(new, hunk.new, number)
         for piece in _pieces(old, new, hunk):
-            is_layout = old.part(piece.old).split() == new.part(piece.new).split() and not _moves_a_block(
-                old, new, piece
-            )
-            if not (is_layout or _is_whole_addition(new, piece)) and _still_parses(old, new, piece):
-                found.append(_put_back(old, new, piece, number, _is_optional(old, new, piece, added)))
+            says_the_same = old.words(piece.old) == new.words(piece.new) and not _moves_a_block(old, new, piece)
+            if not says_the_same:
+                found += _line_targets(new, piece.new, number)
+            is_spacing = says_the_same and old.part(piece.old).split() == new.part(piece.new).split()
+            if not (is_spacing or _is_whole_addition(new, piece)) and _still_parses(old, new, piece):
+                optional = says_the_same or _may_do_the_same(old, new, piece, added)
+                found.append(_put_back(old, new, piece, number, optional))
     return sorted(found, key=lambda target: (target.line, not target.puts_back))
 
 
@@ -165,12 +193,10 @@ def _is_statement(node: Node) -> bool:
     return node.is_named and parent is not None and (parent.type in BLOCKS or parent.type in holders)
 
 
-def _is_optional(old: Source, new: Source, hunk: Hunk, added: set[bytes]) -> bool:
+def _may_do_the_same(old: Source, new: Source, hunk: Hunk, added: set[bytes]) -> bool:
     """Whether the old lines may well do just what the new ones do."""
     before, after = old.words(hunk.old), new.words(hunk.new)
-    if before == after:
-        return not _moves_a_block(old, new, hunk)
-    if new.root is None:
+    if new.root is None or before == after:  # then it is the indentation that has changed
         return False
     if len(hunk.old) > _REWRITE < len(hunk.new) + len(hunk.old) and after:
         return True
