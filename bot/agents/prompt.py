@@ -95,28 +95,33 @@ class Composer:
 
     def _step(self) -> Iterator[str]:
         task = self._session.task
-        node, role = task.node, task.node.role
+        node, role, is_first = task.node, task.node.role, self._role is None
         yield f"# Role\n\nYour role: {role or 'agent'}"
         if role != self._role:
             yield self._instructions(role) or self._instructions("general")
         self._role = role
         yield paragraphs(f"# Step: {node.title or node.id}", node.prompt, node.scope and f"Scope: {node.scope}")
-        yield bullets([*_terms(task.step), *self._places()])
+        yield bullets([*_terms(task.step), *self._permissions(), *(self._places() if is_first else ())])
         # What was said first is only pointed at afterwards, so the reasons for this step go before its inputs.
         yield from self._reasons()
         yield self._notes()
         yield from self._background()
         yield self._about_files([f"{node.cwd}/_", *task.topic().files])
 
-    def _places(self) -> Iterator[str]:
-        node, session = self._session.task.node, self._session
+    def _permissions(self) -> Iterator[str]:
+        node = self._session.task.node
         if node.writes is None:
             yield "You may change files."
         elif node.writes:
             yield f"You may change only: {', '.join(node.writes)}."
         else:
             yield "This step is read-only: nothing that your commands write is kept."
-        yield f"The workspace is {session.box.inside}" + (f"; work in {node.cwd}." if node.cwd != "." else ".")
+        if node.cwd != ".":
+            yield f"Work in {node.cwd}."
+
+    def _places(self) -> Iterator[str]:
+        session = self._session
+        yield f"The workspace is {session.box.inside}."
         yield f"The run's ledger, with every earlier step in full, starts at {session.ledger_mount.inside}/README.md."
 
     def _reasons(self) -> Iterator[str]:
@@ -259,13 +264,19 @@ def _terms(step: Step) -> Iterator[str]:
         yield f"Outcomes: {', '.join(node.outcomes)}."
     if node.outputs:
         yield f"Deliverables: {', '.join(node.outputs)}."
-    if node.contract is not None and result_schema(step)["properties"]["output"] != node.contract:
+    if node.contract is not None and not _covers(result_schema(step)["properties"]["output"], node.contract):
         yield f"`output` must meet this JSON Schema: {json.dumps(node.contract, ensure_ascii=False)}"
     if node.needs:
         yield (
             "If a handoff lacks something that you need, do not guess or do its job. Give `status: needs_rework` and "
             f"`rework`: its `target` (one of {', '.join(node.needs[:50])}), `problem`, `evidence` and `acceptance`."
         )
+
+
+def _covers(offered: Mapping[str, Any], contract: Mapping[str, Any]) -> bool:
+    """Whether the schema of `finish` says all that the node's own does."""
+    fields = contract.get("properties", {}).items() <= offered.get("properties", {}).items()
+    return fields and all(offered.get(key) == contract[key] for key in contract.keys() - {"type", "properties"})
 
 
 def _project_facts(config: Config) -> Iterator[str]:

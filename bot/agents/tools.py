@@ -142,10 +142,10 @@ class Run(Use):
         ran = _run(session, session.commands.run, self.command, timeout=self.timeout)
         session.task.trace.denied += ran.denied
         ending = f"Timed out after {self.timeout:g} s." if ran.timed_out else f"Exit code {ran.code}."
-        output = without_terminal_codes("\n".join(filter(None, [ran.stdout, ran.stderr, *ran.denied])))
+        streams = [without_terminal_codes(text) for text in (ran.stdout, ran.stderr)]
         if ran.code == 0 and self.command.strip() == session.config.test:
-            output = _last_lines(output)
-        return "\n".join(filter(None, [ending, output]))
+            streams = list(map(_last_lines, streams))
+        return "\n".join(filter(None, [ending, *streams, *ran.denied]))
 
 
 class Prove(Use):

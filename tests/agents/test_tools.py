@@ -151,6 +151,13 @@ def test_an_edit_of_one_word_leaves_every_other_byte(around, first):
     assert TextFile.of(before).edited("old", "new", False)[0] == before.replace(b"old", b"new")
 
 
+def test_only_the_end_of_a_passing_suite_is_shown(desk, use):
+    desk.config["test"] = "seq 500"
+    passed, whole = use(call("run", command="seq 500"), call("run", command="seq 500 | cat"))
+    assert passed.splitlines()[1:3] == ["[488 lines left out, since the tests passed. Add `| cat` to see all.]", "489"]
+    assert len(whole.splitlines()) == 501
+
+
 def test_colours_and_progress_bars_do_not_reach_the_model(use):
     assert use(call("run", command=r"printf '10%%\r99%%\r\033[32mok\033[0m\r\n'")) == ["Exit code 0.\nok\n"]
 

@@ -1,5 +1,7 @@
 """The real Claude Code and Codex, in our sandbox, against a scripted model on loopback."""
 
+import re
+
 import pytest
 
 from bot.agents.cli.adapters import DUMMY_KEY
@@ -47,11 +49,11 @@ def test_a_cli_implements_a_step_and_never_sees_the_real_key(desk, cli):
 @both
 def test_a_cli_is_cut_off_at_the_budget_and_held_to_read_only(desk, cli):
     desk.budget = {"tokens": 300}
-    desk.model.script(cli.shell("touch x"))
+    desk.model.script(cli.shell("touch x && ls x*.none"))
     with pytest.raises(StepError) as raised:
         desk.answer(writes=[], timeout=120)
     assert (raised.value.code, len(desk.model.requests)) == ("budget", 3)
-    assert "Read-only file system" in desk.model.requests[-1].text
+    assert "No such file" in desk.model.requests[-1].text  # so `touch` worked, in the copy
     assert not (desk.root / "x").exists()
 
 
@@ -88,3 +90,16 @@ def test_claude_code_is_given_the_command_grant(desk, cli):
     desk.answer(timeout=120)
     assert sorted(path.name for path in desk.root.glob("[!.]*")) == ["a.txt", "granted"]
     assert desk.read("a.txt") == "new\n"
+
+
+@both
+def test_a_cli_is_given_the_requirements_images(desk, cli):
+    png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+
+    def looks(asked):
+        return call("Read", file_path=re.search(r"attached images: (\S+)", asked.text)[1])
+
+    desk.model.script(*[looks] * (cli is CLAUDE_CODE), cli.finish(summary="Seen."))
+    images = [{"name": "shot.png", "media_type": "image/png", "data": png}]
+    assert desk.answer(inputs={"requirement": {"images": images}}, timeout=120).not_checked == ()
+    assert "image/png" in desk.model.requests[-1].text

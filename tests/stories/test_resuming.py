@@ -112,7 +112,7 @@ def test_an_agent_that_gives_up_at_a_denial_asks_for_the_grant_and_is_told_of_it
     assert "has since granted: the command seq." in model.asked("implementer")[-1].last
 
 
-def test_a_note_reaches_the_running_agent_and_every_later_one(local, model, files):
+def test_a_note_reaches_the_running_agent_and_every_later_one_and_a_denial_reaches_the_maintainer(local, model, files):
     _, bot = local(files())
 
     def plans_while_a_note_comes(_):
@@ -120,8 +120,9 @@ def test_a_note_reaches_the_running_agent_and_every_later_one(local, model, file
         return finish(summary="A plan.")
 
     model.script(plans_while_a_note_comes, finish(summary="A plan for an int."), role="planner")
-    model.script(HALF + REST, role="implementer")
+    model.script(HALF + call("run", command="seq 2") + REST, role="implementer")
     assert bot.run().code == 0
+    assert "Not granted: `seq`" in bot("show", "two")
     assert "Return an int." in model.asked("planner")[1].last
     for role in ("implementer", "reviewer"):
         assert model.asked(role)[0].text.count("Return an int.") == 1

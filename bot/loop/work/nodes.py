@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 MAX_VARIABLE_BYTES = 120_000  # Linux refuses to start a program with a variable over 128 KiB
 _MAX_TOPIC_FILES = 200
+_MAX_DENIALS = 5
 # The ways for a step to break off that say nothing against its work so far.
 _RESUMABLE = (QUESTION, "model-unavailable", "budget", "timeout", "stopped")
 
@@ -69,7 +70,9 @@ def agent(attempt: Attempt) -> Callable[[], Result]:
             if error.code in _RESUMABLE:
                 attempt.progress = save_progress(attempt, start, trace.notes(), error)
             raise
-        return result
+        # The maintainer is shown these, and so learns what to grant.
+        refused = [f"The agent was refused something. {line}" for line in _denials(trace)]
+        return result.model_copy(update={"not_checked": (*result.not_checked, *refused)})
 
     return perform
 
@@ -78,11 +81,11 @@ def _question(result: Result, trace: Trace) -> str:
     """An agent that gives up after a denial needs a person too: another attempt would meet the same denial."""
     if result.question or result.status != "failed" or not trace.denied:
         return result.question
-    return paragraphs(result.summary, "It was refused:", bullets(dict.fromkeys(map(_first_line, trace.denied)), 5))
+    return paragraphs(result.summary, "It was refused:", bullets(_denials(trace)))
 
 
-def _first_line(text: str) -> str:
-    return clip(text.partition("\n")[0], 400)
+def _denials(trace: Trace) -> list[str]:
+    return list(dict.fromkeys(clip(text.partition("\n")[0], 400) for text in trace.denied))[:_MAX_DENIALS]
 
 
 def _files_under(tools: Tools, folder: str) -> list[str]:
