@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.timing import require
+from bot.proof.pinned.row import Pinning
 from bot.proof.runner import Runner
 from tests.rigs import outside
 from tests.rigs.proof import project, verdicts
@@ -30,7 +31,8 @@ def seconds_by_row(calc, change):
         seconds[runner.purpose] += time.perf_counter() - began
         return run
 
-    with mock.patch.object(Runner, "_in_checkout", timed):
+    # Pinned has a budget and a benchmark of its own.
+    with mock.patch.object(Runner, "_in_checkout", timed), mock.patch("bot.proof.prover.pin", return_value=Pinning()):
         proof = calc.prover.prove(calc.base, change)
     require(verdicts(proof)["Green"] != "failed", proof.feedback)
     return seconds

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rigs.proof import changed, project, verdicts
-from tests.rigs.runners import CRATE, PYTEST, WAYS, installed, javascript, npm, rust
+from tests.rigs.runners import CRATE, MOCHA, PYTEST, WAYS, installed, javascript, npm, rust
 
 pytestmark = pytest.mark.real
 
@@ -87,3 +87,14 @@ def test_a_new_doctest_is_weaker_evidence_and_blocks_nothing(tmp_path):
     with project(tmp_path, base, test="python -m pytest --doctest-modules") as calc:
         proof = calc.prove({"calc.py": code["calc.py"] + doctest})
         assert verdicts(proof) == dict.fromkeys(["Green", "Red", "Kept", "Pinned"], "passed"), proof.feedback
+
+
+def test_a_coverage_threshold_counts_for_green_alone(tmp_path):
+    tools, settings = installed("mocha@12", "c8@10")
+    one, two = MOCHA.paths
+    base = {**MOCHA.files(3), one: MOCHA.test(sum=3), "test/limit.json": "1", **tools, **npm("c8 --100 mocha")}
+    code = {"calc.js": base["calc.js"] + "exports.double = (n) => {\n  return 2 * n;\n};\n", "test/limit.json": "2"}
+    test = 'it("doubles", () => require("assert").equal(require("../calc").double(4), 8));\n'
+    with project(tmp_path, base, test="npm test", **settings) as calc:
+        assert verdicts(calc.prove(code))["Green"] == "failed"
+        assert calc.prove({**code, two: test}).passed

@@ -53,7 +53,7 @@ exports.hook = ({ exports: Mocha }) => {
   Mocha.prototype.run = function (...options) {
     if (!claim(this)) return run.apply(this, options);
     this.options.bail = false;
-    if (this.options.parallel) this.files = this.files.filter(isNeeded);
+    this.files = this.files.filter(isNeeded); // in parallel, and in old versions, they are not loaded yet
     prepare(this.suite);
     const runner = run.apply(this, options);
     listen(runner, report);

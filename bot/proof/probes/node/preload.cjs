@@ -7,7 +7,7 @@ const { request } = require("./report.cjs");
 const LINTERS = ["eslint", "xo", "standard", "prettier", "oxlint", "biome"];
 // Runners that are hooked when this file of theirs is loaded, however the project starts them.
 const LIBRARIES = [
-  [/\/@jest\/core\/build\/index\.js$/, "jest"],
+  [/\/@jest\/core\/build\/(index|jest)\.js$/, "jest"],
   [/\/mocha\/lib\/mocha\.c?js$/, "mocha"],
   [/\/jasmine\/lib\/jasmine\.c?js$/, "jasmine"],
   [/\/tape\/lib\/results\.js$/, "tape"],

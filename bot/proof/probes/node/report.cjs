@@ -64,6 +64,7 @@ class Report {
     this.write({ finished: true });
     if (this.failed ? request.on_failure !== "continue" : !request.tests_only) return;
     if (exiting) exit(0);
+    process.exit = () => exit(0);
     process.once("exit", () => exit(0));
   }
 
