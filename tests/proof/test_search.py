@@ -27,7 +27,7 @@ class Suite:
     def survey(self, files, tests, timeout):
         marks = dict(re.findall(r"def (\w+)\(\):\n +_autodev_mark\((\d+)\)", files["a.py"].decode()))
         hits = [f"{marks[name]} {test.id}" for test in tests for name in self.reaches[test] if name in marks]
-        return self._seen(tests, ()), "\n".join(["1 ", *hits])
+        return self._seen(tests, ()), "\n".join(hits)
 
     def run(self, files, tests, timeout, bail):
         broken = re.findall(r"def (\w+)\(\):\n +return 2", files.get("a.py", b"").decode())
@@ -92,6 +92,11 @@ def test_a_test_that_fails_whenever_it_runs_alone_pins_nothing():
 
 def test_a_test_may_check_what_a_line_left_behind_without_reaching_it():
     suite = Suite(reaches={ONE: "ab", TWO: ""}, checks={ONE: "", TWO: "a"})
+    assert statuses(searched(suite, ["ab"])) == ["pinned", "survived"]
+
+
+def test_marks_that_leave_no_trace_do_not_fail_a_tested_change():
+    suite = Suite(reaches={ONE: "", TWO: ""}, checks={ONE: "a", TWO: ""})
     assert statuses(searched(suite, ["ab"])) == ["pinned", "survived"]
 
 

@@ -6,7 +6,7 @@ from contextlib import closing, nullcontext
 from bot.proof.evidence import Evidence
 from bot.proof.pinned.plan import QUICK_SUITE, changed_code, rounds
 from bot.proof.pinned.row import Pinning
-from bot.proof.pinned.search import Search
+from bot.proof.pinned.search import Result, Search
 from bot.proof.pinned.trials import Trials
 from bot.proof.progress import ticking
 from bot.proof.runner import Runner
@@ -21,6 +21,8 @@ def pin(runner: Runner, commit: str, evidence: Evidence, is_refactor: bool) -> P
     tries = sum(len(target.breakages) for target in targets if not target.optional)
     if not tries:
         return Pinning()
+    if not green.passes and (green.runners or not green.ok):  # the project has no tests yet
+        return Pinning([Result(target, [], "unreached") for target in targets], sources)
     budget = config.pinned_budget or max(green.seconds, MIN_BUDGET)
     tests, whole_suite = rounds(evidence.change, evidence.base, green, list(sources), budget)
     progress = (

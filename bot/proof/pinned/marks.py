@@ -5,11 +5,10 @@ after any build step, and in the programs that a test starts.
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from string import Template
-from zlib import crc32
 
 from tree_sitter import Node
 
@@ -19,10 +18,9 @@ from bot.proof.pinned.values import OTHER
 from bot.proof.results import Case
 from bot.proof.syntax import language_of, text_of
 
-_LOADED = {"python": 1, "javascript": 2, "go": 3}  # the mark that a file leaves when it is loaded
-FIRST = 4  # the number of the first statement's mark
+LOADING = -1  # in place of an offset, for the mark that a file leaves when it is loaded
 _GO_IMPORTS = "".join(f'; import autodev_{name} "{name}"' for name in ("os", "runtime", "strconv", "sync"))
-_NO_CHECKS = "/* eslint-disable */ // @ts-nocheck\n"
+_NO_CHECKS = "// @ts-nocheck\n"
 
 Insertion = tuple[int, str]
 
@@ -47,11 +45,17 @@ def _is_step(node: Node) -> bool:
     return node.is_named and node.type != "statement_list" and not is_label
 
 
+def can_mark_loading(path: str) -> bool:
+    return family(path) in ("python", "javascript", "go")
+
+
 def marked(path: str, data: bytes, numbers: Mapping[int, int], log: str) -> bytes:
     """The file with a mark at each offset of `numbers`."""
-    language, file = family(path), crc32(path.encode(errors="replace"))  # Go's files share their names
-    insertions = _helpers(path, data, log, file, loaded=True)
+    language, file = family(path), numbers.get(LOADING, 0)
+    insertions = _helpers(path, data, log, file)
     for offset, number in numbers.items():
+        if offset == LOADING:
+            continue
         if language == "python":
             lead = data[data.rfind(b"\n", 0, offset) + 1 : offset].decode(errors="replace")
             mark = f"_autodev_mark({number})" + ("; " if lead.strip() else f"\n{lead}")
@@ -66,7 +70,7 @@ def marked(path: str, data: bytes, numbers: Mapping[int, int], log: str) -> byte
 def broken(path: str, data: bytes, *breakages: Breakage) -> bytes:
     """The file with these breakages, and with what they need in order to run."""
     needs_helpers = family(path) == "javascript" or any(OTHER.encode() in one.text for one in breakages)
-    insertions = _helpers(path, data, "", 0, loaded=False) if needs_helpers else []
+    insertions = _helpers(path, data, "", 0) if needs_helpers else []
     edits = [(offset, offset, code.encode()) for offset, code in insertions]
     return _spliced(data, [*edits, *((one.start, one.end, one.text) for one in breakages)])
 
@@ -91,10 +95,6 @@ def reached(log: str, tests: Sequence[Case]) -> dict[int, list[Case]]:
     return {number: [test for test in tests if test in found] for number, found in sets.items()}
 
 
-def families_loaded(numbers: Collection[int]) -> set[str]:
-    return {language for language, number in _LOADED.items() if number in numbers}
-
-
 def _file_and_name(place: str) -> tuple[str, str]:
     """Either is empty where the mark cannot tell."""
     if place.startswith("go:"):
@@ -105,25 +105,26 @@ def _file_and_name(place: str) -> tuple[str, str]:
     return file, "" if name.endswith((" (setup)", " (teardown)")) else name.removesuffix(" (call)")
 
 
-def _helpers(path: str, data: bytes, log: str, file: int, loaded: bool) -> list[Insertion]:
+def _helpers(path: str, data: bytes, log: str, file: int) -> list[Insertion]:
+    """The functions that marks and breakages call. `file` is the number of its mark for loading, or 0 for none."""
     language, root = family(path), parse_bytes(path, data)
     if root is None or language in ("rust", "java"):
         return []
-    code = _template(language).substitute(LOG=log, FILE=file, LOADED=_LOADED[language])
-    load_mark = f"_autodev_mark({_LOADED[language]})\n" if loaded else ""
+    code = _template(language).substitute(LOG=log, FILE=file)
+    load_mark = f"_autodev_mark({file})\n" if file else ""
+    first = next((node.start_byte for node in root.named_children if not _must_come_first(node)), len(data))
     if language == "python":
-        first = next((node for node in root.named_children if not _must_come_first(node)), None)
-        return [(first.start_byte if first else len(data), f"\n{code}{load_mark}")]
+        return [(first, f"\n{code}{load_mark}")]
     if language == "go":
         package = next((node.end_byte for node in root.named_children if node.type == "package_clause"), 0)
         return [(package, _GO_IMPORTS), (len(data), code)]
     top = data.find(b"\n") + 1 if data.startswith(b"#!") else 0
-    return [(top, _NO_CHECKS if path.endswith(("ts", "tsx")) else ""), (len(data), f"{code};{load_mark}")]
+    return [(top, _NO_CHECKS if path.endswith(("ts", "tsx")) else ""), (first, f";{load_mark};"), (len(data), code)]
 
 
 def _must_come_first(node: Node) -> bool:
-    is_docstring = node.type == "expression_statement" and node.named_children[0].type == "string"
-    return is_docstring or node.type in ("comment", "future_import_statement")
+    is_directive = node.type == "expression_statement" and node.named_children[0].type == "string"
+    return is_directive or node.type in ("comment", "hash_bang_line", "future_import_statement")
 
 
 def _spliced(data: bytes, edits: list[tuple[int, int, bytes]]) -> bytes:

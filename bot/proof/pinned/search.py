@@ -57,8 +57,7 @@ class Result:
 class _Round:
     tests: list[Case]  # those that passed on the marked code
     control: Observation
-    reach: dict[int, list[Case]]
-    marked: frozenset[str]  # the languages whose marks were seen to work
+    reach: dict[int, list[Case]] | None  # by the number of each mark that was passed; None if nothing was marked
     deadline: float
 
     def patience(self, tests: Sequence[Case]) -> float:
@@ -80,8 +79,8 @@ class Search:
         self.doubt = ""  # why a line may be listed although some test would notice
         self.ran_last_round = True  # otherwise the findings rest on the tests of an earlier one
         self._sources, self._trials, self._clock = sources, trials, clock
-        places = sorted({(one.target.path, one.target.mark) for one in self.results if one.target.mark is not None})
-        self._numbers = {place: number for number, place in enumerate(places, marks.FIRST)}
+        places = {place for one in self.results for place in _places(one.target)}
+        self._numbers = {place: number for number, place in enumerate(sorted(places), 1)}
         self._keen: set[Case] = set()  # tests that have noticed something
 
     def run(self, rounds: Sequence[Sequence[Case]], budget: float, control: Observation | None = None) -> None:
@@ -96,7 +95,7 @@ class Search:
             if not waiting and self._any_noticed():
                 return
             deadline = end if is_last else self._clock() + budget * _OWN_SHARE
-            this = _Round(list(tests), control, {}, frozenset(), deadline) if control else self._begin(tests, deadline)
+            this = _Round(list(tests), control, None, deadline) if control else self._begin(tests, deadline)
             if not this:
                 self.ran_last_round = number == 1
                 continue
@@ -111,9 +110,10 @@ class Search:
         self.doubt = ""
         if self._clock() >= deadline:
             return None
+        log: str | None
         control, log = self._trials.survey(self._marked(), tests, deadline - self._clock())
         if not (control.timed_out or _worked(control, tests)) and tests:  # the marks may be to blame
-            control, log = self._trials.run({}, tests, deadline - self._clock(), bail=False), ""
+            control, log = self._trials.run({}, tests, deadline - self._clock(), bail=False), None
         if control.timed_out:
             return None
         if not _worked(control, tests):
@@ -122,19 +122,13 @@ class Search:
         passing = [test for test in tests if control.outcome(test.id) == "passed"]
         if any(control.fails(test.id) for test in tests):
             self.doubt = "Some tests did not pass again, and were left out."
-        reach = marks.reached(log, passing)
-        paths = {path for (path, _), number in self._numbers.items() if number in reach}
-        languages = {marks.family(path) for path in paths} | marks.families_loaded(reach)
-        return _Round(passing, control, reach, frozenset(languages), deadline)
+        return _Round(passing, control, None if log is None else marks.reached(log, passing), deadline)
 
     def _marked(self) -> dict[str, bytes]:
-        open_targets = [one.target for one in self.results if one.is_open]
-        places: dict[str, dict[int, int]] = {target.path: {} for target in open_targets}
-        for target in open_targets:
-            if target.mark is not None:
-                places[target.path][target.mark] = self._numbers[target.path, target.mark]
-        log = self._trials.log_path
-        return {path: marks.marked(path, self._sources[path], numbers, log) for path, numbers in places.items()}
+        numbers: dict[str, dict[int, int]] = {}
+        for path, offset in (place for one in self.results if one.is_open for place in _places(one.target)):
+            numbers.setdefault(path, {})[offset] = self._numbers[path, offset]
+        return {path: marks.marked(path, self._sources[path], numbers[path], self._trials.log_path) for path in numbers}
 
     def _work(self, this: _Round, waiting: list[Result]) -> None:
         known = set(self._keen)
@@ -143,7 +137,7 @@ class Search:
         reaching.sort(key=lambda pair: (1, 0) if pair[0].status == "untried" else (0, len(pair[1] or ())))
         for one, tests in reaching:
             self._settle(this, one, tests)
-        were_chosen = len(this.tests) > (1 if this.marked else _FEW_TESTS)
+        were_chosen = len(this.tests) > (_FEW_TESTS if this.reach is None else 1)
         if were_chosen and (fresh := [test for test in this.tests if test in self._keen and test not in known]):
             self._check_alone(this, fresh, waiting)
 
@@ -160,6 +154,11 @@ class Search:
     def _confirm(self, this: _Round) -> None:
         """Runs every test on all survivors at once. A test may check what a line left behind without reaching it."""
         survivors = [one for one in self.results if one.status == "survived" and not one.passed.issuperset(this.tests)]
+        # That nothing at all was reached, or noticed, may be the marks' fault.
+        worked = {marks.family(path) for (path, _), number in self._numbers.items() if number in (this.reach or ())}
+        trusted = worked if self._any_noticed() else set()
+        unreached = (one for one in self.results if one.status == "unreached" and one.todo)
+        survivors += [one for one in unreached if marks.family(one.target.path) not in trusted]
         by_path: dict[str, list[Breakage]] = {}
         for one in survivors:
             by_path.setdefault(one.target.path, []).append(one.todo[0])
@@ -189,9 +188,11 @@ class Search:
 
     def _reaching(self, this: _Round, target: Target) -> list[Case] | None:
         """The tests that may reach a target, or None if no test does."""
-        if target.mark is None or marks.family(target.path) not in this.marked:
+        if this.reach is None or not (places := _places(target)):
             return this.tests
-        return this.reach.get(self._numbers[target.path, target.mark])
+        tests = this.reach.get(self._numbers[places[-1]])
+        # What runs as a file is loaded serves every test, though only the first to need it loads it.
+        return this.tests if tests is not None and target.mark is None else tests
 
     def _settle(self, this: _Round, one: Result, tests: list[Case] | None, in_order: bool = False) -> None:
         """Tries a target's breakages until one survives."""
@@ -237,6 +238,12 @@ class Search:
 
     def _any_noticed(self) -> bool:
         return any(one.noticed for one in self.results)
+
+
+def _places(target: Target) -> list[tuple[str, int]]:
+    """The marks that a target needs: its file's, and then its statement's."""
+    offsets = [marks.LOADING] if marks.can_mark_loading(target.path) else []
+    return [(target.path, offset) for offset in (*offsets, target.mark) if offset is not None]
 
 
 def _worked(control: Observation, tests: Sequence[Case]) -> bool:
