@@ -89,6 +89,8 @@ def _config(project: Project, repo: Repository, base: str, commit: str, given: d
 def _prove(
     project: Project, repo: Repository, config: Config, base: str, commit: str, declares: JsonValue, sandboxed: bool
 ) -> Proof:
+    if why := repo.too_large(base, commit):
+        raise AutodevError(f"The change is too large to prove: {why}. Ignore such files, or prove it in parts.")
     paths = [path for one in repo.changes(base, commit) for path in (one.path, one.old_path) if path]
     with Sandbox(config, enabled=sandboxed) as sandbox:
         environment = Environment(repo, config, sandbox, remote=project.remote if project.is_remote else None)

@@ -42,6 +42,7 @@ class Environment:
         remote = remote or Remote(repo, repo.remote_url() or str(repo.root), None)
         self._source = Source(remote, self.cache, Patterns(*config.sandbox.not_needed))
         self._idle: list[Workspace] = []  # resetting one costs far less than making one
+        self._edited: list[Workspace] = []  # idle too, but no proof runs where an agent has worked
         self._spare: tuple[Workspace, Future[None]] | None = None
         self._used = False
         self._lock = threading.Lock()
@@ -63,7 +64,7 @@ class Environment:
     def checkout_to_edit(self, revision: str, base: str, branch: str, stop: Stop = None) -> Iterator["Checkout"]:
         """Git shows the change as uncommitted work on `branch`, and what `setup` makes follows the edits."""
         start = Base(self.repo.identify(base), branch, uncommitted=True)
-        with self._workspace() as workspace:
+        with self._workspace(to_edit=True) as workspace:
             # It begins at the base, so that a change which breaks `setup` can be repaired in it.
             checkout = Checkout(self, workspace, start.commit, start, stop)
             checkout.follow_edits(revision)
@@ -100,13 +101,15 @@ class Environment:
         return Cache(self.sandbox.folder("cache"))
 
     @contextmanager
-    def _workspace(self) -> Iterator[Workspace]:
-        workspace = self._take()
+    def _workspace(self, to_edit: bool = False) -> Iterator[Workspace]:
+        with self._lock:
+            edited = self._edited.pop() if to_edit and self._edited else None
+        workspace = edited or self._take()
         try:
             yield workspace
         finally:
             with self._lock:
-                self._idle.append(workspace)
+                (self._edited if to_edit else self._idle).append(workspace)
 
     def _take(self) -> Workspace:
         with self._lock:
