@@ -275,6 +275,8 @@ class LocalForge(Forge):
             return False
         if target == record.base and head and repo.is_ancestor(target, head):
             return False
+        if not repo.merge_base(target, record.head):  # the target's whole history was rewritten
+            return True
         merge = repo.merge(target, record.head)
         # Merged, squashed or picked: the branch had something to add, and now it has not.
         if merge.tree == repo.tree(target) and repo.merge(record.base, record.head).tree != repo.tree(record.base):

@@ -1,5 +1,7 @@
 """Commits that are removed from the target after a run began on them."""
 
+from tests.rigs.bot import Bot
+from tests.rigs.repo import Repo
 from tests.rigs.sample import adds, answers, check, project
 
 
@@ -81,3 +83,30 @@ def test_what_conflicts_with_the_removal_goes_to_the_implementer(fresh):
     assert not pull.merged
     assert "A mistake" not in messages(github, pull)
     assert github.read("two.py", pull) == adds("two")["files"]["two.py"]
+
+
+def test_a_commit_that_came_in_with_update_branch_is_taken_out_too(scene):
+    github, pull, clean = scene.github, scene.pull(), scene.github.tip()
+    github.commit({".env": "KEY=1\n"})
+    github.update_branch(pull)
+    scene.tick()
+    github.force_push(clean)
+    github.approve(pull)
+    scene.settle()
+    assert not pull.merged
+    assert github.read(".env", pull) is None
+
+
+def test_on_one_machine_a_change_outlives_a_whole_new_history(tmp_path):
+    repo = Repo.create(tmp_path, project("two") | {".env": "KEY=1\n"})
+    bot = Bot(repo.path, answers("two"))
+    bot.run()
+    repo.git("checkout", "--orphan", "clean")
+    repo.git("rm", "-f", ".env")
+    repo.git("commit", "-m", "Start again")
+    repo.git("branch", "-M", "main")
+    bot.run()
+    bot("decide", "two", "approve")
+    bot.run()
+    assert bot.status("two")["status"] == "done"
+    assert repo.git("log", "main", "--", ".env") == ""

@@ -31,10 +31,11 @@ def checkpoint_at(tick: Tick, target: str, head: str) -> Checkpoint:
 
 def checkpoint_on(tick: Tick, earlier: Checkpoint, head: str) -> Checkpoint:
     """Like `checkpoint_at`, but it keeps a base that has been removed from the target, so that this is noticed."""
-    checkpoint = checkpoint_at(tick, earlier.target, head)
-    fork = fork_point(tick, earlier, head, checkpoint.base)
-    removed = fork and not tick.repo.is_ancestor(fork, checkpoint.base)
-    return checkpoint.model_copy(update={"base": fork}) if removed else checkpoint
+    tip = target_tip(tick, earlier.target)
+    fork = fork_point(tick, earlier, head, tip)
+    if fork and not tick.repo.is_ancestor(fork, tip):
+        return Checkpoint(target=earlier.target, base=fork, parents=(head,), commit=head)
+    return checkpoint_at(tick, earlier.target, head)
 
 
 def fork_point(tick: Tick, checkpoint: Checkpoint, head: str, tip: str) -> str | None:

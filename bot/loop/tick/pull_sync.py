@@ -130,10 +130,10 @@ def setback(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> S
         return retargeted(tick, journal, step, pull, None)
     if pull.head not in candidate.heads:
         return _pushed(tick, journal, step, candidate) if routes(step, "changed") else None
+    build_on_head(tick, journal, candidate)  # notes a base that was merged in, in case it is removed later
     if not routes(step, "fail"):
         return None
     if back := outdated(journal.run, step):
-        build_on_head(tick, journal, candidate)
         return back
     if pull.rules == "conflict" and (back := _check_conflict(tick, journal, step, candidate)):
         return back
@@ -202,14 +202,12 @@ def _pushed(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> S
 def _red_checks(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> StepFinished | None:
     if not (failures := failures_to_rework(tick, journal, candidate.pull, list(counted_checks(candidate, "failed")))):
         return None
-    build_on_head(tick, journal, candidate)
     return finished(step, "fail", failures)
 
 
 def _fix_request(tick: Tick, journal: Journal, step: Step, candidate: Candidate) -> StepFinished | None:
     if not (who := facts_of(journal.run).fix_asked_by):
         return None
-    build_on_head(tick, journal, candidate)
     failed = list(counted_checks(candidate, "failed"))
     failures = describe_failures(tick, [check.name for check in failed], read_logs(tick, failed))
     ending = finished(step, "fail", paragraphs(f"{who} asked for a fix.", failures))
