@@ -94,6 +94,7 @@ class Leased(BaseEvent):
     holder: str
     expires: float
     reserved: Budget = Budget()
+    commit: str = ""  # of the default branch, at the time
 
 
 class Released(BaseEvent):

@@ -381,7 +381,7 @@ class _NoJobs(Jobs):
     def state(self, nonce: str, ended: str | None = None) -> Literal["pending", "over", "unknown"]:
         return "unknown"
 
-    def parcel(self, nonce: str, dest: Path) -> bool:
+    def parcel(self, nonce: str, dest: Path, leased_on: str = "") -> bool:
         return False
 
     def watch_default_branch(self, commit: str) -> None:

@@ -82,8 +82,11 @@ class Jobs(Protocol):
         `ended` is a workflow run whose work job is known to be over, though the run is not.
         """
 
-    def parcel(self, nonce: str, dest: Path) -> bool:
-        """Unpacks the lease's parcel into a folder. False when there is none yet, or none any more."""
+    def parcel(self, nonce: str, dest: Path, leased_on: str = "") -> bool:
+        """Unpacks the lease's parcel into a folder. False when there is none yet, or none any more.
+
+        The job must have run from the default branch, or from `leased_on`, which a force push may have removed since.
+        """
 
     def watch_default_branch(self, commit: str) -> None:
         """Starts a job that wakes the loop when the default branch leaves this commit, or after 20 minutes."""

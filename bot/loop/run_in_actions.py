@@ -52,7 +52,7 @@ class ActionsJobs:
         folder = self.project.local / "parcels" / lease.nonce
         shutil.rmtree(folder, ignore_errors=True)
         try:
-            if jobs.parcel(lease.nonce, folder):
+            if jobs.parcel(lease.nonce, folder, lease.commit):
                 return _read_parcel(run_id, lease, folder / PARCEL_FILE)
         except UnsoundParcel as fault:
             return BadParcel(str(fault))

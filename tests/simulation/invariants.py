@@ -161,8 +161,19 @@ class Invariants:
     def _no_commit_lost(self):
         for commit, pull in self.people.commits:
             heads = [pull.head, self.github.tip(pull.branch)] if pull else [self.github.tip()]
-            if not any(head and self.git.is_ancestor(commit, head) for head in heads):
+            if not any(head and self._holds(head, commit) for head in heads):
                 raise Broken(f"lost-commit: {commit[:10]}, pushed to {pull.branch if pull else 'the base'}")
+
+    def _holds(self, head, commit):
+        """The commit or, since a branch is rebased off a rewritten base or for a rebase merge, a copy of it."""
+        theirs = self.git.commit(commit)
+        if self.git.is_ancestor(commit, head):
+            return True
+        paths = self._changes(theirs.parents[0], theirs.tree)
+        return any(
+            copy.parents and copy.author == theirs.author and self._changes(copy.parents[0], copy.tree) == paths
+            for copy in map(self.git.commit, self.git.history(head))
+        )
 
 
 def _is_made_once(pull):

@@ -9,6 +9,7 @@ from bot.proof.model import Proof
 
 YES = {"state": "approved", "can_write": True}
 SABOTAGES = {
+    "unpaid-leases": ("bot.loop.loop_state.Control.spend", lambda *_: None),
     "any-review": ("bot.forge.github.pulls.Review", lambda **fields: Review(**fields | YES)),
     "no-consent": ("bot.loop.gate._consent", lambda *_: None),  # shows only in a rare race
     "no-proof": (

@@ -107,6 +107,19 @@ def test_a_cancelled_runs_job_that_is_lost_forfeits_its_reservation(hosted, mode
     assert spent_today(runner.laptop) == 7
 
 
+def test_a_force_push_during_a_job_loses_none_of_its_results(hosted, model):
+    github, runner = hosted(thinking(model, "a"))
+    model.script(finish())
+    clean = github.tip()
+    github.commit({".env": "KEY=1\n"})
+    runner.tick()
+    runner.work(*runner.queued(), then_tick=False)
+    github.force_push(clean)
+    runner.settle()
+    assert runner.laptop.status("a")["status"] == "done"
+    assert spent_today(runner.laptop) == len(model.requests) == 1
+
+
 def test_in_actions_a_post_is_sent_once_or_a_person_is_asked(hosted, model):
     post = {"id": "post", "type": "http", "needs": ["think"], "method": "POST", "url": f"{model.url}/v1/messages"}
     post["body"] = {"model": "hook", "messages": []}

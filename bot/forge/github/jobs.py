@@ -57,12 +57,14 @@ class GitHubJobs(Jobs):
         over = all(run["status"] == "completed" or str(run["id"]) == ended for run in runs)
         return "unknown" if not runs else "over" if over else "pending"
 
-    def parcel(self, nonce: str, dest: Path) -> bool:
+    def parcel(self, nonce: str, dest: Path, leased_on: str = "") -> bool:
         name = f"parcel-{nonce}"
         for run in self._runs(nonce) or self._uploaders(name):
             for artifact in self._api.pages(f"actions/runs/{run['id']}/artifacts", "artifacts", name=name):
+                if artifact["name"] != name or artifact["expired"]:
+                    continue
                 # The commit is checked because a tag can bear the default branch's name.
-                if artifact["name"] == name and not artifact["expired"] and self._branches.landed(run["head_sha"]):
+                if run["head_sha"] == leased_on or self._branches.landed(run["head_sha"]):
                     return self._collect(artifact["id"], dest)
         return False
 

@@ -152,13 +152,14 @@ def admit(tick: Tick) -> None:
             _report(tick, Problem(REQUIREMENTS_PATH, record.problem))
     for queued in whole_queue(tick):
         if reason := why_nothing_starts(tick):
-            if reason not in tick.report.notices:
-                tick.report.notices.append(reason)
+            tick.report.add_wait(reason)
             return
         graph, start = _graph_for(tick, queued), _starting_point(tick, queued)
-        if not (graph and start) or (needs_tests(graph) and _base_is_broken(tick, start.commit)):
+        if not (graph and start):
             continue
-        if (history := _history(tick, queued, start)) is not None:
+        if needs_tests(graph) and _base_is_broken(tick, start.commit):
+            tick.report.add_wait("More is queued. It starts when its base is mended.")
+        elif (history := _history(tick, queued, start)) is not None:
             (_start_issue if queued.issue else start_run)(tick, queued, graph, *history)
 
 

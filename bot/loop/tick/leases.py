@@ -94,7 +94,13 @@ def grant_leases(tick: Tick, jobs: Jobs, runs: Iterable[Run]) -> dict[str, Lease
         if has_place and (budget := _reserve(tick, run, share)):
             room -= not facts_of(run).landing
             expires = tick.time + LEASE_SECONDS
-            leases[run.id] = Leased(nonce=secrets.token_hex(8), holder=jobs.holder, expires=expires, reserved=budget)
+            leases[run.id] = Leased(
+                nonce=secrets.token_hex(8),
+                holder=jobs.holder,
+                expires=expires,
+                reserved=budget,
+                commit=tick.default_branch.commit,
+            )
             _lease(tick, tick.journals[run.id], leases[run.id])
     return leases
 
