@@ -89,7 +89,9 @@ class Probes:
         (self.folder / "command.sh").write_text(command)
         inside = self.box.visible(self.folder)
         mounts = [Mount(self.folder, inside, writable=True)]
-        return self.with_reports(*_run(self.box, f"bash {shlex.quote(inside)}/run.sh", timeout, stop, env, mounts))
+        access = self.box.access_for(command)  # Maven and Gradle fetch plugins while they test
+        line = f"bash {shlex.quote(inside)}/run.sh"
+        return self.with_reports(*_run(self.box, line, timeout, stop, env, mounts, access))
 
     def with_reports(self, run: Observation, stdout: str = "") -> Observation:
         written = _read(self.folder, self._report_names())

@@ -2,10 +2,11 @@ import pytest
 
 from bot import cache
 from bot.errors import StepError
+from bot.proof.probing import run_tests
 from bot.sandbox import files
 from bot.sandbox.box import Sandbox
 from bot.sandbox.environment import Environment
-from tests.rigs.repo import Repo
+from tests.rigs.repo import Executable, Repo
 from tests.rigs.web import web
 
 # Leaves a value that differs at each run, in the home and in an ignored file.
@@ -171,6 +172,16 @@ def test_a_changes_setup_reaches_no_new_host(repo, environment):
             run(place, change, "true", base)
     assert failed.value.code == "setup_failed"
     assert server.asked == []
+
+
+def test_a_build_tool_reaches_the_mirrors_while_it_tests_and_other_commands_do_not(repo, environment, monkeypatch):
+    with web() as server:
+        monkeypatch.setenv("PIP_INDEX_URL", server.url)
+        script = Executable(f"#!/bin/bash\nexec 3<>/dev/tcp/127.0.0.1/{server.server_port}\n")
+        head = repo.commit({"mvnw": script, "other": script})
+        with environment().checkout(head, head) as checkout:
+            assert run_tests(checkout.box, "./mvnw test", 30).ok
+            assert not run_tests(checkout.box, "./other test", 30).ok
 
 
 def test_git_works_in_a_checkout_and_the_users_own_is_not_there(repo, environment):
