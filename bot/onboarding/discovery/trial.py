@@ -71,7 +71,8 @@ class Trial:
                 break
         is_broken = best.run and not (works(best.run) or best.run.ok or best.run.timed_out)
         if is_broken and (plain := self._run(best.setup, best.test, None, run_command)).ok:
-            best = replace(best, run=plain)  # our probes break this suite, so a proof will run it without them
+            again = self.tests(best.setup, best.test)  # the first failure may have been a download's
+            best = replace(best, run=again if works(again) else plain)  # or else our probes break this suite
         return self._with_checks(best) if best.run and works(best.run) else best
 
     def tests(self, setup: str, test: str, revision: str | None = None) -> Observation:
