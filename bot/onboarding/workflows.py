@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from bot.forge.github.inspection import WORK_BRANCH
-from bot.onboarding.paths import RELAY, TICK, WORK, WORKFLOWS
+from bot.onboarding.paths import PROVE, RELAY, TICK, WORK, WORKFLOWS
 
 _SECRET = re.compile(r"\bsecrets\s*(?:\.|\[\s*')([\w-]+)")
 _ALL_SECRETS = re.compile(r'(?i)"secrets": "inherit"|toJSON\(\s*secrets\s*\)|\bsecrets\[\s*[^\s\']')
@@ -28,7 +28,7 @@ class Workflow:
 
     @property
     def ours(self) -> bool:
-        return self.path in (TICK, WORK, RELAY)
+        return self.path in (TICK, WORK, RELAY, PROVE)
 
     @property
     def triggers(self) -> dict[str, dict[str, Any]]:

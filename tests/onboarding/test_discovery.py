@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.onboarding.discovery.model import Tree
+from bot.onboarding.discovery.model import Candidate, Package, Tree
 from bot.onboarding.discovery.packages import find_packages
+from bot.onboarding.discovery.trial import Outcome
 
 CI = ".github/workflows/ci.yml"
 PYTHON = {"pyproject.toml": '[project]\nname = "a"\n', "tests/test_a.py": ""}
@@ -179,3 +180,8 @@ def test_files_of_any_shape_are_read(line, value):
     files = PYTHON | GO | scripts(test=line) | workflow(line, value, **value) | {"Cargo.toml": line}
     files |= {".pre-commit-config.yaml": json.dumps(value), "tox.ini": f"[testenv]\ncommands = {line}"}
     assert {"Go", "Rust", "Python (pip)"} <= {package.toolchain for package in packages(files)}
+
+
+def test_a_setup_may_repeat_a_step_in_several_folders():
+    setup = "(cd api && npm ci) && (cd web && npm ci)"
+    assert Outcome(Package("your tests", "", ()), Candidate(setup, "make test", "")).setup == setup

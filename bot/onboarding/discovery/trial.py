@@ -40,8 +40,9 @@ class Outcome:
 
     @property
     def setup(self) -> str:
-        lines = [self.candidate.setup if self.candidate else "", *(check.install for check in self.checks)]
-        return inside(self.package.folder, chain(part for line in lines for part in line.split(" && ")))
+        own = self.candidate.setup if self.candidate else ""  # kept whole: it may repeat a step in several folders
+        steps = (step for check in self.checks for step in check.install.split(" && "))
+        return inside(self.package.folder, chain([own, *(step for step in steps if step not in own.split(" && "))]))
 
     @property
     def test(self) -> str:
