@@ -44,7 +44,7 @@ class Reader:
         """Gives the up-to-date journal, which does not change until the block ends."""
         store = self.project.store
         self.project.known(run_id)
-        if self.project.address:
+        if self.project.is_remote:
             store.summary(run_id)  # downloads a finished run
         with self._lock:
             journal = self._open(store.folder(run_id) / EVENTS)

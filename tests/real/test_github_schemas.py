@@ -103,6 +103,14 @@ def review_story(github, call):
     call(f"PATCH {path}", body="Fixes #1")
     call(f"POST {path}/reviews", 422, event="APPROVE")
     call(f"POST {path}/reviews", event="COMMENT", comments=[{"path": "src/first", "line": 1, "body": "Why?"}])
+    (review,), (remark,) = pull.reviews, pull.reviews[0].inline
+    assert call(f"POST {path}/comments/{remark.id}/replies", 201, body="Because.")["in_reply_to_id"] == remark.id
+    assert call(f"GET /pulls/comments/{remark.id}")["pull_request_review_id"] == review.id
+    call(f"GET {path}/reviews/{review.id}")
+    call(f"POST {path}/requested_reviewers", 422, reviewers=["stranger"])
+    call(f"POST {path}/requested_reviewers", 201, reviewers=["maintainer"])
+    call("POST /check-runs", 201, name="notes", head_sha=pull.head, conclusion="neutral")
+    assert call("GET /commits?path=README.md")[0]["author"]["login"] == "maintainer"
     github.approve(pull)
     github.settings.mergeable_delay = 1
     github.commit({"moved": "the base"})

@@ -15,6 +15,7 @@ def test_warnings_lead_markdown_renders_and_whoever_queued_it_is_asked(scene):
     assert list(pull.asked) == ["maintainer"]
 
 
+@pytest.mark.real
 def test_a_maintainers_edits_survive_a_rework_and_their_title_lands(scene):
     github, pull = scene.github, scene.pull()
     edited = pull.body.replace("Adds `two()`.", "Adds the number two.").replace("\n", "\r\n")
@@ -31,6 +32,7 @@ def test_a_maintainers_edits_survive_a_rework_and_their_title_lands(scene):
     assert landed.message.startswith(f"math: add two (#{pull.number})\n")
 
 
+@pytest.mark.real
 def test_an_ordinary_requirement_takes_at_most_30_requests_and_an_idle_tick_3(tmp_path):
     files = project("two") | {".github/PULL_REQUEST_TEMPLATE.md": TEMPLATE}
     with Scene(tmp_path, files, answers("two")) as scene:

@@ -45,12 +45,13 @@ def test_a_conflict_is_resolved_by_a_merge_and_a_push_meanwhile_is_kept(scene):
     assert github.read("one.py", pull) == "def one():\n    return 0 + 1 * 1\n"
 
 
+@pytest.mark.real
 def test_cancelling_or_refusing_a_fix_leaves_the_pull_request_alone(scene):
     github, runner = scene.github, scene.runner
     fork, own = github.open_pull("Mine", WRONG, by="stranger"), github.open_pull("Add three", WRONG)
     assert "comes from a fork" in runner.command(fork, "/autodev fix")
     assert "write access" in runner.command(own, "/autodev fix", by="stranger")
-    assert "works on a pull request" in runner.command(runner.dashboard(), "/autodev fix")
+    assert "is for a pull request" in runner.command(runner.dashboard(), "/autodev fix")
     assert "Started" in runner.command(own, "/autodev fix")
     assert "Cancelled" in runner.command(own, "/autodev cancel")
     assert own.state == "open"

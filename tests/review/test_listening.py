@@ -62,6 +62,7 @@ def test_an_outsiders_comment_counts_only_as_it_read_when_a_maintainer_replied(s
     assert "token" not in str(told())
 
 
+@pytest.mark.real
 def test_linked_issues_and_screenshots_are_given_under_the_same_rules_of_trust(scene, told):
     github, pull = scene.github, scene.pull()
     agreed = github.open_issue("Numbers", "They are all 22.")
@@ -104,6 +105,7 @@ def test_a_question_is_answered_where_it_was_asked_with_no_commit_and_no_lost_ap
     assert github.branches() == ["autodev-state", "main"]
 
 
+@pytest.mark.real
 def test_a_question_that_cannot_be_answered_is_told_why(scene):
     scene.github.comment(scene.pull(), "Why 2?")
     scene.settle()
@@ -112,6 +114,7 @@ def test_a_question_that_cannot_be_answered_is_told_why(scene):
     assert "Blocked" not in scene.runner.dashboard().body
 
 
+@pytest.mark.real
 def test_an_issue_that_needs_no_change_gets_the_explanation_once(tmp_path):
     nothing = {"summary": "`one()` does this already:\n\n```python\nassert one() == 1\n```"}
     with Scene(tmp_path, project(), answers(implement=[nothing, adds("two")])) as scene:

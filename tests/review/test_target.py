@@ -27,6 +27,7 @@ def test_an_issue_names_its_target(text, target):
     assert target_in(text) == target
 
 
+@pytest.mark.real
 def test_the_requirement_or_else_the_config_names_the_target(tmp_path):
     entries = ["two", {"id": "three", "title": "Three", "target": "stable"}, {"id": "x", "title": "X", "target": "no"}]
     with Scene(tmp_path, project(*entries, target="develop"), answers("two")) as scene:

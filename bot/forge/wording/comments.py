@@ -38,9 +38,8 @@ NO_JOB_YET = "It waits for a free job (`parallel`) or for the day's budget (`bud
 
 def status(run: Run, warnings: Sequence[str], links: Sequence[str], ledger: str, *, of_issue: bool) -> str:
     lines = [headline(run), *(f"> [!WARNING]\n> {fit(escape_line(warning), PART_LIMIT)}" for warning in warnings)]
-    if run.code == NEEDS_NO_CHANGE and not run.ended:
-        give_up = "close the issue" if of_issue else "comment `/autodev cancel`"
-        lines.append(f"If you agree, {give_up}. If not, say what is missing, and comment `/autodev resume`.")
+    if run.code == NEEDS_NO_CHANGE and of_issue and not run.ended:
+        lines.append("If you agree, close the issue. If not, say what is missing, and comment `/autodev resume`.")
     elif run.code == QUESTION and not run.ended:
         lines.append(f"Answer with {slash('note YOUR ANSWER')}, or comment {slash('resume')} to let the agent decide.")
     elif run.status == "blocked":
@@ -81,6 +80,9 @@ def recovery(run: Run, *, named: bool = False) -> str:
     def command(verb: str, rest: str = "") -> str:
         return slash(f"{verb} {run.id if named else ''} {rest}")
 
+    if run.code == NEEDS_NO_CHANGE:
+        otherwise = f"say what is missing with {command('note', 'TEXT')}, and comment {command('resume')}"
+        return f"If you agree, comment {command('cancel')}. If not, {otherwise}."
     if run.dead_end:
         return f"Resuming would meet the same block. To give up, comment {command('cancel')}."
     if list(run.blocks) == [HELD]:
@@ -136,7 +138,7 @@ def why_held(issue: Issue, hold: str) -> str:
 def overtaken(pulls: Sequence[int]) -> str:
     numbers = ", ".join(map(str, pulls))
     return (
-        f"The change is ready, but a person's open pull request ({numbers}) now covers the issue. "
+        f"The change is ready, but a person's open pull request (number {numbers}) now covers the issue. "
         "To open this one too, comment `/autodev start` on the issue."
     )
 
@@ -188,7 +190,7 @@ NO_RUN_YET = "No run is under way here, and none was resumed. To have one start,
 NOTED_FOR_LATER = "📝 No run is under way here. One that starts will read this."
 STARTS = "▶️ This issue is queued, as it reads now."
 ON_OR_OFF = "Say `/autodev loop on` or `/autodev loop off`."
-NOTHING_TO_INCLUDE = "This works on an issue whose run is under way. To start one, comment `/autodev start`."
+NOTHING_TO_INCLUDE = "This command is for an issue whose run is under way. To start one, comment `/autodev start`."
 WHICH_COMMENT = "Give the link to a comment on this page: choose Copy link in that comment's menu."
 EDITED_SINCE = "That comment was edited after your command. Read it again, then repeat the command."
 
@@ -242,4 +244,4 @@ def no_such_run(name: str) -> str:
 
 
 def needs_label(label: str) -> str:
-    return f'This works on an open issue with the label "{label}".'
+    return f'This command is for an open issue with the label "{label}".'

@@ -9,7 +9,17 @@ from bot.engine.state import Run
 from bot.errors import BASE_FAULTS
 from bot.forge.markup import code, escape_line, fit
 from bot.forge.snapshot import Issue
-from bot.forge.wording.comments import COMMANDS, NO_JOB_YET, evidence, recovery, slash, spend, why_held
+from bot.forge.wording.comments import (
+    COMMANDS,
+    NEEDS_NO_CHANGE,
+    NO_JOB_YET,
+    evidence,
+    headline,
+    recovery,
+    slash,
+    spend,
+    why_held,
+)
 from bot.text import paragraphs
 
 ROOM = 5_000  # characters for a list; those of runs get three times as many
@@ -116,7 +126,8 @@ def _all_blocked(rows: Sequence[Row]) -> list[str]:
 
 def _blocked(row: Row) -> str:
     trail = "" if row.numbers else fit(evidence(row.run), 2_000)  # otherwise its status comment has it
-    parts = [f"### {_name(row)}", _short(row.run.reason, 1_000), trail, recovery(row.run, named=True)]
+    reason = headline(row.run) if row.run.code == NEEDS_NO_CHANGE else _short(row.run.reason, 1_000)
+    parts = [f"### {_name(row)}", reason, trail, recovery(row.run, named=True)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

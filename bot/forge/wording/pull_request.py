@@ -121,8 +121,8 @@ def _value(value: Any, depth: int) -> str:
         return "\n\n".join(f"{'#' * depth} {_heading(name)}\n\n{_value(part, depth + 1)}" for name, part in fields)
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return bullets(map(escape_line, value))
-    if isinstance(value, str):
-        return prose(value, 20_000, top_heading=depth)
+    if isinstance(value, str | int | float):
+        return prose(str(value), 20_000, top_heading=depth)
     return code_block(json.dumps(value, indent=2, ensure_ascii=False), "json")
 
 

@@ -9,7 +9,7 @@ from bot.forge.wording.description import Description, cautions, proof_table, re
 from bot.text import bullets, paragraphs, plural, section
 
 NO_QUESTION = "Write the question after the command, as in `/autodev ask Why is this 2?`"
-FIX_NEEDS_A_PULL = "This works on a pull request. To have an issue worked on, give it the label."
+FIX_NEEDS_A_PULL = "This command is for a pull request with code. To have an issue worked on, give it the label."
 FROM_A_FORK = (
     "This pull request comes from a fork, and autodev works only on branches of this repository. "
     "Push it to a branch here, and open a pull request from that."
@@ -18,6 +18,7 @@ NO_TEST_COMMAND = "A fix has to be proved, and no test command is set. Add `test
 GOES_BACK = "🔧 The change goes back to the implementer, with everything that maintainers have said here."
 RULES_TITLE = "Add a standing rule to AGENTS.md"
 _NO_REPLY = "_The agent gave no reply to this point. Check whether it was dealt with._"
+_NO_CHANGE = "No file changed."
 _REPLY_LIMIT = 1_000  # characters, so that forty replies fit in one comment
 
 
@@ -43,7 +44,7 @@ def fix_started(run_id: str, branch: str) -> str:
 
 def changes(old: str, new: str, link: str) -> str:
     if old == new:
-        return "No file changed."
+        return _NO_CHANGE
     return f"[See what changed]({link})." if link else f"To see what changed: `git diff {old[:10]} {new[:10]}`"
 
 
@@ -58,8 +59,9 @@ def reworked(what_changed: str, points: Sequence[tuple[str, str, str]], *, in_th
         for by, quote, reply in points
     ]
     threads = f"See also the replies in {plural(in_threads, 'thread')} on the code." if in_threads else ""
-    opening = "🔧 **Fixed and proved.**" if report else "🔁 **Reworked after your review.**"
-    return fit(paragraphs(f"{opening} {what_changed}", report, *replies, threads), BODY_LIMIT)
+    done = "🔧 **Fixed and proved.**" if report else "🔁 **Reworked after your review.**"
+    opening = "💬 **Nothing was changed.**" if what_changed == _NO_CHANGE else f"{done} {what_changed}"
+    return fit(paragraphs(opening, report, *replies, threads), BODY_LIMIT)
 
 
 def fix_report(change: Description) -> str:

@@ -83,7 +83,10 @@ def with_current_workflows(
     """
     repo, tip = tick.repo, target_tip(tick, checkpoint.target)
     tick.forge.fetch(*checkpoint.commits, tip)
-    if not is_workflow_refusal(refusal) or repo.entries(tip, _WORKFLOWS) == repo.entries(checkpoint.commit, _WORKFLOWS):
+    # If the target's workflows have not changed, the difference is a person's own, and no merge removes it.
+    current = repo.entries(tip, _WORKFLOWS)
+    cannot_help = current in (repo.entries(checkpoint.base, _WORKFLOWS), repo.entries(checkpoint.commit, _WORKFLOWS))
+    if not is_workflow_refusal(refusal) or cannot_help:
         raise refusal
     return carried_to(tick, checkpoint, head, tip)
 

@@ -18,7 +18,16 @@ from bot.graph.model import AgentNode, CommandNode, HttpNode
 from bot.graph.references import resolve
 from bot.loop.memory_pages import planned_files
 from bot.loop.mining import repeats_rejected
-from bot.loop.run_state import Requirement, as_mapping, facts_of, needs_tests, requirement_input, title_of
+from bot.loop.run_state import (
+    Requirement,
+    as_mapping,
+    facts_of,
+    needs_tests,
+    replies_in,
+    replies_of,
+    requirement_input,
+    title_of,
+)
 from bot.loop.work.actions import preview_proof
 from bot.loop.work.context import Attempt, Performer, Tools
 from bot.loop.work.progress import restore_progress, save_progress
@@ -124,7 +133,19 @@ def _objection(attempt: Attempt, result: Result) -> str | None:
         return wrong
     if not node.may_write or result.status == "failed":
         return None
-    return attempt.files.record() or attempt.files.unresolved()
+    return attempt.files.record() or attempt.files.unresolved() or _missing_replies(attempt, result)
+
+
+def _missing_replies(attempt: Attempt, result: Result) -> str | None:
+    """A model is reminded once. After that the pull request says which points have no reply."""
+    facts = facts_of(attempt.run)
+    reminded = attempt.trace is None or attempt.trace.asked_again or attempt.tools.options.script
+    if not facts.rework or facts.persons_pull or reminded:
+        return None
+    given = replies_of(attempt.run, facts.rework.since) | replies_in(result)
+    missing = ", ".join(str(number) for number in range(1, len(facts.rework.points) + 1) if str(number) not in given)
+    form = '`output.replies`, as [{"point": 1, "text": "what you did, or why not"}]'
+    return f"These of the maintainers' points have no reply: {missing}. Give them in {form}." if missing else None
 
 
 def command(attempt: Attempt) -> Callable[[], Result]:
