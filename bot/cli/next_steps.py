@@ -1,6 +1,7 @@
 """Where runs stand when a command ends, and what a person can do next."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from bot.cli.options import same_flags
 from bot.cli.terminal import COLOURS, command, complain, one_line, say
@@ -49,14 +50,15 @@ def print_run(project: Project, run: Run, view: RunView | None = None, *, in_sho
     view = view or view_of(project, run)
     cost = f" ({spend(run.usage)})" if run.usage.tokens else ""
     code = f" ({run.code})" if view.state == "blocked" else ""
-    first = view.notices[0].text if view.notices else ""
-    say(f"{run.id} is {view.state}{code}{cost}. {first}".rstrip(), COLOURS[view.state])
-    for notice in view.notices[1:]:
+    first = next((notice for notice in view.notices if notice.level != "warning"), None)
+    say(f"{run.id} is {view.state}{code}{cost}. {first.text if first else ''}".rstrip(), COLOURS[view.state])
+    for notice in (notice for notice in view.notices if notice is not first):
         say(f"  {notice.text}", {"error": "red", "warning": "yellow"}.get(notice.level))
     if view.state == "blocked" and (trail := recent_failures(run)):
         say("  What led here:")
-        for path, result in trail:
-            say(f"    {one_line(f'{path} {result.outcome}: {result.summary}', 200)}")
+        for line, same in groupby(one_line(f"{path} {each.outcome}: {each.summary}", 200) for path, each in trail):
+            times = len(list(same))
+            say(f"    {line}" + (f" ({times} times)" if times > 1 else ""))
     for question in view.questions:
         for line in _question(run, question, several=len(view.questions) > 1):
             say(f"  {line}")

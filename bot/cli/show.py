@@ -30,7 +30,7 @@ def show(run: str, node: str | None, attempt: int | None) -> None:
         print_run(project, journal.run, view, in_show=True)
         say()
         show_review(project, journal.run, view)
-        _render(Ledger(journal.run).readme(timeline(journal.run, journal.events)[-RECENT:]))
+        _render(Ledger(journal.run).overview(timeline(journal.run, journal.events)[-RECENT:]))
     elif page := node_page(journal.run, node, attempt or 0):
         _render(page)
     else:

@@ -30,7 +30,7 @@ MAY_EMIT: dict[type[BaseEvent], tuple[str, ...]] = {
     events.Settled: (SYSTEM,),
     events.Noted: (SYSTEM, PERSON),
     events.Renamed: (PERSON,),
-    events.Archived: (PERSON,),
+    events.Archived: (SYSTEM, PERSON),
     events.Unarchived: (PERSON,),
 }
 

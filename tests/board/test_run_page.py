@@ -19,6 +19,7 @@ from tests.rigs.repo import Repo, write
 from tests.rigs.sample import CONFIG, adds, answers, project
 
 SCRIPT = answers(implement=[adds("two") | {"warnings": ["Breaking."]}, adds("two", 22, returns=21), adds("two", 22)])
+SCRIPT["answer"] = [{"summary": "It is called two."}]
 
 
 @pytest.fixture
@@ -224,3 +225,11 @@ def test_on_github_a_note_from_the_board_reaches_the_model_and_a_review_there_me
                 elsewhere.run()
                 page.until(lambda values: values["run:two"]["merged"])
                 assert page.get()["proofs"]["change"]["passed"]
+
+
+@pytest.mark.real
+def test_a_question_about_the_change_is_answered_and_its_run_is_put_away(two, bot):
+    two.send("ask", text="Why 2?")
+    assert "It is called two." in json.dumps(two.get()["questions"])
+    assert bot.run().code == 0
+    assert "1 archived run" in bot("status")

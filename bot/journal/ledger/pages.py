@@ -128,6 +128,21 @@ class Ledger:
             section("## Recent activity", bullets(recent)),
         )
 
+    def overview(self, recent: list[str]) -> str:
+        """The first page for a terminal: no links, no diagram, and only the nodes that were reached."""
+        rows = ((inline(path), *self._node_row(path)[1:]) for path in self.nodes if self.steps[path])
+        requests = (
+            f"{each.id} from {inline(each.origin.path)}, {each.status}: {inline(each.rework.problem)}"
+            for each in self.run.requests
+        )
+        return page(
+            "Ledger",
+            f"{inline(self.run.title)}: graph {inline(self.run.graph.name)}, started {when(self.run.started_at)} UTC.",
+            table(("Node", "State", "Attempts"), rows),
+            section("Rework", bullets(requests)),
+            section("Recent activity", bullets(recent)),
+        )
+
     def index(self, names: list[str]) -> str:
         sections = (name for name in names if not name.startswith("nodes/") or name.endswith("/index.md"))
         return page("Index", bullets(f"[`{name}`]({name})" for name in sections))
