@@ -21,7 +21,8 @@ def test_every_invariant_holds(machines, seed, schedules):
 
 @pytest.mark.real
 @pytest.mark.parametrize(
-    ("sabotage", "invariant"), [("any-review", "approval"), ("no-proof", "proof"), ("lost-parcels", "paid-twice")]
+    ("sabotage", "invariant"),
+    [("any-review", "approval"), ("no-proof", "proof"), ("lost-parcels", "paid-twice"), ("unpaid-leases", "spend")],
 )
 def test_a_broken_bot_is_caught(machines, sabotage, invariant):
     found = (play(machines, seed, sabotage=sabotage).broken for seed in range(20))

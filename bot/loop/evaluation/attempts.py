@@ -10,7 +10,7 @@ from bot.config.model import CONFIG_PATH
 from bot.document.parse import parse
 from bot.engine.result import Usage
 from bot.engine.state import Run
-from bot.errors import AutodevError
+from bot.errors import OUTAGES, AutodevError
 from bot.git.repository import Repository
 from bot.graph.model import Frozen
 from bot.loop import run_commands
@@ -72,14 +72,12 @@ class Attempt:
         control.spend(spent_today, project.clock())
         store.transact(lambda: write_control(store, control))
         run_id = next((summary.id for summary in store.summaries()), None) or self._start()
-        if store.load(run_id).run.code == "model-unavailable":
-            run_commands.resume(project, run_id, "eval")
         try:
             report = run_locally(project, options, run_id)
         finally:
             charge(store.load(run_id).run.usage)
         run = store.load(run_id).run
-        if run.code == "model-unavailable" or run.status == "running":
+        if run.code in OUTAGES or run.status == "running":
             raise CannotGoOn(
                 run.reason or " ".join([*report.notices, *report.transient_errors, *report.lasting_errors])
             )

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from bot import disk
 from bot.config.model import CONFIG_PATH
-from bot.engine.budget import as_usage
+from bot.engine.budget import as_usage, beyond
 from bot.engine.result import Usage
 from bot.errors import AutodevError
 from bot.journal.store import Store
@@ -139,7 +139,7 @@ class Evaluation:
 
     def _charge(self, key: str, total: Usage) -> None:
         before, books = self._saved.charged.get(key, Usage()), self._books
-        more = Usage(**{name: max(amount - getattr(before, name), 0) for name, amount in total})
+        more = beyond(total, before)
 
         def add() -> None:
             control = read_control(books)

@@ -27,6 +27,7 @@ from bot.loop.tick.checkpoints import protect_checkpoint
 from bot.loop.tick.context import Tick
 
 LEASE_SECONDS = 5.5 * 3600  # inside the six hours that Actions gives a job
+MAX_JOURNAL_BYTES = 64 << 20  # one more parcel must fit under GitHub's 100 MB, or no run's state could be saved
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")  # never a name, which could stand for another commit later
 
 
@@ -121,12 +122,15 @@ def _divided(budget: Budget, parts: int) -> Budget:
 
 
 def _reserve(tick: Tick, run: Run, share: Budget) -> Budget | None:
-    """None when the run has to wait for money."""
-    budget = tick.config.budgets.run
+    """The budget of the run's next lease. None when it is blocked, or has to wait for money."""
+    budget, journal = tick.config.budgets.run, tick.journals[run.id]
+    if tick.project.is_remote and journal.path.stat().st_size > MAX_JOURNAL_BYTES:
+        block(tick, journal, "too_large", f"Its journal is over {MAX_JOURNAL_BYTES >> 20} MB. Split the work up.")
+        return None
     if all(step.node.type == "agent" for step in ready(run, "work")):
         if reason := exceeded(budget, run.usage_since_resume):
             reason = f"The run's budget is spent: {reason}. Resuming gives it a fresh one."
-            tick.append(tick.journals[run.id], Blocked(code="budget", reason=reason))
+            block(tick, journal, "budget", reason)
             return None
         if exceeded(share, Usage()):
             tick.report.add_wait(f"{run.id} waits: today's budget (budgets.day) is spent or reserved.")

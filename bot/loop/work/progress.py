@@ -16,7 +16,7 @@ from bot.git.repository import Repository
 from bot.loop.work.context import Attempt
 from bot.proof.paths import protected
 
-MAX_BUNDLE_BYTES = 8 << 20
+MAX_BUNDLE_BYTES = 2 << 20  # each try after an outage adds one to the journal
 
 
 def save_progress(attempt: Attempt, start: Checkpoint | None, notes: str, why: StepError) -> Progress:
