@@ -22,7 +22,7 @@ def card(project: Project, summary: Summary, run: Run | None) -> dict[str, Any]:
     """`run` is given if it is under way. The others are told by their summary alone."""
     names = ("id", "title", "graph", "node", "archived", "seq", "updated_at", "tokens")
     found = {name: getattr(summary, name) for name in names} | {"usd": summary.usage.get("usd", 0)}
-    found["merged"] = summary.status == "done" and bool(summary.facts.get("landed"))
+    found["merged"] = summary.status == "done" and bool(summary.fact("landed"))
     state = state_of(project, run) if run else summary.state
     asks = run is not None and state != "paused" and any(map(asks_a_person, run.open.values()))
     asks = asks or summary.code == QUESTION
@@ -67,7 +67,7 @@ def _backlog(tip: DefaultBranch, runs: Mapping[str, Summary]) -> dict[str, Any]:
     free = queue(entries, done.__contains__)
     held = [entry for entry in entries if entry.pending and not done.issuperset(entry.needs)]
     queued = [entry for entry in (*free, *held) if entry.id not in runs]
-    claimed = {run.facts.get("seed") for run in runs.values()}
+    claimed = {run.fact("seed") for run in runs.values()}
     seeds = [seed for seed in ready_seeds(tip.seeds.entries) if seed.id not in claimed]
 
     def shown(entry: Entry) -> dict[str, Any]:

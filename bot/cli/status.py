@@ -50,9 +50,9 @@ def _measure(summaries: list[Summary], as_json: bool) -> None:
 
 
 def _as_json(project: Project, summary: Summary) -> dict[str, Any]:
-    facts = summary.facts
-    question = next(iter(facts.get("questions", {}).values()), None) if summary.node else None
-    reviewed = question or facts
+    questions = summary.fact("questions") if summary.node else None
+    own_pull = {"branch": summary.fact("branch"), "url": summary.fact("url")}
+    reviewed = next(iter(questions.values())) if questions else own_pull
     names = ("id", "title", "status", "node", "reason", "code", "paused", "graph", "usage", "started_at", "updated_at")
     found = {name: getattr(summary, name) for name in names} | {"state": _state(project, summary)}
     return found | {name: reviewed.get(name) for name in ("branch", "url")}

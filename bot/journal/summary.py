@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from bot.engine.state import Run
+
+# The fields of `loop.run_state.Facts` that lists of runs show. Loading that class would slow `status` down.
+ListedFact = Literal["origin", "seed", "vouched", "asker", "branch", "pull", "url", "questions", "landed"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,9 @@ class Summary:
     def state(self) -> str:
         """The word that people see, but for `stopped`, which only `run_view.state_of` can tell."""
         return "paused" if self.paused and self.status == "waiting" else self.status
+
+    def fact(self, name: ListedFact) -> Any:
+        return self.facts.get(name)
 
     def dump(self) -> bytes:
         return json.dumps(vars(self), separators=(",", ":")).encode() + b"\n"

@@ -37,15 +37,15 @@ class Metrics:
 
 def metrics(summaries: Iterable[Summary]) -> Metrics:
     # A graph that is started by hand and opens no pull request was never meant to merge.
-    runs = [run for run in summaries if run.facts.get("origin") or run.facts.get("pull")]
+    runs = [run for run in summaries if run.fact("origin") or run.fact("pull")]
     ended = [run for run in runs if run.status in ("done", "cancelled")]
-    decided = [run for run in ended if run.facts.get("pull")]
-    merged = [run for run in decided if run.facts.get("landed")]
+    decided = [run for run in ended if run.fact("pull")]
+    merged = [run for run in decided if run.fact("landed")]
     waits = [run.proposed_at - run.started_at for run in runs if run.proposed_at is not None]
     return Metrics(
         merged=len(merged),
         unmerged=len(decided) - len(merged),
-        open=sum(1 for run in runs if run.facts.get("pull")) - len(decided),
+        open=sum(1 for run in runs if run.fact("pull")) - len(decided),
         merge_rate=_each(len(merged), decided),
         first_pass_rate=_each(sum(not run.reworks for run in merged), merged),
         rework_rounds=_each(sum(run.reworks for run in merged), merged),

@@ -118,7 +118,7 @@ def fix(project: Project, branch: str, who: str, request: str) -> str:
             raise AutodevError(f'There is no branch "{branch}".')
         number = tick.forge.persons_pull(branch, tick.config.target or tick.default_branch.name)
         for summary in project.store.summaries():
-            if summary.status not in ("done", "cancelled") and summary.facts.get("pull") == number:
+            if summary.status not in ("done", "cancelled") and summary.fact("pull") == number:
                 raise AutodevError(f"{summary.id} is at work on {branch}. Give it a note, or cancel it first.")
         return start_fix(tick, number, who, _checked(project, request, "request") if request else "")
 

@@ -1,5 +1,8 @@
-from bot.journal.summary import Summary
+from typing import get_args
+
+from bot.journal.summary import ListedFact, Summary
 from bot.loop.metrics import metrics
+from bot.loop.run_state import Facts
 
 
 def run(status, *, usd=0, reworks=0, waited=None, **facts):
@@ -25,3 +28,7 @@ def test_each_figure_counts_the_runs_that_it_should():
 
 def test_with_no_runs_there_are_no_figures():
     assert {value for _, value, _ in metrics([]).rows()} == {"-"}
+
+
+def test_every_fact_that_a_summary_lists_exists():
+    assert set(get_args(ListedFact)) <= set(Facts.model_fields)

@@ -257,7 +257,7 @@ def _cancelled_run(tick: Tick, name: str, number: int) -> Journal | None:
     run_id = name.strip("`'\" ")
     if not name and not _run_at(tick, number):
         there = [each for each in tick.store.summaries() if number in Facts.model_validate(each.facts).numbers]
-        run_id = next((each.id for each in reversed(there) if not each.facts.get("asker")), "")
+        run_id = next((each.id for each in reversed(there) if not each.fact("asker")), "")
     journal = tick.store.load(run_id) if run_id and tick.store.has(run_id) else None
     return journal if journal and journal.run.status == "cancelled" else None
 

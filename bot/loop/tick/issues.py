@@ -190,7 +190,7 @@ def _last_go_ahead(tick: Tick, number: int) -> float:
         if not tick.store.has(run_id):
             break
         last = run_id
-    return float(tick.store.summary(last).facts.get("vouched", 0)) if last else 0
+    return float(tick.store.summary(last).fact("vouched") or 0) if last else 0
 
 
 def _run_ids(tick: Tick, number: int) -> Iterator[str]:
