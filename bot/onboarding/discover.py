@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bot import disk
 from bot.cache import cache_folder, group_name
-from bot.config.model import Config
+from bot.config.model import Checks, Config
 from bot.errors import StepError
 from bot.git.command import split
 from bot.loop.project import Project
@@ -96,14 +97,35 @@ def guess(project: Project, why: str, test: str | None = None) -> Discovery:
 def find_config(
     project: Project, revision: str, sandbox: bool = True, progress: Callable[[str], None] | None = None
 ) -> Config:
-    """The config that `init` would write for a commit or tree. The answer is kept until the candidates change."""
+    """The config that `init` would write for a commit or tree.
+
+    `setup` and `test` are kept until the candidates change. The checks are tried again on each tree, since one that has
+    begun to fail there would fail every change.
+    """
+    assert project.repo
+    say = progress or (lambda _: None)
     packages = _packages(_committed(project, revision), None)
-    file = cache_folder() / "found" / group_name("config", project.root, packages)
+    for_packages = cache_folder() / "found" / group_name("config", project.root, packages)
+    for_tree = for_packages.with_suffix(f".{project.repo.tree(revision)}")
+    if config := _read(for_tree):
+        return config
+    if config := _read(for_packages):
+        trial, setup = Trial(project, revision, say, sandbox), config.setup or ""
+        passing = {name: line for name, line in config.checks.run.items() if trial.check(setup, line).ok}
+        return _write(config.model_copy(update={"checks": Checks(run=passing)}), for_tree)
+    found = discover(project, revision, say, sandbox)
+    config = Config(test=found.test, setup=found.setup, checks=Checks(run=found.checks))
+    return _write(config, for_packages, for_tree) if found.works else config
+
+
+def _read(file: Path) -> Config | None:
     with suppress(OSError, ValueError):
         return Config.model_validate_json(file.read_bytes())
-    found = discover(project, revision, progress or (lambda _: None), sandbox)
-    config = Config.model_validate({"test": found.test, "setup": found.setup, "checks": {"run": found.checks}})
-    if found.works:
+    return None
+
+
+def _write(config: Config, *files: Path) -> Config:
+    for file in files:
         file.parent.mkdir(parents=True, exist_ok=True)
         disk.replace(file, config.model_dump_json(exclude_defaults=True).encode())
     return config

@@ -3,8 +3,11 @@
 import json
 import os
 
+import pytest
 import yaml
 
+from bot.loop.project import Project
+from bot.onboarding.discover import find_config
 from tests.rigs.bot import Bot
 from tests.rigs.repo import Repo
 from tests.rigs.sample import BACKLOG, CONFIG
@@ -39,6 +42,18 @@ def test_it_keeps_what_works_in_the_sandbox_and_says_what_ran(tmp_path):
     assert "needs `frobnicate`, which is not installed" in said
     assert "1 test passed, 1 skipped" in said
     assert "no server" in said
+
+
+@pytest.mark.real
+def test_a_check_that_was_found_earlier_is_dropped_once_it_fails_on_the_base(tmp_path):
+    bodies = {"test": "sh test.sh", "lint": "sh lint.sh"}
+    ci = json.dumps({"on": "push", "jobs": {"test": {"steps": [{"run": "npm run lint"}]}}})
+    files = {".github/workflows/ci.yml": ci, "package.json": json.dumps({"scripts": bodies}), "test.sh": "true"}
+    repo = Repo.create(tmp_path, files | {"lint.sh": "true"})
+    assert find_config(Project.at(tmp_path), repo.git("rev-parse", "HEAD")).checks.run == {"lint": "npm run lint"}
+    repo.write({"lint.sh": "false"})
+    repo.git("commit", "-am", "Break the linter")
+    assert find_config(Project.at(tmp_path), repo.git("rev-parse", "HEAD")).checks.run == {}
 
 
 def test_it_says_when_nothing_works(tmp_path):
