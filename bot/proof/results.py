@@ -99,6 +99,11 @@ class Observation:
         """Whether its failing tests may be why it did not exit with 0. A probed runner's are not."""
         return bool(self.failures) and not {"JUnit", "TAP"}.isdisjoint(self.runners)
 
+    @property
+    def startup_seconds(self) -> float:
+        """The time outside the tests, such as for compiling, which a run of a few tests takes too."""
+        return max(self.seconds - sum(case.seconds for case in self.cases.values()), 0)
+
     def seconds_in(self, files: Collection[str]) -> float:
         """How long these files' tests took. Where the runner does not say, all tests count alike."""
         chosen = [case for case in self.cases.values() if case.file in files]

@@ -17,7 +17,7 @@ from bot.proof.syntax import field_text, identifiers, language_of, text_of, toke
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-QUICK_SECONDS = 0.5  # files that take less are run whole, since choosing among their tests would save nothing
+QUICK_SECONDS = 1  # files that take less are run whole, since choosing among their tests would save little
 
 _ISOLATING_RUNNERS = {"jest", "vitest", "node", "ava", "go", "cargo", "nextest"}  # each file or package runs apart
 _DATA_FOLDER = re.compile(r"(^|/)_*(test_?data|data|fixtures?|snapshots|golden|cases|samples)_*/")
@@ -32,14 +32,17 @@ def red_choices(change: Change, base: Observation, green: Observation) -> list[C
     """Ever wider choices of tests to run on the old code. Red needs one failure, so the first usually does."""
     fresh = [case for case in green.passes if change.is_new_or_edited(case, base)]
     files = {case.file for case in fresh}
-    first = files if green.seconds_in(files) < QUICK_SECONDS else {case.id for case in fresh}
     holders = {path: _reported_as(change, path, green) for path in change.harness}
-    second = files.union(*holders.values())
-    choices: list[Choice] = [frozenset(one) for one in (first, second) if one and "" not in second]
+    edited_files = files.union(*holders.values())
+    if "" in edited_files:  # the runner names no files
+        return [None]
+    choices: list[Choice] = [frozenset(files if green.seconds_in(files) < QUICK_SECONDS else (c.id for c in fresh))]
     # What holds no tests itself may have changed the outcome of any test.
-    if "" in second or not all(holders[path] or _reported_as(change, path, base) for path in holders):
+    if not all(holders[path] or _reported_as(change, path, base) for path in holders):
         choices.append(None)
-    return list(dict.fromkeys(choices))
+    elif not all(_only_tests_differ(change.edits[path], path not in change.tests) for path in holders):
+        choices.append(frozenset(edited_files))
+    return [choice for choice in dict.fromkeys(choices) if choice is None or choice]
 
 
 def kept_choice(change: Change, base: Observation, green: Observation, imported: Collection[str]) -> Choice:
@@ -80,7 +83,8 @@ def _affected_tests(
     files |= _reported_as(change, path, green) & base.files  # a new file in an old package
     cases = [case for case in base.cases.values() if case.file in files and leaf(case.name) in edited]
     all_found = edited <= {leaf(case.name) for case in cases}  # a title may be made up as the test runs
-    if only_tests_differ and all_found and base.seconds_in(files) >= QUICK_SECONDS and not base.fails(path):
+    is_quick = base.startup_seconds + base.seconds_in(files) < QUICK_SECONDS
+    if only_tests_differ and all_found and not is_quick and not base.fails(path):
         return {case.id for case in cases}
     return files
 

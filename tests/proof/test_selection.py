@@ -101,7 +101,15 @@ def test_other_languages(path, source, test, runner, more, expected):
     assert kept_choice(edited, base, base, ()) == expected
 
 
-def test_red_tries_the_new_tests_then_their_files_then_all_that_a_fixture_may_affect():
+@pytest.mark.parametrize(
+    ("more", "wider"),
+    [
+        ({}, []),
+        ({FILE: (OLD, OLD.replace("TWO = 2", "TWO = 3") + NEW_TEST)}, [WHOLE_FILE]),
+        ({"tests/data/old.json": ("{}", "[]")}, [EVERYTHING]),
+    ],
+)
+def test_red_tries_the_new_tests_and_then_all_that_the_change_may_affect(more, wider):
     green = run(*BASE.cases, f"{FILE}::test_double")
-    edited = change(**{FILE: (OLD, OLD + NEW_TEST), "tests/data/old.json": ("{}", "[]")})
-    assert red_choices(edited, BASE, green) == [{f"{FILE}::test_double"}, WHOLE_FILE, EVERYTHING]
+    edited = change(**{FILE: (OLD, OLD + NEW_TEST), **more})
+    assert red_choices(edited, BASE, green) == [{f"{FILE}::test_double"}, *wider]
