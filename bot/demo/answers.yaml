@@ -55,6 +55,7 @@ nodes:
 
 
           def countdown(seconds):
+              seconds = max(seconds, 0)
               return [format_duration(left) for left in range(seconds, -1, -1)]
         tests/test_countdown.py: |
           import unittest

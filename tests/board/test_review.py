@@ -118,6 +118,19 @@ def test_a_subworkflow_opens_and_each_item_has_its_own_question(page, tmp_path):
         expect(page.locator(".panel")).to_contain_text("not a git repository")
 
 
+def test_a_line_that_no_test_pins_is_listed_in_the_proof_and_marked_on_the_diff(page, tmp_path):
+    Repo.create(tmp_path, project("two"))
+    code = "def two(double=False):\n    if double:\n        return 4\n    return 2\n"
+    Bot(tmp_path, answers(implement=[adds("two", **{"two.py": code})])).run()
+    with serving(tmp_path) as server:
+        page.goto(f"{server.url}#/run/two")
+        press(page, "Proof")
+        press(page, "two.py:3")
+        expect(page.locator(".code.unpinned", has_text="return 4")).to_be_in_viewport()
+        expect(page.locator(".code.unpinned", has_text="return 2")).to_have_count(0)
+        expect(page.locator(".finding").last).to_contain_text("No test runs")
+
+
 def test_the_demos_mined_requirement_is_built(page, tmp_path):
     make_sample(tmp_path, None, whole=True)
     Repo(tmp_path).commit({"requirements/requirements.json": "[]"})
