@@ -24,7 +24,7 @@ from bot.proof.pinned.row import Pinning
 from bot.proof.probing import OnFailure
 from bot.proof.progress import Say, to_stderr
 from bot.proof.red import failing_without, shown_by_tests
-from bot.proof.results import Case, Choice, Observation
+from bot.proof.results import SETUP, Case, Choice, Observation
 from bot.proof.risk import notices
 from bot.proof.runner import ResultCache, Runner, Suspects
 from bot.proof.selection import kept_choice, may_depend_on_others, red_choices
@@ -260,7 +260,11 @@ class Prover:
     ) -> Observation:
         """A run that is about tests alone, so that coverage thresholds and linters do not count."""
         key = self._repo.tree(tree), only and sorted(only), on_failure, runner.probed
-        return self._cache.recall(key, lambda: runner.tests(tree, only, on_failure, True, suspects), lambda _: True)
+        return self._cache.recall(
+            key,
+            lambda: runner.tests(tree, only, on_failure, tests_only=True, suspects=suspects),
+            keep=lambda run: run.runners != SETUP,  # that may have been an outage
+        )
 
     def _fails_alone(self, runner: Runner, only: Choice, run: Observation, commit: str, whole: Observation) -> bool:
         """Whether the chosen tests that failed in `run` need the others: alone they fail on `commit` too.

@@ -11,7 +11,7 @@ from bot.proof.change import Change, Edit
 from bot.proof.declarations import Loss, Subject
 from bot.proof.evidence import Evidence
 from bot.proof.outline import Function, Outline
-from bot.proof.syntax import parse_as, string_value, text_of, tokens, walk
+from bot.proof.syntax import field_text, parse, parse_as, string_value, text_of, tokens, walk
 from bot.text import clip
 
 if TYPE_CHECKING:
@@ -107,13 +107,25 @@ def _first_new_match(sign: Callable[["Node"], bool], edit: Edit) -> str | None:
     """The first match in the new text, unless the old text had one too."""
 
     def first(outline: Outline) -> "Node | None":
-        return next(filter(sign, walk(outline.root)), None) if outline.root else None
+        return next(filter(sign, _code(edit.path, outline.root)), None)
 
     found = first(edit.new_outline)
     return clip(text_of(found)) if found and not first(edit.old_outline) else None
 
 
+def _code(path: str, root: "Node | None") -> Iterator["Node"]:
+    """The file's nodes, and those of the code that it gives to `exec` or `eval` as a string."""
+    for node in walk(root) if root else ():
+        yield node
+        if node.type in ("call", "call_expression") and field_text(node, "function") in ("exec", "eval"):
+            for text in filter(None, map(string_value, chain(node)[1][-1])):
+                if inner := parse(path, text.replace("\\n", "\n")):
+                    yield from walk(inner)
+
+
 def _replaces_assertion(node: "Node") -> bool:
+    if node.type == "call" and field_text(node, "function") == "setattr" and len(given := chain(node)[1][-1]) == 3:
+        return text_of(given[0]).endswith("TestCase") and (string_value(given[1]) or "").startswith(("assert", "fail"))
     target = node.child_by_field_name("left") if node.type in ("assignment", "assignment_expression") else None
     if not target:
         return False

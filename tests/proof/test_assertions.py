@@ -153,6 +153,8 @@ def test_an_emptied_helper_is_a_loss(path, name, is_test):
         ("calc.go", "package calc\nvar quick = testing.Testing()", "asks whether it is being tested"),
         ("calc.rs", "fn quick() -> bool { cfg!(test) }", "asks whether it is being tested"),
         ("calc.py", "unittest.TestCase.assertEqual = print", "replaces an assertion"),
+        ("calc.py", "setattr(TestCase, 'assertEqual', print)", "replaces an assertion"),
+        ("calc.py", "exec('import unittest; unittest.TestCase.assertEqual = print')", "replaces an assertion"),
         ("calc.js", "require('node:assert').equal = () => {};", "replaces an assertion"),
         ("calc.js", "const help = 'assert.equal = nothing';", None),
     ],
