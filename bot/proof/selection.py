@@ -94,8 +94,10 @@ def _affected_by_helper(path: str, edit: Edit, base: Observation, only_adds: boo
     folder, name = posixpath.split(path)
     if (owner := posixpath.join(posixpath.dirname(folder), name.removesuffix(".snap"))) in base.files:
         return {owner} if "snapshots" in folder else None
-    if edit.old is None:  # elsewhere, a new file may take the place of a module or of a setting
-        return set() if _DATA_FOLDER.search(path) and not language_of(path) else None
+    if edit.old is None:
+        # Any other new file may take the place of a module or of a setting. A submodule has no text at either end.
+        is_new_data = edit.new is not None and _DATA_FOLDER.search(path) and not language_of(path)
+        return set() if is_new_data else None
     return set() if only_adds and edit.old_tests == edit.new_tests else None
 
 

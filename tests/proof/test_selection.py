@@ -57,6 +57,7 @@ def test_an_edited_test_file(new, expected):
     [
         ("tests/data/new.json", None, "{}", NOTHING),
         ("tests/data/old.json", "{}", "[]", EVERYTHING),
+        ("tests/data/submodule", None, None, EVERYTHING),
         ("tests/calc.py", None, "def add(a, b):\n    return 3\n", EVERYTHING),
         ("tests/helpers.py", "ONE = 1\n", "ONE = 1\nTWO = 2\n", NOTHING),
         ("tests/helpers.py", "ONE = 1\n", "ONE = 2\n", EVERYTHING),
