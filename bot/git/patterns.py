@@ -1,8 +1,10 @@
 """Sets of paths, written as in a .gitignore file."""
 
+import re
 import unicodedata
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -19,7 +21,11 @@ class Patterns:
         """Compiled at first use, since most commands that import a set never match against it."""
         from pathspec import GitIgnoreSpec
 
-        return GitIgnoreSpec.from_lines(_folded(line) for line in self._lines)
+        patterns: list[Any] = []
+        for line in self._lines:
+            with suppress(ValueError, re.error):  # as in git, a malformed line matches nothing
+                patterns += GitIgnoreSpec.from_lines([_folded(line)]).patterns
+        return GitIgnoreSpec(patterns)
 
     def __contains__(self, path: object) -> bool:
         return self._spec.match_file(_folded(str(path)))
