@@ -53,7 +53,7 @@ class Commands:
     ) -> None:
         self._project, self._options, self._who, self._feed, self._refresh = project, options, who, feed, refresh
         self._idle: list[Project] = []
-        self._drives: set[threading.Thread] = set()
+        self._threads: set[threading.Thread] = set()
         self._stop = threading.Event()
         self._lock = threading.Lock()
 
@@ -63,7 +63,7 @@ class Commands:
     def __exit__(self, *_: object) -> None:
         """Interrupts the steps under way. They run again the next time."""
         self._stop.set()
-        for thread in list(self._drives):
+        for thread in list(self._threads):
             thread.join()
 
     def run(self, command: Command) -> None:
@@ -113,13 +113,13 @@ class Commands:
 
     def start_work(self, only: str | None) -> None:
         """Does what `autodev run` does, on a thread."""
-        thread = threading.Thread(target=self._drive, args=(only,), daemon=True)
+        thread = threading.Thread(target=self._work, args=(only,), daemon=True)
         with self._lock:
-            self._drives.add(thread)
+            self._threads.add(thread)
             self._feed.publish({"work": {"busy": True, "notices": [], "errors": []}})
             thread.start()
 
-    def _drive(self, only: str | None) -> None:
+    def _work(self, only: str | None) -> None:
         notices: list[str] = []
         try:
             with self._own_project() as project:
@@ -132,9 +132,9 @@ class Commands:
             errors = [f"The work stopped on {error!r}. The board's terminal has the details."]
         self._refresh(only)
         with self._lock:
-            self._drives.remove(threading.current_thread())
+            self._threads.remove(threading.current_thread())
             self._feed.publish(
-                {"work": {"busy": bool(self._drives), "notices": notices, "errors": errors, "only": only}}
+                {"work": {"busy": bool(self._threads), "notices": notices, "errors": errors, "only": only}}
             )
 
     @contextmanager

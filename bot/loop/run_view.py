@@ -216,16 +216,24 @@ def _answer(review: Review) -> Answer:
 
 
 def _commands(project: Project, run: Run, state: str, questions: list[Question]) -> list[str]:
+    if run.archived:
+        return ["rename", "unarchive"]
     if run.ended:
-        if run.archived:
-            return ["rename", "unarchive"]
-        return [*["resume"] * (state == "cancelled"), "rename", "archive"]
+        return ["resume", "rename", "archive"] if state == "cancelled" else ["rename", "archive"]
     if run.dead_end:
         return ["rename", "cancel"]
     if state in ("blocked", "paused", "stopped"):
         return ["resume", "note", "rename", "cancel"]
-    asked = {question.step for question in questions if not question.answer and question.why != PUSHED}
-    held = (step for step in run.open.values() if step.id not in asked and step.node.type in ("human", "action"))
-    retry = state == "waiting" and not project.is_remote and any(step.status == "waiting" for step in held)
-    ask = any(question.kind == "change" and not question.url for question in questions)
-    return [*["retry"] * retry, *["ask"] * ask, "pause", "note", "rename", "cancel"]
+    commands = []
+    if state == "waiting" and not project.is_remote and _waits_for_a_tick(run, questions):
+        commands.append("retry")
+    if any(question.kind == "change" and not question.url for question in questions):
+        commands.append("ask")
+    return [*commands, "pause", "note", "rename", "cancel"]
+
+
+def _waits_for_a_tick(run: Run, questions: list[Question]) -> bool:
+    """Whether a step may move with nothing more from a person: it has its answer or a push, or is a held-up merge."""
+    unanswered = {question.step for question in questions if not question.answer and question.why != PUSHED}
+    waiting = (step for step in run.open.values() if step.status == "waiting" and step.id not in unanswered)
+    return any(step.node.type in ("human", "action") for step in waiting)
