@@ -59,6 +59,8 @@ def print_run(project: Project, run: Run, view: RunView | None = None, *, in_sho
         for line, same in groupby(one_line(f"{path} {each.outcome}: {each.summary}", 200) for path, each in trail):
             times = len(list(same))
             say(f"    {line}" + (f" ({times} times)" if times > 1 else ""))
+    if in_show and run.checkpoint:
+        say(f"  Target: {run.checkpoint.target}")
     for question in view.questions:
         for line in _question(run, question, several=len(view.questions) > 1):
             say(f"  {line}")

@@ -145,7 +145,7 @@ def queue_story(github, call):
     path = f"/pulls/{pull.number}/merge-async"
 
     def ask():
-        ticket = call(f"PUT {path}", 202, sha=pull.head)["details"]["uuid"]
+        ticket = call(f"PUT {path}", 202, github.app_token, sha=pull.head)["details"]["uuid"]
         call(f"PUT {path}", 409, sha=pull.head)
         assert call(f"GET {path}/{ticket}")["status"] == "pending"
         github.finish_merges()

@@ -1,9 +1,11 @@
 """The workflows that `init` writes, and this repository's own, under actionlint, zizmor and act's own expressions."""
 
+import os
 import re
 import subprocess
 
 import pytest
+import yaml
 
 from tests.onboarding.test_init import PIN, TICK
 from tests.rigs import outside
@@ -11,6 +13,7 @@ from tests.rigs.act import events
 from tests.rigs.act.program import play, programs
 from tests.rigs.bot import Bot
 from tests.rigs.checkout import ROOT
+from tests.rigs.github.site import GitHub
 from tests.rigs.repo import Repo
 
 pytestmark = pytest.mark.real
@@ -43,6 +46,7 @@ WAKES = [
     events.issue("labeled", "autodev", label="autodev"),
     events.issue("edited", "autodev:swarm"),
     events.comment("/autodev resume"),
+    events.comment("Why 2?", on="<!-- autodev:pull -->"),
     events.comment("The first release.", "autodev"),
     events.push("requirements/requirements.json"),
     events.workflow_run("CI", "autodev/two"),
@@ -53,6 +57,7 @@ STARTS_NO_JOB = [
     events.issue("edited"),
     events.issue("closed", "autodev", by=BOT),
     events.comment("Thanks!"),
+    events.comment("Why 2?"),
     events.comment("Comment `/autodev resume`.", "autodev", by=BOT),
     events.comment("<!-- autodev:status -->\nComment `/autodev resume`.", "autodev"),
     events.push("requirements/requirements.json", message="chore: record the backlog's progress", by=BOT),
@@ -68,3 +73,15 @@ def test_only_events_that_can_matter_start_a_job(tmp_path):
     place = f"--env=GITHUB_REPOSITORY={events.REPOSITORY}"
     played = [play(tmp_path / str(n), hollow, *event, place) for n, event in enumerate(WAKES + STARTS_NO_JOB)]
     assert [bool(each.jobs) for each in played] == [True] * len(WAKES) + [False] * len(STARTS_NO_JOB)
+
+
+def test_the_watch_job_wakes_the_loop_once_the_rerun_has_ended(tmp_path):
+    (step,) = yaml.safe_load((written(tmp_path / "repo") / TICK).read_text())["jobs"]["watch"]["steps"]
+    with GitHub(tmp_path / "github") as github:
+        github.add_workflow("autodev.yml")
+        rerun = github.start_run("ci.yml")
+        github.after(f"GET /actions/runs/{rerun.id}", lambda _: github.finish_run(rerun), skip=1)
+        variables = {**github.environ(), "WATCH": str(rerun.id), "GITHUB_REF_NAME": "main", "PATH": os.environ["PATH"]}
+        subprocess.run(["bash", "-ec", f"sleep() {{ :; }}\n{step['run']}"], env=variables, check=True, timeout=60)
+        assert len(github.requests("GET /actions/runs")) == 3
+        assert len(github.dispatches("autodev.yml")) == 1

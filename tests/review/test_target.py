@@ -36,8 +36,7 @@ def test_the_requirement_or_else_the_config_names_the_target(tmp_path):
         github.commit({"stable.txt": "s"}, branch="stable")
         scene.tick()
         assert 'There is no branch "no"' in runner.dashboard().body
-        (event,) = [each for each in runner.laptop.events("three", "recorded") if each.get("checkpoint")]
-        assert event["checkpoint"]["target"] == "stable"
+        assert "Target: stable" in runner.laptop("show", "three")
 
         runner.work(next(job for job in runner.queued() if job.inputs["run"] == "two"))
         github.approve(scene.pull())
@@ -68,3 +67,7 @@ def test_a_retargeted_pull_request_takes_only_its_change_along_and_asks_again(sc
     assert pull.merged
     assert ("22" in github.read("two.py", "develop")) == (when == "during a rework")
     assert github.read("only-on-main.txt", "develop") is None
+
+
+def test_show_names_the_target(scene):
+    assert "Target: main" in scene.runner.laptop("show", "two")

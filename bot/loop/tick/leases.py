@@ -109,9 +109,10 @@ def grant_leases(tick: Tick, jobs: Jobs, runs: Iterable[Run]) -> dict[str, Lease
 def _lease(tick: Tick, journal: Journal, lease: Leased) -> None:
     run, tip = journal.run, tick.default_branch
     untouched = run.checkpoint is None or (not run.checkpoint.has_changes and not facts_of(run).pull)
+    target = run.checkpoint.target if run.checkpoint else tip.name
     fresh = None
-    if tip.commit and untouched and (run.checkpoint is None or run.checkpoint.target == tip.name):
-        fresh = Checkpoint(target=tip.name, base=tip.commit, parents=(tip.commit,), commit=tip.commit)
+    if untouched and (base := tip.commit if target == tip.name else tick.forge.tip(target)):
+        fresh = Checkpoint(target=target, base=base, parents=(base,), commit=base)
     settings = settings_digest(tick)
     changed = fresh not in (None, run.checkpoint) or settings != facts_of(run).settings
     tick.append(journal, *([facts_event(Facts(settings=settings), fresh)] if changed else []), lease)

@@ -19,8 +19,8 @@ def issue(action, *labels, label=None, body="", by="maintainer"):
     return "issues", {"action": action, **about, **({"label": {"name": label}} if label else {}), **sender(by)}
 
 
-def comment(body, *labels, by="maintainer"):
-    return "issue_comment", issue("created", *labels, by=by)[1] | {"comment": {"body": body}}
+def comment(body, *labels, on="", by="maintainer"):
+    return "issue_comment", issue("created", *labels, body=on, by=by)[1] | {"comment": {"body": body}}
 
 
 def pull(action, branch, repository=REPOSITORY, by="maintainer"):
