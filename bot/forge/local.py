@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from bot import disk
 from bot.forge.protocol import RECENT_COMMITS, BranchMoved, Conversation, Forge, ForgeRefused, Jobs, MergeAnswer
 from bot.forge.snapshot import Annotation, Check, Comment, Commit, Image, Pull, Review, Topic, View
 from bot.forge.wording.description import without_markers
@@ -323,9 +324,7 @@ class LocalForge(Forge):
             raise ForgeRefused(f"{self._path(name)} is damaged: {error}. Repair or delete it.") from error
 
     def _write(self, name: str | int, value: object) -> None:
-        draft = self._folder / "draft"
-        draft.write_text(json.dumps(value, indent=2))
-        draft.replace(self._path(name))
+        disk.replace(self._path(name), json.dumps(value, indent=2).encode(), sync=False)
 
 
 class _LocalConversation(Conversation):
