@@ -5,7 +5,19 @@ import io
 import sys
 from importlib import import_module
 
-PARTS = ("commands", "loop", "environment", "proof", "ticks", "batches", "install", "engine", "agent_step", "board")
+PARTS = (
+    "commands",
+    "loop",
+    "environment",
+    "proof",
+    "ticks",
+    "batches",
+    "install",
+    "engine",
+    "agent_step",
+    "board",
+    "pinned",
+)
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(PARTS)}.")

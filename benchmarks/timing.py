@@ -21,10 +21,15 @@ SETTINGS = {
 }
 # A child's peak memory starts at its parent's, so a small process stands between.
 _BETWEEN = """
-import os, sys, time
+import contextlib, ctypes, os, sys, time
+ctypes.CDLL(None).prctl(36, 1)  # PR_SET_CHILD_SUBREAPER, so that the time of processes that were killed counts too
 began = time.perf_counter()
 _, status, used = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(f"\\n{time.perf_counter() - began} {used.ru_utime + used.ru_stime} {used.ru_maxrss / 1024}", end="")
+seconds = time.perf_counter() - began
+with contextlib.suppress(ChildProcessError):
+    while os.waitpid(-1, os.WNOHANG)[0]:
+        pass
+print(f"\\n{seconds} {sum(os.times()[2:4])} {used.ru_maxrss / 1024}", end="")
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 

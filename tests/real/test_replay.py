@@ -51,7 +51,8 @@ def upstream(tmp_path_factory):
         @cache
         def history(name):
             _, versions, settings = PROJECTS[name]
-            made = stack.enter_context(project(tmp_path_factory.mktemp("upstream"), {"empty": ""}, **settings()))
+            config = {"pinned_budget": 3, **settings()}  # a whole release would use all of its usual minute
+            made = stack.enter_context(project(tmp_path_factory.mktemp("upstream"), {"empty": ""}, **config))
             commits, files = {}, {"empty": ""}
             for version in versions.split():
                 gone, files = dict.fromkeys(files), outside.release_files(PROJECTS[name][0](name, version))

@@ -31,6 +31,8 @@ def written(path, server="https://github.com"):
 @pytest.mark.parametrize("server", ["https://github.com", "https://github.example.invalid", None])
 def test_the_linters_pass(tmp_path, server):
     root = written(tmp_path, server) if server else ROOT
+    if server:
+        assert Bot(root, env={"GITHUB_SERVER_URL": server})("init", "--prove", "--from", PIN).code == 0
     shellcheck = ["-shellcheck", programs() / "shellcheck"]
     newer_than_it = ["-ignore", 'unexpected key "cache-mode"']
     audited = [path for path in (".github", "action.yml") if (root / path).exists()]
