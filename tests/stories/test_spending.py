@@ -40,7 +40,7 @@ def test_what_was_spent_shows_in_status_and_in_the_metrics(start, model):
     bot.run()
     assert "360 tokens $0.60" in bot("status")
     bot("decide", "two", "reject", "-m", "Again.")
-    model.play(implementer=[adds("two", 22)])
+    model.play(implementer=[adds("two", 22) | {"output": {"replies": [{"point": 1, "text": "Done."}]}}])
     bot.run()
     bot("decide", "two", "approve")
     bot.run()

@@ -51,6 +51,7 @@ def test_a_vague_issue_is_clarified_specified_planned_twice_built_twice_and_merg
         runner.settle()
         (pull,) = github.pulls("open")
         assert not spec_pull.merged
+        assert pull.title == "Add two()"
         assert "The plan has no test." in model.asked("planner")[1].text
         assert "Say why it is two." in model.asked("implementer")[1].text
         assert "NOTES.txt" in pull.body.partition("outside the plan")[2]
