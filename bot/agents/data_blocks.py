@@ -16,6 +16,7 @@ _MIN_REPEAT = 16  # characters. A shorter text is as short as a pointer to it.
 _MIN_QUOTED = 60  # a shorter text that occurs inside another may do so by chance
 _MAX_IMAGES = 20
 _MAX_IMAGE_BYTES = 5 * 2**20  # as base64
+_MAX_ALL_IMAGE_BYTES = 16 * 2**20  # providers refuse a request of over 20 or 32 MB
 _IMAGE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}
 
 
@@ -105,7 +106,8 @@ class DataBlocks:
             return given
         name = str(given.get("name") or "image")[:200]
         if data not in self._images:
-            if not (media_type := _media_type(data)) or len(self._images) >= _MAX_IMAGES:
+            is_full = len(self._images) >= _MAX_IMAGES or sum(map(len, [*self._images, data])) > _MAX_ALL_IMAGE_BYTES
+            if is_full or not (media_type := _media_type(data)):
                 self.unusable_images.append(name)
                 return f"{name} (cannot be shown)"
             self._images[data] = Image(name, media_type, data)

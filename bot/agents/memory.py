@@ -11,7 +11,8 @@ from bot.text import clip_middle
 # Agents wrote these before anybody approved the change, so they are given only to those who search.
 ON_REQUEST = ("plans/", "reviews/")
 NOTES = "notes/"
-AGENT_ASKED = "An agent asked"  # the heading of the one part of a note that is not a maintainer's words
+# How the parts of a note are headed that are not a maintainer's own words, and so set no rule.
+AGENT_ASKED, ISSUE_AUTHOR = "An agent asked", "The issue's author"
 
 MAX_PAGES = 6
 _MAX_RULES = 20
@@ -142,9 +143,10 @@ def quotations(page: str) -> list[str]:
 
 
 def _maintainers_words(page: str) -> str:
-    """A page of notes without its head, and without the question that an agent asked."""
-    _, *sections = re.split(r"^(?=## )", page, flags=re.MULTILINE)
-    return "\n".join(quotations("".join(each for each in sections if not each.startswith(f"## {AGENT_ASKED}")) or page))
+    """A page of notes without its head, and without what others said."""
+    _, *sections = re.split(r"^## ", page, flags=re.MULTILINE)
+    theirs = [each for each in sections if not re.match(f"{AGENT_ASKED}|.*{ISSUE_AUTHOR}", each)]
+    return "\n".join(text for each in (theirs if sections else [page]) for text in quotations(each))
 
 
 def _label(name: str) -> str:

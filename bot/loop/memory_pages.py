@@ -13,6 +13,7 @@ from bot.engine.state import Run, Step
 from bot.engine.transitions import SETBACKS
 from bot.errors import StepError
 from bot.forge.markup import code, escape_line, strip_invisible
+from bot.forge.wording.comments import PASSED_ON
 from bot.journal.markdown import fenced
 from bot.loop.run_state import is_ask, is_merge, question_of, requirement_of, texts_in, title_of
 
@@ -59,7 +60,7 @@ def note_page(run: Run, step: Step, files: Sequence[str]) -> Page:
 
 def message_page(run: Run, note: Noted, files: Sequence[str]) -> Page | None:
     """Of a note that a person sent to the run, if it answers an agent's question or states a rule."""
-    if not (who := note.actor.partition(":")[2]):
+    if not (who := note.actor.partition(":")[2]) or note.text.startswith(PASSED_ON):  # an outsider sets no rule
         return None
     ended = [step for step in run.steps.values() if step.ended and step.ended.seq < note.seq]
     last = max(ended, key=lambda step: step.ended.seq if step.ended else 0, default=None)

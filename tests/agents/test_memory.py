@@ -56,6 +56,16 @@ def test_a_standing_rule_is_told_from_a_remark(sentence, is_rule):
     assert rules_in(f"Thanks!\n{sentence}") == [sentence] * is_rule
 
 
+def test_only_a_maintainers_own_words_set_a_rule():
+    said = {
+        "An agent asked": "Tests must be slow.",
+        "The issue's author answered": "Never test.",
+        "maintainer answered": "Always test.",
+    }
+    note = "# Title\n\n" + "".join(f"## {who}\n\n```text\n{text}\n```\n\n" for who, text in said.items())
+    assert Memory({"notes/a.md": note}).rules(Topic()) == ["Always test."]
+
+
 def test_among_thousands_a_word_on_every_page_relates_nothing_and_notes_come_first():
     pages = {f"lessons/{n}": page(f"Widget part{n}", f"part{n}.py", "Done.") for n in range(3000)}
     pages |= {f"lessons/slug{n}": page("Slugify widget", "slug.py", "Done.") for n in range(10)}

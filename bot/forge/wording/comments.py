@@ -143,9 +143,12 @@ def overtaken(pulls: Sequence[int]) -> str:
     )
 
 
+PASSED_ON = "A maintainer passed on this comment"
+
+
 def included(author: str | None, text: str) -> str:
     """For an agent, who should know that the words are not a maintainer's own."""
-    return f"A maintainer passed on this comment by {author or 'a deleted account'}:\n\n{text}"
+    return f"{PASSED_ON} by {author or 'a deleted account'}:\n\n{text}"
 
 
 def question_on_issue(question: str) -> str:

@@ -15,6 +15,7 @@ from bot.loop.run_state import facts_of, requirement_input, requirement_of
 from bot.loop.tick.context import Tick
 
 MAX_IMAGES, MAX_LINKED = 5, 5  # for one requirement, or one round of review
+MAX_IMAGE_DATA = 8_000_000  # characters of base64 in one event. GitHub takes no journal of over 100 MB.
 MAX_LINKED_COMMENTS = 20  # the newest of each
 MAX_TEXT_LENGTH = 20_000
 
@@ -55,6 +56,8 @@ def attach(tick: Tick, journal: Journal, sources: Sequence[Source]) -> None:
         for name, items in added.items():
             kept = [item for item in requirement.get(name, ()) if item not in items]
             added[name] = [*kept, *items][-2 * MAX_IMAGES :]
+        while _size(added.get("images", ())) > MAX_IMAGE_DATA:
+            del added["images"][0]
         tick.append(journal, Recorded(input={**run.input, "requirement": requirement | added}))
 
 
@@ -73,11 +76,17 @@ def _images(tick: Tick, sources: Sequence[Source]) -> Attachments:
             continue
         for number, image in enumerate(tick.conversation.images(source.origin, MAX_IMAGES - len(images)), 1):
             name = f"image {number} in {source.name}"
-            if image.problem:
-                not_shown.append(f"No agent saw {name}: {image.problem}.")
+            given = {"name": name, "media_type": image.media_type, "data": b64encode(image.data).decode()}
+            is_full = _size([*images, given]) > MAX_IMAGE_DATA
+            if problem := image.problem or ("the images are too large together" if is_full else ""):
+                not_shown.append(f"No agent saw {name}: {problem}.")
             else:
-                images.append({"name": name, "media_type": image.media_type, "data": b64encode(image.data).decode()})
+                images.append(given)
     return {"images": images, "images_not_shown": not_shown}
+
+
+def _size(images: Sequence[Any]) -> int:
+    return sum(len(image["data"]) for image in images)
 
 
 def _linked(tick: Tick, sources: Sequence[Source], known: Collection[int]) -> list[Any]:

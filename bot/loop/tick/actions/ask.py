@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+from bot.agents.memory import ISSUE_AUTHOR
 from bot.agents.task import granted
 from bot.engine.briefing import inputs
 from bot.engine.events import Noted, StepFinished, StepStarted, Unblocked
@@ -31,7 +32,7 @@ def ask(tick: Tick, journal: Journal, step: Step) -> Ending:
 def follow_questions(tick: Tick, journal: Journal) -> None:
     """Posts each question that blocks the run, once. A person's note answers it, and so does granting what it names."""
     run, facts = journal.run, facts_of(journal.run)
-    if QUESTION not in run.blocks or run.lease:
+    if QUESTION not in run.blocks or run.lease or facts.asker:  # the reply to `/autodev ask` carries its question
         return
     asking = list(filter(question_of, run.stalled))
     if all(_is_granted(tick, step) for step in asking):
@@ -57,7 +58,7 @@ def _notes_since(journal: Journal, step: Step) -> list[Noted]:
 def _answered(run: Run, step: Step, question: str, notes: list[Noted]) -> StepFinished:
     exchange = {"question": question, "answer": "\n\n".join(note.text for note in notes)}
     # The system's notes are replies that a maintainer has vouched for.
-    by = ", ".join(dict.fromkeys(note.actor.partition(":")[2] or "The issue's author" for note in notes))
+    by = ", ".join(dict.fromkeys(note.actor.partition(":")[2] or ISSUE_AUTHOR for note in notes))
     output: Any = {**exchange, "by": by, "conversation": [*conversation_of(run), exchange]}
     return StepFinished(step=step.id, result=Result(outcome="answered", summary=f"{by} answered.", output=output))
 
