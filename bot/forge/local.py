@@ -57,7 +57,13 @@ class LocalForge(Forge):
     def fetch(self, *commits: str) -> None:
         """Every commit is already here."""
 
-    def look(self, pulls: Collection[int], comments_since: float | None, outside_reviews: Collection[str] = ()) -> View:
+    def look(
+        self,
+        pulls: Collection[int],
+        comments_since: float | None,
+        outside_reviews: Collection[str] = (),
+        opening: str | None = None,
+    ) -> View:
         with self._locked():
             return View({n: self._observe(self._load(n)) for n in pulls if self._path(n).exists()})
 

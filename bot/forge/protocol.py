@@ -112,10 +112,17 @@ class Forge(Protocol):
     def fetch(self, *commits: str) -> None:
         """Make commits available here, with enough history to merge them."""
 
-    def look(self, pulls: Collection[int], comments_since: float | None, outside_reviews: Collection[str] = ()) -> View:
+    def look(
+        self,
+        pulls: Collection[int],
+        comments_since: float | None,
+        outside_reviews: Collection[str] = (),
+        opening: str | None = None,
+    ) -> View:
         """These pull requests in whatever state, the labelled issues, and comments made since then.
 
-        `outside_reviews` are known to be by people without write access, which saves asking again.
+        `outside_reviews` are known to be by people without write access, which saves asking again. `opening` is a
+        branch that is about to get a pull request, so that what `find_pull` and `recent_commits` need is read now.
         """
 
     def pull(self, number: int) -> Pull:

@@ -148,6 +148,7 @@ class Issue:
     edited_at: float | None  # the last edit of its title or body
     covered_by: tuple[int, ...] = ()  # people's open pull requests that would close it
     by_insider: bool = False  # its author is likely to have write access. Only a hint, which grants nothing
+    has_comments: bool = True
 
 
 @dataclass(frozen=True)

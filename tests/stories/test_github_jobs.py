@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.rigs.sample import answers, project
+from tests.rigs.sample import adds, answers, project
 from tests.stories.test_github_commands import asking
 
 
@@ -58,6 +58,18 @@ def test_a_requirement_takes_three_jobs_to_its_pull_request_and_few_requests_to_
     assert pull.merged
     assert len(github.api_requests()) <= 30
     assert sum(len(data) for path, data in github.files("autodev-state").items() if "two" in path) <= 50_000
+
+
+def test_an_issue_takes_few_requests_from_its_label_to_its_merge(hosted):
+    github, runner = hosted(project(), answers(implement=[adds("two")]))
+    issue = github.open_issue("Add two()", "Please.", labels=["autodev"])
+    runner.settle()
+    (pull,) = github.pulls()
+    github.approve(pull)
+    runner.settle()
+    assert pull.merged
+    assert issue.state == "closed"
+    assert len(github.api_requests()) <= 30
 
 
 @pytest.mark.real

@@ -44,8 +44,8 @@ class GitHubConversation(Conversation):
         """Another tick may have commented since they were read."""
         self._lists.clear()
 
-    def note_new(self, number: int) -> None:
-        """A pull request that has just been opened has no comment of ours."""
+    def note_no_comments(self, number: int) -> None:
+        """Saves looking for an earlier comment of ours before the first one is posted."""
         self._lists[f"issues/{number}/comments"] = []
 
     def shown(self, body: str) -> str:
@@ -201,6 +201,7 @@ def issue_of(node: Json, labels: Sequence[str], slug: str) -> Issue:
         edited_at=_last_edit(node),
         covered_by=covering(node, slug),
         by_insider=node["authorAssociation"] in ("OWNER", "MEMBER", "COLLABORATOR"),
+        has_comments=node["comments"]["totalCount"] > 0,
     )
 
 

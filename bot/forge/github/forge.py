@@ -17,7 +17,7 @@ from bot.forge.github.jobs import TICK_WORKFLOW, GitHubJobs, dispatch, recent_ru
 from bot.forge.github.pulls import CLOSED_MARK
 from bot.forge.github.reader import Reader
 from bot.forge.markup import BODY_LIMIT, TITLE_LIMIT, fit
-from bot.forge.protocol import RECENT_COMMITS, Forge, ForgeRefused, ForgeUnavailable, MergeAnswer
+from bot.forge.protocol import Forge, ForgeRefused, ForgeUnavailable, MergeAnswer
 from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Annotation, Check, Commit, Pull, Review, View
 from bot.git.remote import Remote
@@ -64,11 +64,20 @@ class GitHubForge(Forge):
     def delete_branch(self, branch: str, expected: str) -> None:
         self._branches.delete(branch, expected)
 
-    def look(self, pulls: Collection[int], comments_since: float | None, outside_reviews: Collection[str] = ()) -> View:
+    def look(
+        self,
+        pulls: Collection[int],
+        comments_since: float | None,
+        outside_reviews: Collection[str] = (),
+        opening: str | None = None,
+    ) -> View:
         self._accounts.forget_rights()
         self._rerunning.clear()
         self._conversation.forget_lists()
-        found, issues = self._reader.look(pulls, [self.config.issues.label, *self.config.issues.graphs])
+        found, issues = self._reader.look(pulls, [self.config.issues.label, *self.config.issues.graphs], opening)
+        for issue in issues:
+            if not issue.has_comments:
+                self._conversation.note_no_comments(issue.number)
         comments = [] if comments_since is None else self._conversation.since(comments_since)
         checked = {number: self._with_rights(pull, skip=outside_reviews) for number, pull in found.items()}
         return View(checked, tuple(issues), tuple(comments))
@@ -96,7 +105,7 @@ class GitHubForge(Forge):
             raise
         if reply.ok:
             made = reply.data
-            self._conversation.note_new(made["number"])
+            self._conversation.note_no_comments(made["number"])
             pull = Pull(made["number"], made["html_url"], "open", True, branch, made["head"]["sha"], target)
             asked = made.get("requested_reviewers") or made.get("requested_teams")  # as code owners
             return replace(pull, title=made["title"], body=body, awaits_review=bool(asked))
@@ -154,11 +163,7 @@ class GitHubForge(Forge):
             self._api.write("POST", f"pulls/{number}/requested_reviewers", fields)
 
     def recent_commits(self, branch: str, path: str = "") -> list[Commit]:
-        """From the API, since a job's checkout has no history."""
-        only = {"path": path} if path else {}
-        listed = self._api.get("commits", (), "", sha=branch, per_page=RECENT_COMMITS, **only).data
-        authors = [login_of(each["author"]) for each in listed]
-        return [Commit(each["commit"]["message"], by, is_bot(by)) for each, by in zip(listed, authors, strict=True)]
+        return self._reader.recent_commits(branch, path)
 
     def mark_proved(self, commit: str, description: str) -> None:
         # GitHub refuses a description with a character beyond the basic plane, such as most emoji.

@@ -75,7 +75,8 @@ def next_run_id(tick: Tick, number: int) -> str:
 def take_issue(tick: Tick, issue: Issue) -> tuple[dict[str, Any], Facts]:
     """A new run's requirement and facts."""
     approval, requirement = tick.control.issues[issue.number], _requirement(tick, issue)
-    comments = tick.conversation.comments(issue.number)
+    discussed = issue.has_comments or any(comment.on == issue.number for comment in tick.view.comments)
+    comments = tick.conversation.comments(issue.number) if discussed else []
     said = [(comment, _told(tick, comment)) for comment in comments if _counts(tick, issue, approval, comment)]
     room, discussion = MAX_DISCUSSION_LENGTH, []
     for comment, text in reversed(said):

@@ -9,11 +9,11 @@ from bot.engine.state import Run, Step
 from bot.errors import AutodevError
 from bot.forge.protocol import ForgeUnavailable
 from bot.git.remote import Unreachable
-from bot.graph.actions import ACTIONS
+from bot.graph.actions import ACTIONS, opens_pull
 from bot.graph.model import ActionNode
 from bot.journal.journal import Damaged, Journal
 from bot.loop.project import Project
-from bot.loop.run_state import facts_of, is_merge, may_move
+from bot.loop.run_state import facts_of, is_merge, may_move, work_branch
 from bot.loop.tick.actions.ask import follow_questions
 from bot.loop.tick.actions.merge import follow_queue
 from bot.loop.tick.actions.review import ask_person, close_answered
@@ -96,7 +96,12 @@ def _look(tick: Tick, comments_since: float | None) -> None:
     facts = [facts_of(journal.run) for journal in tick.journals.values()]
     numbers = {*(number for each in facts for number in each.pulls), tick.control.records_pull}
     outside = {review for each in facts for review in each.outside_reviews}
-    tick.view = tick.forge.look([number for number in numbers if number], comments_since, outside)
+    opening = next((work_branch(run.id) for run in tick.unfinished if _is_about_to_open_pull(run)), None)
+    tick.view = tick.forge.look([number for number in numbers if number], comments_since, outside, opening)
+
+
+def _is_about_to_open_pull(run: Run) -> bool:
+    return not facts_of(run).pull and any(opens_pull(step.node) for step in ready(run, "tick"))
 
 
 def _move_runs(tick: Tick, *, admitting: bool) -> None:

@@ -19,6 +19,25 @@ def test_fifty_pull_requests_and_the_issues_are_read_in_two_requests(github, con
     assert (len(github.api_requests()), github.writes(), github.git_requests()) == (2, [], [])
 
 
+@pytest.mark.parametrize("others", [0, 1])
+def test_a_look_also_reads_what_opening_a_pull_request_needs(github, forge, propose, others):
+    numbers = [propose(f"change-{index}") for index in range(others)]
+    github.commit({"a": "a"}, by="colleague")
+    commits = forge.recent_commits("main")
+    github.log.clear()
+    forge.look(numbers, None, opening="autodev/slugify")
+    assert forge.find_pull("autodev/slugify") is None
+    assert forge.recent_commits("main") == commits
+    assert len(github.api_requests()) == 1
+
+    number = propose()
+    assert forge.find_pull("autodev/slugify").number == number
+    github.close(number)
+    github.delete_branch("autodev/slugify")
+    forge.look(numbers, None, opening="autodev/slugify")
+    assert forge.find_pull("autodev/slugify").state == "closed"
+
+
 def test_a_pull_request_is_ours_whichever_token_opened_it_and_whichever_looks(github, connect, propose):
     tokens = [github.token, github.app_token, github.mint("maintainer")]
     numbers = [propose(f"change-{index}", connect(token)) for index, token in enumerate(tokens)]

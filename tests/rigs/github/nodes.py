@@ -178,8 +178,20 @@ class Nodes:
             self._require("checks")
             return self.world.runs_on.get(sha, [])
 
-        suites = listing(runs, self._suite)
-        return {"__typename": "Commit", "oid": sha, "statusCheckRollup": rollup, "checkSuites": suites}
+        def author(_):
+            name, _, address = self.world.git.commit(sha).author.partition(" <")
+            login = re.search(r"\+(.+)@users\.noreply\.github\.com", address)
+            return {"name": name, "user": login and {"login": login[1]}}
+
+        return {
+            "__typename": "Commit",
+            "oid": sha,
+            "statusCheckRollup": rollup,
+            "checkSuites": listing(runs, self._suite),
+            "message": lambda _: self.world.git.commit(sha).message.rstrip("\n"),
+            "author": author,
+            "history": listing(lambda: list(reversed(self.world.git.history(sha))), self._commit),
+        }
 
     def _context(self, context):
         if isinstance(context, Job):
@@ -245,7 +257,8 @@ class Nodes:
             named = [pull for pull in shown if str(issue.number) in pull.body]
             return connection([p for p in named if issue in issues.closed_by(self.world, p)], self._pull, **paging)
 
-        return self._topic(issue) | {"closedByPullRequestsReferences": closers}
+        comments = listing(lambda: issue.comments, lambda comment: {})
+        return self._topic(issue) | {"closedByPullRequestsReferences": closers, "comments": comments}
 
     def _pull(self, pull):
         world, mergeable = self.world, {"unknown": "UNKNOWN", "dirty": "CONFLICTING"}
