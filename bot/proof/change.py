@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.proof.outline import Function, Outline
-from bot.proof.results import Case, Observation, leaf
+from bot.proof.results import Case, Observation, leaf, without_parameters
 from bot.proof.syntax import language_of
 
 
@@ -72,7 +72,11 @@ class Change:
         """The test before and after, as far as it is in a changed file and can be found."""
         edits, name = [self.edits[path] for path in self.defining_files(case)], leaf(case.name)
         old = [test for edit in edits for test in edit.old_tests.get(name, ())]
-        return old, [test for edit in edits for test in edit.new_tests.get(name, ())]
+        new = [test for edit in edits for test in edit.new_tests.get(name, ())]
+        owner = "".join(re.split(r"::| > ", without_parameters(case.name))[-2:-1])
+        if not any(test.owner == owner for test in (*old, *new)):
+            return old, new  # it may be inherited from any of its namesakes
+        return [test for test in old if test.owner == owner], [test for test in new if test.owner == owner]
 
     def is_new_or_edited(self, case: Case, base: Observation) -> bool:
         old, new = self.sources(case)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -38,6 +38,7 @@ _HELPERS = re.compile(r"helper|support|conftest|\btests?\b|testing|testutil|\but
 class Function:
     text: str  # without comments and layout
     assertions: tuple[Assertion, ...]
+    owner: str = field(default="", compare=False)  # the class or suite that it is in
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ class Outline:
             attributes = [tokens(one) for one in rust_attributes(node)]
             expected = [Assertion(one, True) for one in attributes if "should_panic" in one]
             text = " ".join([*attributes, tokens(node)])
-            found.setdefault(leaf(name), []).append(Function(text, (*expected, *self._assertions_of_test(node))))
+            test = Function(text, (*expected, *self._assertions_of_test(node)), self._owner(node))
+            found.setdefault(leaf(name), []).append(test)
         return found
 
     @cached_property
@@ -109,6 +111,14 @@ class Outline:
             if _JS_SUITES.intersection(names) and calls[-1] and calls[-1][-1].type in _JS_FUNCTIONS:
                 return calls[-1][-1].child_by_field_name("body")
         return None
+
+    def _owner(self, test: "Node") -> str:
+        group = test.parent
+        while group and not self._body_of_group(group):
+            group = group.parent
+        if group and group.type == "call_expression":
+            return string_value(chain(group)[1][-1][0]) or ""
+        return field_text(group, "name") if group else ""
 
     def _is_attribute_of_test(self, node: "Node | None") -> bool:
         if not node or node.type != "attribute_item":

@@ -32,6 +32,7 @@ from bot.proof.syntax import language_of
 from bot.sandbox.environment import Environment
 
 MAX_TRIED_SINGLY = 8  # files, each of which costs a run of the suite
+MARGIN_SECONDS = 60
 
 Stop = threading.Event | None
 
@@ -98,8 +99,10 @@ class Prover:
 
         evidence = Evidence(trees.change, before, after)
         if trees.change.harness:
-            evidence = self._with_red(replace(runner, purpose="Red"), trees, commit, evidence)
-            evidence = self._with_kept(replace(runner, purpose="Kept"), trees, evidence)
+            # On code that it was not written for, a test may wait for ever.
+            brief = replace(runner, max_seconds=5 * max(before.seconds, after.seconds) + MARGIN_SECONDS)
+            evidence = self._with_red(replace(brief, purpose="Red"), trees, commit, evidence)
+            evidence = self._with_kept(replace(brief, purpose="Kept"), trees, evidence)
         if trees.change.checkers:
             evidence = replace(evidence, old_checks=self._checks(runner, trees.new_code_old_checks()))
         pinning = self._pinning(runner, commit, evidence, declares_no_failing_test(declares))

@@ -11,7 +11,7 @@ def red(evidence: Evidence, declared: bool, is_pinned: bool) -> Finding:
     """`is_pinned` says that a test was seen to fail when a changed line was broken."""
     if evidence.change.docs_only:
         return Finding(_row("skipped", "Only docs changed."))
-    if row := shown_by_tests(evidence, is_pinned) if evidence.green.runners else _by_exit_code(evidence):
+    if row := shown_by_tests(evidence, is_pinned) or _by_exit_code(evidence):
         return Finding(row)
     detail = "No test fails without the change."
     if skipped := _new_skips(evidence):
@@ -76,7 +76,12 @@ def _is_inside_source(case: Case, evidence: Evidence) -> bool:
 
 
 def _by_exit_code(evidence: Evidence) -> Row | None:
-    if evidence.red and not evidence.red.ok and evidence.green.ok and evidence.change.tests:
+    """For tests that no runner names: all of them, or those of one step, such as type tests."""
+    red, green = evidence.red, evidence.green
+    if not red or red.ok or not green.ok or red.failures:
+        return None
+    reported = {path for case in green.cases.values() for path in evidence.change.defining_files(case)}
+    if evidence.change.tests - reported and (not green.runners or (red.passes and not red.unfinished)):
         return _row("weaker", "The test command fails without the change. Only its exit code is known.")
     return None
 

@@ -1,6 +1,7 @@
 """Runs a tree's tests or checks in a fresh checkout, tells flaky failures from real ones, and caches the results."""
 
 import hashlib
+import math
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -39,6 +40,7 @@ class Runner:
     say: Say | None = None  # for progress
     purpose: str = "Tests"  # what the progress calls the run
     probed: bool = True
+    max_seconds: float = math.inf  # a shorter limit than `test_timeout`
 
     def check(self, revision: str, command: str) -> Observation:
         return self._in_checkout(revision, command, lambda box: self._run_plainly(box, command))
@@ -87,7 +89,7 @@ class Runner:
     def _run_tests(
         self, box: Box, only: Choice, on_failure: OnFailure = "continue", tests_only: bool = False
     ) -> Observation:
-        command, timeout, junit = self.config.test or "", self.config.test_timeout, self.config.test_reports
+        command, timeout, junit = self.config.test or "", self._timeout, self.config.test_reports
         if not self.probed:
             return replace(self._run_plainly(box, command), unprobed=True)
         return run_tests(
@@ -95,7 +97,11 @@ class Runner:
         )
 
     def _run_plainly(self, box: Box, command: str) -> Observation:
-        return run_command(box, command, self.config.test_timeout, self.stop)
+        return run_command(box, command, self._timeout, self.stop)
+
+    @property
+    def _timeout(self) -> float:
+        return min(self.config.test_timeout, self.max_seconds)
 
     def _in_checkout(self, revision: str, command: str, run: Callable[[Box], Observation]) -> Observation:
         """A `setup` that fails on the base stops the run. On any other tree it is that tree's failure."""

@@ -3,6 +3,7 @@
 A choice holds the ids of tests and of whole files. None stands for the whole suite.
 """
 
+import builtins
 import posixpath
 import re
 from collections.abc import Collection, Iterator
@@ -85,7 +86,8 @@ def _affected_tests(
     all_found = edited <= {leaf(case.name) for case in cases}  # a title may be made up as the test runs
     is_quick = base.startup_seconds + base.seconds_in(files) < QUICK_SECONDS
     if only_tests_differ and all_found and not is_quick and not base.fails(path):
-        return {case.id for case in cases}
+        versions = {case.id: change.sources(case) for case in cases}
+        return {test for test, (old, new) in versions.items() if old != new}
     return files
 
 
@@ -125,7 +127,7 @@ def _only_tests_differ(edit: Edit, is_inline: bool) -> bool:
     old, new = edit.old_outline, edit.new_outline
     if not old.root or not new.root or old.root.has_error or new.root.has_error:
         return False
-    used = identifiers(old.root)
+    used = _outer_names(old.root, {name for _, name in old.imports}, edit.path)
     same_source = {(_package(module), name) for module, name in old.imports}
     imported = {name for module, name in new.imports if (_package(module), name) not in same_source}
     if not is_inline and ("*" in imported or imported & used):
@@ -142,6 +144,22 @@ def _only_tests_differ(edit: Edit, is_inline: bool) -> bool:
         [(one.inside, tokens(one.node)) for one in before] == [(one.inside, tokens(one.node)) for one in after]
         and tests <= {one.inside for one in new.statements}  # a class may have got another base or decorator
     )
+
+
+def _outer_names(root: "Node", imported: set[str], path: str) -> set[str]:
+    """The file's names that a new import or definition could give another meaning."""
+    names = identifiers(root)
+    if language_of(path) != "python" or "*" in imported:
+        return names
+    # Any other name is a local variable or an attribute. A parameter may ask for a fixture.
+    parameters = {name for node in walk(root) if node.type == "parameters" for name in identifiers(node)}
+    top = {name for node in root.named_children for name in _names_at_top(node)}
+    return names & {*top, *parameters, *dir(builtins)}
+
+
+def _names_at_top(node: "Node") -> set[str]:
+    node = node.child_by_field_name("definition") or node
+    return {field_text(node, "name")} if node.type.endswith("_definition") else identifiers(node)
 
 
 def _package(module: str) -> str:

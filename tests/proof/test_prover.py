@@ -147,6 +147,13 @@ def test_a_file_that_loads_only_after_the_others_is_no_red(tmp_path):
         assert verdicts(calc.prove({"calc.py": ADD + DOUBLE, "tests/test_b.py": new_test}))["Red"] == "undeclared"
 
 
+def test_a_test_that_hangs_on_the_old_code_is_not_waited_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.proof.prover.MARGIN_SECONDS", 2)
+    hangs = suite(double="assert hasattr(calc, 'double') or time.sleep(3600)")
+    with calc_project(tmp_path) as calc:
+        assert verdicts(calc.prove({**FEATURE, "test_double.py": hangs}))["Red"] == "weaker"
+
+
 def test_kept_is_judged_by_tests_and_not_by_a_coverage_threshold(tmp_path):
     threshold = "! grep -q double calc.py || test -e test_double.py"
     with calc_project(tmp_path, {**BASE, "test/limit.txt": "1"}, test=f"python -m unittest\n{threshold}") as calc:

@@ -36,6 +36,8 @@ BASE = run(f"{FILE}::TestAdd::test_sum", "tests/test_other.py::test_other")
         (OLD.replace("add(1,", "add(2,"), {f"{FILE}::TestAdd::test_sum"}),
         (OLD.replace("TWO = 2", "TWO = 3"), WHOLE_FILE),
         (OLD.replace("from calc", "from fakes"), WHOLE_FILE),
+        (OLD + "from fakes import TWO\n", WHOLE_FILE),
+        (OLD + "from fakes import test_sum\n", NOTHING),
         (OLD + "from fakes import *\n", WHOLE_FILE),
         (OLD + "def add(a, b):\n    return 1\n", WHOLE_FILE),
         (OLD + "def setup_module():\n    calc.reset()\n", WHOLE_FILE),
@@ -71,6 +73,13 @@ def test_a_file_with_no_tests_of_its_own(path, old, new, expected):
 def test_a_test_that_others_inherit_is_run_wherever_it_is_used():
     edited = change(**{FILE: (OLD, OLD.replace("add(1,", "add(2,"))})
     assert kept_choice(edited, BASE, BASE, [FILE]) is EVERYTHING
+
+
+def test_a_namesake_in_another_class_is_not_run():
+    added = change(**{FILE: (OLD, OLD + "class TestMore:\n    def test_sum(self):\n        assert add(2, 2)\n")})
+    green = run(*BASE.cases, f"{FILE}::TestMore::test_sum")
+    assert red_choices(added, BASE, green) == [{f"{FILE}::TestMore::test_sum"}]
+    assert kept_choice(added, BASE, green, ()) == NOTHING
 
 
 def test_a_quick_file_is_run_whole():

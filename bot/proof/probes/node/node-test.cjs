@@ -1,4 +1,5 @@
 // The probe for Node's own runner. This module is also its reporter.
+const { realpathSync, statSync } = require("fs");
 const { resolve } = require("path");
 const { fileURLToPath } = require("url");
 const { Report, hideHooks, isWanted } = require("./report.cjs");
@@ -36,6 +37,13 @@ module.exports = async function* (events) {
   finish();
 };
 
+// Saves starting a process for each file. One always stays, since with no files Node would look for some.
+function withoutUnwanted(words) {
+  const isFile = (word) => statSync(word, { throwIfNoEntry: false })?.isFile();
+  const kept = words.filter((word) => !isFile(word) || isWanted(realpathSync(word)));
+  return kept.length ? kept : words.slice(0, 1);
+}
+
 // Node has read its flags by now, so adding a reporter takes a new process. In NODE_OPTIONS no test sees them.
 function restartWithReporter() {
   const given = (flag) => [...execArgv, env.NODE_OPTIONS ?? ""].some((word) => RegExp(`${flag}(=| |$)`).test(word));
@@ -43,7 +51,8 @@ function restartWithReporter() {
   let options = OUR_FLAGS;
   if (!given("--test-reporter")) options = ` --test-reporter=spec --test-reporter-destination=stdout${options}`;
   else if (!given("--test-reporter-destination")) flags.push("--test-reporter-destination=stdout");
-  const { status } = require("child_process").spawnSync(process.execPath, [...flags, ...argv.slice(1)], {
+  const rest = execArgv.includes("--test") ? withoutUnwanted(argv.slice(1)) : argv.slice(1);
+  const { status } = require("child_process").spawnSync(process.execPath, [...flags, ...rest], {
     stdio: "inherit",
     env: { ...env, NODE_OPTIONS: env.NODE_OPTIONS + options, AUTODEV_ADDED_OPTIONS: options },
   });
@@ -54,9 +63,9 @@ function restartWithReporter() {
 function listenToRun() {
   const library = require("node:test");
   const { run } = library;
-  library.run = (...options) => {
+  library.run = (options) => {
     const { record, finish } = recorder();
-    const events = run(...options);
+    const events = run(options?.files ? { ...options, files: withoutUnwanted(options.files) } : options);
     for (const type of ["test:start", "test:pass", "test:fail"]) events.on(type, (data) => record(type, data));
     return events.once("end", finish);
   };

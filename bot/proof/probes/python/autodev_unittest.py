@@ -100,7 +100,9 @@ def _place(test):
         relative = test.id().split(".", 3)[3].replace(".", "/") + ".py"
         places = (Path(top, relative).absolute() for top in sys.path)
         return next(filter(Path.exists, places), relative), ""
-    if not test.id().startswith(module + "."):  # a doctest, or a failure in setUpClass
+    if getattr(getattr(test, "_dt_test", None), "filename", None):  # a doctest
+        return Path(test._dt_test.filename).absolute(), test.id()
+    if not test.id().startswith(module + "."):  # a failure in setUpClass
         return "", test.id()
     file = getattr(sys.modules.get(module), "__file__", None) or module
     return Path(file).absolute(), test.id()[len(module) + 1 :].replace(".", "::", 1)
