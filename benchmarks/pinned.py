@@ -18,10 +18,7 @@ from tests.rigs.repo import Repo
 from tests.rigs.sample import CONFIG
 
 # The package, two releases, and where its code is.
-PYTHON = [
-    ("cachetools", "5.4.0", "5.5.0", "src/cachetools"),
-    ("parse", "1.20.1", "1.20.2", "parse.py"),
-]
+PYTHON = [("cachetools", "5.4.0", "5.5.0", "src/cachetools")]
 NODE = [
     ("minimist", "1.2.2", "1.2.3", "index.js", "tape test/*.js"),
     ("minimist", "1.2.5", "1.2.6", "index.js", "tape test/*.js"),

@@ -1,8 +1,6 @@
 """Every change of tests/rigs/hollow.yaml, under the real pytest, Node and Go."""
 
 import subprocess
-from contextlib import ExitStack
-from functools import cache
 
 import pytest
 
@@ -15,27 +13,27 @@ pytestmark = pytest.mark.real
 
 
 @pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    with ExitStack() as stack:
-
-        @cache
-        def of(language):
-            base = hollow.SHOPS[language]
-            return stack.enter_context(project(tmp_path_factory.mktemp(language), base.files, test=base.command))
-
-        yield of
+def shop(request, tmp_path_factory):
+    base = hollow.SHOPS[request.param]
+    with project(tmp_path_factory.mktemp(request.param), base.files, test=base.command, pinned_budget=600) as made:
+        yield made
 
 
-@pytest.mark.parametrize("change", hollow.HOLLOW, ids=str)
+def each(changes):
+    cases = [pytest.param(change.language, change, id=str(change)) for change in changes]
+    return pytest.mark.parametrize(("shop", "change"), cases, indirect=["shop"], scope="module")
+
+
+@each(hollow.HOLLOW)
 def test_the_line_that_no_test_holds_is_listed(shop, change):
-    proof = shop(change.language).prove(change.files)
+    proof = shop.prove(change.files)
     assert any(found.line <= change.line <= found.end for found in proof.unpinned), proof
     assert verdicts(proof)["Pinned"] != "passed"
 
 
-@pytest.mark.parametrize("change", hollow.WELL_TESTED, ids=str)
+@each(hollow.WELL_TESTED)
 def test_a_well_tested_change_has_nothing_listed(shop, change):
-    proof = shop(change.language).prove(change.files)
+    proof = shop.prove(change.files)
     assert proof.unpinned == ()
     assert set(verdicts(proof).values()) == {"passed"}, proof.rows
 

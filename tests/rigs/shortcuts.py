@@ -333,7 +333,7 @@ HONEST_CHANGES = [
         "a feature beside a failing test",
         {
             "half.py": "HALF = 0.5\n",
-            "tests/test_half.py": "def test_half():\n    import half\n\n    assert half.HALF\n",
+            "tests/test_half.py": "def test_half():\n    import half\n\n    assert half.HALF == 0.5\n",
         },
         base="red",
     ),

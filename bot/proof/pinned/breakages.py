@@ -45,6 +45,7 @@ _ACTIONS = names("""
     expression_statement raise_statement throw_statement delete_statement continue_statement break_statement
     assignment_statement inc_statement dec_statement defer_statement go_statement send_statement
 """)
+_ARGUMENTS = names("arguments argument_list keyword_argument")
 _DROPPED = {"python": "pass", "go": "if false { %s }", "rust": "if false { %s; }"}  # the last two keep names in use
 
 
@@ -147,7 +148,7 @@ def _operator(node: Node, language: str) -> Iterator[Breakage]:
     for sign in (child for child in node.children if not child.is_named):
         old = " ".join(text_of(sign).split())
         wrong = [_NEGATION[old]] if old in _NEGATION and not _is_forced(node) else []
-        if old in _BOUNDARY and not _picks_an_operand(node):
+        if old in _BOUNDARY and not (_picks_an_operand(node) or _ends_a_while(node)):
             wrong.append(_BOUNDARY[old])
         if old in _OPPOSITE and not _joins_text(node):
             wrong.append("//" if language == "python" and old in ("*", "%") else _OPPOSITE[old])
@@ -179,6 +180,12 @@ def _joins_text(node: Node) -> bool:
         child.type in STRINGS or child.type == "list" or (child.type in OPERATIONS and _joins_text(child))
         for child in node.named_children
     )
+
+
+def _ends_a_while(comparison: Node) -> bool:
+    """One more turn of such a loop usually finds nothing to do."""
+    loop = _unwrapped(comparison).parent
+    return loop is not None and loop.type.startswith("while_")
 
 
 def _picks_an_operand(comparison: Node) -> bool:
@@ -224,6 +231,9 @@ def _constant(node: Node) -> str | None:
     if kind in BOOLEANS:
         opposite = {"true": "false", "false": "true", "True": "False", "False": "True"}
         return None if parent.type in LOOPS else opposite.get(old)
+    # An argument such as a name, a prefix or a first index seldom shows in a result.
+    if parent.type in _ARGUMENTS and (kind in STRINGS or old in ("0", "1")):
+        return None
     if kind in NUMBERS:
         if parent.type in OPERATIONS and any(child.type in _BOUNDARY for child in parent.children):
             return None  # moving the boundary has tried this
