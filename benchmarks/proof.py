@@ -17,7 +17,6 @@ PROJECTS = [
     (outside.sdist, "more-itertools", "10.6.0", "10.7.0", {"test": "python -m unittest"}),
     (outside.sdist, "packaging", "24.2", "25.0", {"setup": "pip install -e . pytest pretend", "test": "pytest -q"}),
     (outside.npm_source, "find-my-way", "9.2.0", "9.3.0", {"setup": NPM_INSTALL, "test": "npm test"}),
-    (outside.go_source, "github.com/robfig/cron/v3", "v3.0.0", "v3.0.1", {"test": "go test -vet=off ./..."}),
 ]
 
 
@@ -52,5 +51,5 @@ def rows():
         yield (
             f"Green, Red and Kept: {name} {old} to {new}",
             f"{total:.1f} s ({parts})",
-            f"{total / suite:.2f}× one run of the suite without probes, {suite:.1f} s",
+            f"{total / seconds['Green']:.2f}× Green; {total / suite:.2f}× a run without probes, {suite:.1f} s",
         )

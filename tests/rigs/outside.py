@@ -79,15 +79,6 @@ def npm_source(name, version):
     return next(_once("npm-source", (name, version), download).iterdir())
 
 
-def go_source(name, version):
-    """A Go module's files. They are shared: copy them before changing them."""
-
-    def download(folder):
-        _run("env", f"GOMODCACHE={folder}", "GOFLAGS=-modcacherw", "go", "mod", "download", f"{name}@{version}")
-
-    return _once("go", (name, version), download) / f"{name}@{version}"
-
-
 def release_files(root):
     """An unpacked archive's files, without what packaging added and what no agent may touch."""
     files = {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}

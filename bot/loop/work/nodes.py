@@ -179,7 +179,8 @@ def _run(attempt: Attempt) -> Result:
     if denial := command_denial(attempt.tools.config, node.command):
         raise StepError("permission_denied", denial)
     variables = _variables(attempt.inputs)
-    ran = attempt.files.box().run(node.command, timeout=node.timeout, cwd=node.cwd, env=variables, stop=attempt.stop)
+    script = f"set -e\n{node.command}"  # as in Actions, the first failing line ends it
+    ran = attempt.files.box().run(script, timeout=node.timeout, cwd=node.cwd, env=variables, stop=attempt.stop)
     if attempt.stop.is_set():
         raise StepError("stopped", "The step was stopped.")
     passed = ran.code == 0 and not ran.timed_out
