@@ -130,6 +130,16 @@ def test_extras_features_and_tags_are_always_tried(files, wanted):
     assert any(wanted in f"{each.setup} {each.test}" for each in package.candidates if each.when != "broken")
 
 
+def test_a_part_of_the_suite_is_not_tried_once_the_whole_works():
+    (package,) = packages(PYTHON | workflow("pytest -m stress", "pytest"))
+    assert [each.test for each in package.candidates if each.when != "broken"] == ["python -m pytest"]
+
+
+def test_features_that_ci_excludes_are_left_out():
+    files = {"Cargo.toml": "[features]\nkv = []\nquiet = []"} | workflow("cargo hack test --exclude-features quiet")
+    assert "cargo test --features kv" in [each.test for each in packages(files)[0].candidates]
+
+
 HOOKS = "repos:\n- rev: abc # frozen: v0.9.1\n  hooks: [{id: ruff-format}, {id: unknown}]"
 
 

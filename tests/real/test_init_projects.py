@@ -95,4 +95,4 @@ def test_a_monorepo_keeps_the_packages_that_work(tmp_path):
     config, said = initialised(tmp_path, files)
     assert config["test"] == "(cd web && npm test) && (cd api && go test ./...)"
     assert "needs `needs-a-phone`, which is not installed. It is left out" in said
-    assert "go test ./...): 2 tests passed" in said
+    assert "`(cd api && go test ./...)`: 1 test passed." in said

@@ -67,6 +67,7 @@ def _candidates(installer: Installer, commands: Sequence[Command]) -> Iterator[C
     yield candidate(first, needs, "always")
     for test in others:
         when: When = "always" if test.job == first.job else "incomplete"
+        when = "broken" if _leaves_tests_out(tree, test) else when  # such as stress tests, which may take hours
         yield candidate(test, needs | installer.needs_of(commands, test.job), when)
     if _leaves_tests_out(tree, first):
         yield candidate(default, needs, "always")

@@ -18,7 +18,7 @@ from bot.proof.probing import run_command, run_tests
 from bot.proof.progress import ticking
 from bot.proof.results import SETUP, Case, Observation
 from bot.sandbox.box import Box
-from bot.text import clip, plural
+from bot.text import clip, clip_middle, plural
 
 TIMEOUT = 900  # seconds for one command
 MAX_FORMS = 2  # of one check, such as mypy for several versions of Python
@@ -65,10 +65,10 @@ class Trial:
             if not _is_due(candidate, best.run, last):
                 continue
             tried = Outcome(package, candidate)
-            last = self.tests(tried.setup, tried.test)
+            last = self.tests(tried.setup, tried.test, timeout=_timeout_after(best.run))
             if not best.run or _score(last) > _score(best.run):
                 best = Outcome(package, candidate, last)
-            if last.timed_out:  # the others would take as long
+            if last.timed_out and best.run is last:  # the others would take as long
                 break
         is_broken = best.run and not (works(best.run) or best.run.ok or best.run.timed_out)
         if is_broken and (plain := self._run(best.setup, best.test, None, run_command)).ok:
@@ -76,8 +76,8 @@ class Trial:
             best = replace(best, run=again if works(again) else plain)  # or else our probes break this suite
         return self._with_checks(best) if best.run and works(best.run) else best
 
-    def tests(self, setup: str, test: str, revision: str | None = None) -> Observation:
-        run = self._run(setup, test, revision, run_tests)
+    def tests(self, setup: str, test: str, revision: str | None = None, timeout: float = TIMEOUT) -> Observation:
+        run = self._run(setup, test, revision, run_tests, timeout)
         self._say_indented(f"{test}: {summary(run)}")
         return run
 
@@ -99,11 +99,16 @@ class Trial:
         self.say(f"  {line}")
 
     def _run(
-        self, setup: str, line: str, revision: str | None, run: Callable[[Box, str, float], Observation]
+        self,
+        setup: str,
+        line: str,
+        revision: str | None,
+        run: Callable[[Box, str, float], Observation],
+        timeout: float = TIMEOUT,
     ) -> Observation:
         if failure := self._setup_failure(setup):
             return failure
-        return self._in_checkout(setup, line, revision, lambda box: run(box, line, TIMEOUT))
+        return self._in_checkout(setup, line, revision, lambda box: run(box, line, timeout))
 
     def _setup_failure(self, setup: str) -> Observation | None:
         """Runs a setup, once. What it installs is cached for the commands that follow."""
@@ -158,6 +163,11 @@ def _score(run: Observation) -> tuple[bool, int, int]:
     return works(run), len(run.passes) - len(run.failures), run.runners != SETUP
 
 
+def _timeout_after(best: Observation | None) -> float:
+    """Once a command works, one that takes many times as long is not worth having."""
+    return min(max(best.seconds * 10, 300), TIMEOUT) if best and works(best) else TIMEOUT
+
+
 def _is_due(candidate: Candidate, best: Observation | None, last: Observation | None) -> bool:
     if not (best and last and works(best) and len(best.passes) > len(best.failures)):
         return True
@@ -193,7 +203,7 @@ def why_not_passed(run: Observation) -> str:
     if run.ok:
         return "changes committed files" if run.rewrote else ""
     if run.timed_out:
-        return f"takes more than {TIMEOUT // 60} minutes"
+        return f"was stopped after {run.seconds:.0f} s"
     if missing := _MISSING.search(run.output):
         return f"needs `{next(filter(None, missing.groups()))}`, which is not installed"
     detail = run.failures[0].detail if run.failures and not run.passes else run.output
@@ -205,4 +215,4 @@ def _error_line(output: str) -> str:
     errors = (number for number, line in enumerate(lines) if _ERROR.search(line) and not _NOISE.search(line))
     number = next((number for number in errors if len(lines[number]) > 25), len(lines) - 1)
     first, *rest = lines[number : number + 3] or [""]
-    return clip(" ".join([first, *rest]) if first.endswith(":") else first, 400)
+    return clip_middle(" ".join([first, *rest]) if first.endswith(":") else first, 400).replace("\n", " ")
