@@ -77,6 +77,11 @@ class Pull:
     has_threads: bool = False  # of comments on its code
     awaits_review: bool = False  # somebody has been asked for one
 
+    @property
+    def queue_runs_checks(self) -> bool:
+        """A merge queue waits only for the required checks. With none, it merges whatever joins it."""
+        return self.has_queue and any(check.required and not check.ours for check in self.checks)
+
 
 @dataclass(frozen=True)
 class Comment:

@@ -99,8 +99,8 @@ def _with_trial(state: MergeState, trial: Trial) -> Move:
     if trial.conflicts:
         return Do.RESOLVE_CONFLICT
     # A merge queue's checks stand in for a proof, until it has thrown the pull request out.
-    left_to_queue = pull.has_queue and pull.rules == "met" and not state.times_queued
-    proved = left_to_queue or (proof.passed if proof else state.merge_now)
+    left_to_queue = pull.queue_runs_checks and pull.rules == "met" and not state.times_queued
+    proved = proof.passed if proof else left_to_queue or state.merge_now
     verdict = merge_verdict(state.candidate, proved=proved)
     if isinstance(verdict, Merge):
         return _queue_refusal(state) or verdict
@@ -128,7 +128,7 @@ def _queue_refusal(state: MergeState) -> Block | None:
 
 def _after_merge(state: MergeState) -> Move:
     """The target can move between the last look and the merge, so what landed is compared with what was proved."""
-    if state.on_record or state.candidate.pull.has_queue:
+    if state.on_record or state.candidate.pull.queue_runs_checks:
         return Do.FINISH
     if state.others_first:  # it was merged in a batch that is still landing
         return _wait_for_turn(state)

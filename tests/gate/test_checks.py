@@ -116,7 +116,9 @@ def test_a_wait_names_the_reviews_that_the_rules_need(scene):
 def test_a_merge_queue_is_joined_and_its_checks_stand_in_for_a_proof_of_the_moved_base(scene):
     github, pull = scene.github, scene.pull()
     github.commit({"other.py": "OTHER = 1\n"})
-    github.protect(queue=True)
+    github.protect(queue=True, checks=("build",))
+    github.report_check(pull, "build")
+    scene.runner.token = github.app_token
     github.approve(pull)
     scene.tick()
     assert "in the merge queue" in scene.says()
@@ -125,6 +127,24 @@ def test_a_merge_queue_is_joined_and_its_checks_stand_in_for_a_proof_of_the_move
     github.run_queue()
     scene.tick()
     assert scene.status()["status"] == "done"
+
+
+@pytest.mark.real
+def test_a_merge_queue_with_no_required_check_stands_in_for_no_proof(scene):
+    github, pull = scene.github, scene.pull()
+    github.commit({"other.py": "OTHER = 1\n"})
+    github.protect(queue=True)
+    github.approve(pull)
+    scene.tick()
+    assert not pull.queued
+    scene.settle()
+    assert pull.queued
+
+    github.commit({"other.py": "OTHER = 2\n"})
+    github.run_queue()
+    scene.settle()
+    assert scene.status()["status"] == "done"
+    assert "has been proved since" in scene.says()
 
 
 def test_rules_that_demand_an_up_to_date_branch_get_one_and_the_approval_holds(scene):

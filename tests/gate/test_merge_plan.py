@@ -16,6 +16,7 @@ PULL = Pull(1, "", "open", True, "autodev/two", "head", "main", rules="met", rev
 GREEN, RED = (Proof(tree="tree", base="base", passed=passed) for passed in (True, False))
 TRIAL = Trial(Checkpoint(target="main", base="base", parents=("head",), commit="head"), proof=GREEN)
 MERGE = Merge("head")
+QUEUE = {"has_queue": True, "checks": (Check("build", "passed", required=True),)}
 
 
 def state_with(**changes):
@@ -108,16 +109,19 @@ PLAN = {
     "told to merge": ({"outrun": True, "merge_now": True, "proof": None}, MERGE),
     "told to merge, but red": ({"merge_now": True, "proof": RED}, Do.SEND_BACK),
     "told to merge, but our status is required": ({"merge_now": True, "proof": None, **OUR_STATUS}, Do.PROVE),
-    "a queue proves it": ({"has_queue": True, "proof": None}, MERGE),
+    "a queue proves it": ({**QUEUE, "proof": None}, MERGE),
+    "a queue, but red": ({**QUEUE, "proof": RED}, Do.SEND_BACK),
+    "a queue with no required check": ({"has_queue": True, "proof": None}, Do.PROVE),
     "in the queue": ({"has_queue": True, "queued": True}, (Wait, "in the merge queue")),
-    "thrown out once": ({"has_queue": True, "times_queued": 1, "proof": None}, Do.PROVE),
+    "thrown out once": ({**QUEUE, "times_queued": 1, "proof": None}, Do.PROVE),
     "thrown out twice": ({"has_queue": True, "times_queued": 2}, (Block, "left the merge queue 2 times")),
     "taken out": ({"has_queue": True, "times_queued": 1, "dequeued_by": "ann"}, (Block, "ann took")),
     "landed as proved": ({"state": "merged"}, Do.FINISH),
     "landed otherwise": ({"state": "merged", "proof": None}, Do.PROVE_WHAT_LANDED),
     "landed with other prose": ({"state": "merged", "prose_differs": True}, Do.PROVE_WHAT_LANDED),
     "landed, and proved since": ({"state": "merged", "on_record": True, "proof": RED}, Do.FINISH),
-    "landed through the queue": ({"state": "merged", "has_queue": True, "trial": None}, Do.FINISH),
+    "landed through the queue": ({"state": "merged", **QUEUE, "trial": None}, Do.FINISH),
+    "landed unchecked by the queue": ({"state": "merged", "has_queue": True, "proof": None}, Do.PROVE_WHAT_LANDED),
     "its batch is still landing": ({"state": "merged", "others_first": True}, (Wait, "waits while")),
 }
 

@@ -38,7 +38,7 @@ def merge_state(tick: Tick, run: Run) -> MergeState:
     merged = pull.state == "merged"
     return MergeState(
         candidate=candidate_of(tick, run, pull),
-        trial=_what_landed(tick, run, pull.landed or pull.head) if merged and not pull.has_queue else None,
+        trial=_what_landed(tick, run, pull.landed or pull.head) if merged and not pull.queue_runs_checks else None,
         others_first=_in_a_batch(tick, run) if merged else _another_has_the_turn(tick, run),
         has_turn=facts.landing,
         outrun=not merged and facts.trials >= MAX_LOST_RACES and not _is_quiet(tick, run),
