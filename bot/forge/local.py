@@ -339,7 +339,7 @@ class _LocalConversation(Conversation):
     def __init__(self, forge: LocalForge) -> None:
         self._forge = forge
 
-    def can_write(self, login: str | None) -> bool:
+    def can_write(self, login: str | None, *, if_unknown: bool = False) -> bool:
         return True
 
     def comments(self, number: int) -> list[Comment]:

@@ -37,7 +37,8 @@ class MergeAnswer:
 class Conversation(Protocol):
     """Issues and comments. Issues and pull requests share one series of numbers."""
 
-    def can_write(self, login: str | None) -> bool: ...
+    def can_write(self, login: str | None, *, if_unknown: bool = False) -> bool:
+        """`if_unknown` is the answer when the token may not ask."""
 
     def comments(self, number: int) -> list[Comment]:
         """Other people's comments on one issue or pull request, oldest first."""

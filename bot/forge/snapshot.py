@@ -114,6 +114,7 @@ class Topic:
     body: str
     state: str
     author: str | None
+    created_at: float
     edited_at: float | None
 
 

@@ -120,7 +120,7 @@ def fix(project: Project, branch: str, who: str, request: str) -> str:
         for summary in project.store.summaries():
             if summary.status not in ("done", "cancelled") and summary.fact("pull") == number:
                 raise AutodevError(f"{summary.id} is at work on {branch}. Give it a note, or cancel it first.")
-        return start_fix(tick, number, who, _checked(project, request, "request") if request else "")
+        return start_fix(tick, number, who, _checked(project, request, "request") if request else "", tick.time)
 
     return project.store.transact(start)
 

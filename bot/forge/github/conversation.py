@@ -21,8 +21,9 @@ class GitHubConversation(Conversation):
         self._accounts = accounts
         self._lists: dict[str, list[Json]] = {}  # comments as last read, by path, so that five replies need one list
 
-    def can_write(self, login: str | None) -> bool:
-        return self._accounts.can_write(login)
+    def can_write(self, login: str | None, *, if_unknown: bool = False) -> bool:
+        allowed = self._accounts.write_permission(login)
+        return if_unknown if allowed is None else allowed
 
     def comments(self, number: int) -> list[Comment]:
         return self._theirs(self._list(f"issues/{number}/comments", afresh=True))
@@ -55,8 +56,8 @@ class GitHubConversation(Conversation):
         found = self._api.query(document("topic"), number=number)["repository"]
         if not (node := found["issue"] or found["pullRequest"]):
             return None
-        author = login_of(node["author"])
-        return Topic(number, node["title"], node["body"], node["state"].lower(), author, _last_edit(node))
+        author, created = login_of(node["author"]), seconds(node["createdAt"])
+        return Topic(number, node["title"], node["body"], node["state"].lower(), author, created, _last_edit(node))
 
     def images(self, source: Comment | int, limit: int) -> list[Image]:
         if isinstance(source, int):

@@ -9,7 +9,7 @@ from bot.engine.events import Recorded
 from bot.forge.commands import commands
 from bot.forge.feedback import references
 from bot.forge.markup import IMAGE, fit, strip_invisible
-from bot.forge.snapshot import Comment
+from bot.forge.snapshot import Comment, Topic
 from bot.journal.journal import Journal
 from bot.loop.run_state import facts_of, requirement_input, requirement_of
 from bot.loop.tick.context import Tick
@@ -18,6 +18,7 @@ MAX_IMAGES, MAX_LINKED = 5, 5  # for one requirement, or one round of review
 MAX_IMAGE_DATA = 8_000_000  # characters of base64 in one event. GitHub takes no journal of over 100 MB.
 MAX_LINKED_COMMENTS = 20  # the newest of each
 MAX_TEXT_LENGTH = 20_000
+NOT_VOUCHED_FOR = "No maintainer has vouched for its description as it reads now."
 
 Attachments = dict[str, list[Any]]  # under `images`, `images_not_shown` and `linked`
 
@@ -98,16 +99,24 @@ def _linked(tick: Tick, sources: Sequence[Source], known: Collection[int]) -> li
     return [linked_topic(tick, number, when) for number, when in list(pointed.items())[:MAX_LINKED]]
 
 
+def is_vouched_for(tick: Tick, topic: Topic, pointed_at: float | None) -> bool:
+    """Whether a maintainer wrote its description, or referred to it as it reads now."""
+    if pointed_at is not None:
+        existed = not pointed_at or topic.created_at <= pointed_at
+        if existed and (topic.edited_at is None or topic.edited_at < pointed_at):
+            return True
+    return tick.conversation.can_write(topic.author)
+
+
 def linked_topic(tick: Tick, number: int, pointed_at: float | None) -> dict[str, Any]:
     """Maintainers' words are given. An outsider's description is given as it read when a maintainer referred to it."""
     if not (topic := tick.conversation.topic(number)):
         return {"number": number, "withheld": "There is no such issue or pull request."}
     given: dict[str, Any] = {"number": number, "state": topic.state, "by": topic.author}
-    as_seen = pointed_at is not None and (topic.edited_at is None or topic.edited_at < pointed_at)
-    if as_seen or tick.conversation.can_write(topic.author):
+    if is_vouched_for(tick, topic, pointed_at):
         given |= {"title": tick.redactor.text(strip_invisible(topic.title)), "body": shown_text(tick, topic.body)}
     else:
-        given["withheld"] = "No maintainer has vouched for its description as it reads now."
+        given["withheld"] = NOT_VOUCHED_FOR
     recent = tick.conversation.comments(number)[-MAX_LINKED_COMMENTS:]
     said = [each for each in recent if tick.conversation.can_write(each.author) and not commands(each.body)]
     return given | {"comments": [{"by": each.author, "text": shown_text(tick, each.body)} for each in said]}

@@ -224,7 +224,8 @@ def _fix(tick: Tick, comment: Comment, command: Command) -> str:
     if not comment.on_pull or (run and facts_of(run).pull != comment.on):
         raise AutodevError(replies.FIX_NEEDS_A_PULL)
     if not run:
-        run_id = start_fix(tick, comment.on, who, tick.redactor.text(fit(command.text.strip(), MAX_TEXT_LENGTH)))
+        request = tick.redactor.text(fit(command.text.strip(), MAX_TEXT_LENGTH))
+        run_id = start_fix(tick, comment.on, who, request, comment.created)
         return replies.fix_started(run_id, tick.pull(comment.on).branch)
     if is_side_run(run):  # a fix is under way already
         return _note(tick, comment, command)

@@ -8,6 +8,7 @@ from bot.engine.result import Checkpoint
 from bot.engine.state import Run
 from bot.errors import AutodevError
 from bot.forge.feedback import Remark, place_of, points_at
+from bot.forge.markup import strip_invisible
 from bot.forge.snapshot import Comment, Pull
 from bot.forge.wording import pull_request as pull_wording
 from bot.forge.wording import replies as wording
@@ -16,7 +17,7 @@ from bot.journal.journal import Journal
 from bot.loop.loop_state import Reply
 from bot.loop.run_state import Asker, Facts, answer_of, answer_run_id, facts_event, facts_of
 from bot.loop.tick.admission import QueuedRequirement, start_run
-from bot.loop.tick.attachments import Source, attachments, linked_topic, shown_text
+from bot.loop.tick.attachments import NOT_VOUCHED_FOR, Source, attachments, is_vouched_for, linked_topic, shown_text
 from bot.loop.tick.checkpoints import checkpoint_at, merged_checkpoint, move_workspace, target_tip
 from bot.loop.tick.context import Tick
 from bot.loop.tick.red_checks import cause_of, describe_failures, read_logs
@@ -69,7 +70,7 @@ def queue_answer(tick: Tick, journal: Journal) -> None:
         tick.append(journal, Archived())
 
 
-def start_fix(tick: Tick, number: int, who: str, request: str) -> str:
+def start_fix(tick: Tick, number: int, who: str, request: str, asked_at: float) -> str:
     """Starts the run that repairs a person's pull request, and returns its id."""
     pull = _from_this_repository(tick.saw(tick.forge.pull(number)))
     if pull.state != "open":
@@ -82,7 +83,7 @@ def start_fix(tick: Tick, number: int, who: str, request: str) -> str:
     checkpoint, problems = _problems(tick, pull)
     rework, heeded = gather(tick, pull, heeded)
     title = clip(request.strip().partition("\n")[0], 100) or _REPAIR
-    about = linked_topic(tick, number, tick.time) if pull.url else {"title": pull.title}
+    about = linked_topic(tick, number, asked_at) if pull.url else {"title": pull.title}
     about.pop("comments", None)  # the rework has them
     given = {"requirement": {"title": title, "body": request, "by": who}, "pull_request": about, "problems": problems}
     facts = Facts(persons_pull=True, branch=pull.branch, pull=number, url=pull.url, rework=rework, heeded=heeded)
@@ -110,11 +111,20 @@ def _about_pull(tick: Tick, pull: Pull, question: Comment, checkpoint: Checkpoin
     ]
     diff = tick.repo.diff(checkpoint.base, checkpoint.commit) if checkpoint else ""
     return {
-        "title": tick.redactor.text(pull.title),
-        "description": shown_text(tick, without_markers(pull.body)),
+        **_description(tick, pull, question.created),
         "earlier_comments": [quoted(tick, pull, remark) for remark in earlier[-MAX_EARLIER_COMMENTS:]],
         "diff": clip_middle(tick.redactor.text(diff), MAX_DIFF_LENGTH),
     }
+
+
+def _description(tick: Tick, pull: Pull, asked_at: float) -> dict[str, str]:
+    """Somebody without write access can open a pull request from a branch of this repository, and edit it later."""
+    if pull.url and not pull.ours:
+        topic = tick.conversation.topic(pull.number)
+        if not (topic and is_vouched_for(tick, topic, asked_at)):
+            return {"withheld": NOT_VOUCHED_FOR}
+    title = tick.redactor.text(strip_invisible(pull.title))
+    return {"title": title, "description": shown_text(tick, without_markers(pull.body))}
 
 
 def _next_fix(tick: Tick, number: int) -> tuple[str, tuple[str, ...]]:

@@ -89,9 +89,10 @@ def is_maintainers(tick: Tick, pull: Pull, comment: Comment) -> bool:
     """Whether it is by a person with write access, or by an account in `reviewers`."""
     if comment.ours or not comment.author:
         return False
-    known = {review.author for review in pull.reviews if review.can_write and not review.is_bot}
+    # What a review says of its author's rights can be wrong, so it counts only when the forge cannot be asked.
+    flagged = any(review.author == comment.author and review.can_write for review in pull.reviews)
     listed = comment.author.lower() in tick.voters
-    return listed or comment.author in known or tick.conversation.can_write(comment.author)
+    return listed or tick.conversation.can_write(comment.author, if_unknown=flagged)
 
 
 def quoted(tick: Tick, pull: Pull, remark: Remark) -> dict[str, Any]:
