@@ -1,7 +1,7 @@
 """What happens after an approval: the state of a merge, and the pure function that names its next move.
 
 The `merge` action reads a state, asks for the next move and makes it, until the step ends or has to wait. Only the
-gate can say `Merge`.
+gate can say `Merge`. The approval itself is read in `tick/actions/review.py`.
 """
 
 from dataclasses import dataclass

@@ -94,8 +94,8 @@ def start_graph(project: Project, graph: Graph, given: dict[str, Any]) -> str:
 
 def ask(project: Project, run_id: str, who: str, question: str) -> str:
     """Starts the run that answers a question about a run's pull request, and returns its id."""
+    from bot.loop.tick.ask_and_fix import start_answer
     from bot.loop.tick.context import Tick
-    from bot.loop.tick.requests import start_answer
 
     def start() -> str:
         tick, pulls = Tick(project), facts_of(journal_of(project, run_id).run).pulls
@@ -109,8 +109,8 @@ def ask(project: Project, run_id: str, who: str, question: str) -> str:
 
 def fix(project: Project, branch: str, who: str, request: str) -> str:
     """Starts the run that repairs a person's branch, and returns its id."""
+    from bot.loop.tick.ask_and_fix import start_fix
     from bot.loop.tick.context import Tick
-    from bot.loop.tick.requests import start_fix
 
     def start() -> str:
         tick = Tick(project)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from bot.agents.client import Timeouts
-from bot.agents.lanes import Lanes
+from bot.agents.lane_failover import Lanes
 from bot.agents.memory import Memory, Topic
 from bot.agents.meter import Meter
 from bot.agents.task import Task

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from bot.agents.lanes import Lanes
+from bot.agents.lane_failover import Lanes
 from bot.agents.meter import Meter
 from bot.config.model import Config
 from bot.document.parse import parse

@@ -8,10 +8,10 @@ from bot.journal.journal import Journal
 from bot.loop.mining import rejections
 from bot.loop.run_state import facts_of, work_branch
 from bot.loop.tick.actions.review import close_answered
+from bot.loop.tick.ask_and_fix import is_side_run, queue_answer
 from bot.loop.tick.checkpoints import protect_checkpoint, with_current_workflows
 from bot.loop.tick.context import Tick
 from bot.loop.tick.memory import learn_from_merge
-from bot.loop.tick.requests import is_side_run, queue_answer
 from bot.loop.tick.status import update_status_comments
 
 

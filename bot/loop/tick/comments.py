@@ -20,11 +20,11 @@ from bot.journal.journal import Journal
 from bot.loop import run_commands
 from bot.loop.loop_state import Reply, read_control, unedited_since
 from bot.loop.run_state import Facts, facts_of, is_stopped
+from bot.loop.tick.ask_and_fix import is_side_run, start_answer, start_fix
 from bot.loop.tick.attachments import MAX_TEXT_LENGTH, attach, shown_text
 from bot.loop.tick.context import Tick
 from bot.loop.tick.issues import source_of
 from bot.loop.tick.reopen import reopen
-from bot.loop.tick.requests import is_side_run, start_answer, start_fix
 from bot.loop.tick.rework import discussion, review_comments
 
 REREAD_SECONDS = 1800  # seconds that are read again, since GitHub's lists can lag and its clock is not ours

@@ -18,6 +18,7 @@ from bot.loop.tick.actions.ask import follow_questions
 from bot.loop.tick.actions.merge import follow_queue
 from bot.loop.tick.actions.review import ask_person, close_answered
 from bot.loop.tick.admission import admit
+from bot.loop.tick.ask_and_fix import follow_answer
 from bot.loop.tick.attachments import follow_references
 from bot.loop.tick.backlog_records import write_backlog
 from bot.loop.tick.backlog_sync import follow_backlog, returned_entries, take_up_again
@@ -29,7 +30,6 @@ from bot.loop.tick.issues import follow_issue, refresh_issue_approvals
 from bot.loop.tick.leases import Jobs, grant_leases, reclaim
 from bot.loop.tick.memory import learn
 from bot.loop.tick.pull_sync import follow_pull, note_outside_reviews
-from bot.loop.tick.requests import follow_answer
 from bot.loop.tick.rework import rework_with_comments
 from bot.loop.tick.status import update_dashboard, update_issue_comments, update_status_comments
 

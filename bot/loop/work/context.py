@@ -27,7 +27,7 @@ from bot.loop.project import Project
 from bot.sandbox.redact import Redactor
 
 if TYPE_CHECKING:
-    from bot.agents.lanes import Lanes
+    from bot.agents.lane_failover import Lanes
     from bot.agents.memory import Memory
     from bot.git.remote import Remote
     from bot.loop.work.workspaces import RunFiles
@@ -98,7 +98,7 @@ class Tools:
     def agents(self) -> "Script | Lanes":
         if self.options.script:
             return self.options.script
-        from bot.agents.lanes import Lanes
+        from bot.agents.lane_failover import Lanes
 
         return Lanes(self.config, self.redactor)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from bot.agents.endpoint import Endpoint
-from bot.agents.lanes import Lanes
+from bot.agents.lane_failover import Lanes
 from bot.agents.meter import ASSUMED_PRICE, price_is_assumed
 from bot.config.model import CONFIG_PATH, Config
 from bot.errors import StepError
