@@ -28,8 +28,12 @@ def desk(tmp_path, llama, request):
         yield desk
 
 
+def test_a_probe_finds_that_the_model_cannot_call_tools(desk):
+    with pytest.raises(StepError, match="without calling a tool"):
+        desk.lanes().probe("default")
+
+
 def test_a_conversation_goes_both_ways(desk):
-    desk.lanes().probe("default")
     said = desk.lanes().converse("Be brief.", ["Hello.", "Hello!", "What is the capital of France?"])
     assert "Paris" in said
 
