@@ -110,3 +110,14 @@ def test_on_one_machine_a_change_outlives_a_whole_new_history(tmp_path):
     bot.run()
     assert bot.status("two")["status"] == "done"
     assert repo.git("log", "main", "--", ".env") == ""
+
+
+def test_a_persons_edit_that_conflicts_with_the_removal_stays_on_the_branch(fresh):
+    scene, remove = begin(fresh)
+    scene.settle()
+    github, pull = scene.github, scene.pull()
+    remove()
+    theirs = github.push(pull, {".env": "KEY=2\n"})
+    scene.settle()
+    assert scene.status()["code"] == "needs_rebase"
+    assert pull.head == theirs

@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+from unittest import mock
 
 import httpx
 import pytest
@@ -12,7 +13,6 @@ from bot.forge.github import merging
 from bot.forge.github.address import Address
 from bot.forge.github.api import Api
 from bot.forge.github.forge import GitHubForge
-from bot.forge.snapshot import Review
 from tests.rigs import outside
 
 pytestmark = pytest.mark.real
@@ -86,9 +86,9 @@ def test_a_pull_request_from_opening_to_merge(address, forge, call):
 
     remark = {"path": "a.py", "line": 1, "position": 1, "body": "Rename it."}
     review = call("POST", f"pulls/{pull.number}/reviews", by="outsider", event="COMMENT", body="Hm", comments=[remark])
-    note = forge.note(pull, Review(str(review["id"]), "outsider", "commented", head, "Hm"))
-    assert note.startswith("Hm\n\nOn `a.py`")
-    assert "Rename it." in note
+    with mock.patch.object(Api, "query", return_value={"repository": {"pullRequest": None}}):  # it has no GraphQL
+        (inline,) = forge.conversation.inline_comments(pull.number)
+    assert (inline.review, inline.path, inline.body) == (str(review["id"]), "a.py", "Rename it.")
 
     api = Api(address, lambda: "maintainer", lambda: None)
     answer = merging.merge_now(api, pull, {"merge_method": "squash", "commit_title": "Add a", "commit_message": "Why"})

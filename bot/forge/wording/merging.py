@@ -38,7 +38,7 @@ def base_rewritten(target: str) -> str:
 
 def rebase_it_yourself(branch: str, target: str) -> str:
     return (
-        f"{branch} has to be rebased onto {target}, and autodev cannot sign other people's commits. "
+        f"{branch} has to be rebased onto {target}, and autodev cannot do that without harm to a person's commits. "
         "Rebase it yourself, push it, and resume the run."
     )
 

@@ -4,6 +4,7 @@ from bot.engine.events import StepFinished
 from bot.engine.result import Checkpoint
 from bot.engine.state import Run, Step
 from bot.errors import StepError
+from bot.forge.protocol import BranchMoved, ForgeUnavailable
 from bot.forge.wording import merging as wording
 from bot.forge.wording.pull_request import conflict
 from bot.git.replay import carry, rebase
@@ -39,10 +40,7 @@ def move_to_new_base(
     tip = target_tip(tick, old.target)
     fork = fork_point(tick, old, head, tip) if head else None
     if head and fork and not repo.is_ancestor(fork, tip):
-        published = carry(repo, fork, head, tip)
-        # What conflicts is left out here, and goes to the implementer below.
-        tree = repo.overlay(published.tree, tip, published.conflicts)
-        head = publish_rebased(tick, run, fork, head, onto=tip, tree=tree, replacing=head)
+        head = _rebase_branch(tick, run, fork, head, tip)
 
     parents = (head or tip,) if not head or repo.is_ancestor(tip, head) else (head, tip)
     change = carry(repo, old.base, old.commit, tip)
@@ -63,10 +61,26 @@ def publish_rebased(tick: Tick, run: Run, fork: str, head: str, onto: str, tree:
     if not people_between(tick, fork, head):
         commit = repo.commit(tree, (onto,), message)
     elif tick.config.pull_requests.signed:
-        raise StepError("needs_rebase", wording.rebase_it_yourself(branch, checkpoint_of(run).target))
+        raise _needs_rebase(run)
     else:
         commit = rebase(repo, fork, head, onto, tree, message)
     return tick.forge.publish(branch, commit, expected=replacing, rewrite=True)
+
+
+def _rebase_branch(tick: Tick, run: Run, fork: str, head: str, tip: str) -> str:
+    """Files that conflict are left off the branch, for the implementer to redo. A person's work never is."""
+    published = carry(tick.repo, fork, head, tip)
+    if published.conflicts and people_between(tick, fork, head):
+        raise _needs_rebase(run)
+    tree = tick.repo.overlay(published.tree, tip, published.conflicts)
+    try:
+        return publish_rebased(tick, run, fork, head, onto=tip, tree=tree, replacing=head)
+    except BranchMoved as moved:
+        raise ForgeUnavailable(f"Somebody is pushing to {work_branch(run.id)}. The next tick moves it.") from moved
+
+
+def _needs_rebase(run: Run) -> StepError:
+    return StepError("needs_rebase", wording.rebase_it_yourself(work_branch(run.id), checkpoint_of(run).target))
 
 
 def _latest_own_message(tick: Tick, fork: str, head: str) -> str:
