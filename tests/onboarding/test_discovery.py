@@ -81,6 +81,11 @@ def scripts(manifest=None, **bodies):
             "pip install -e . pytest pytest-cov",
             "python -m pytest",
         ),
+        (
+            PYTHON | {"tox.ini": "[a]\nb =\n x\n y\n[testenv]\ndeps =\n six\n next: {[a]b}\ncommands = pytest"},
+            "pip install -e . six pytest",
+            "python -m pytest",
+        ),
         (scripts(test="xo && tsc && ava && npm audit"), "npm install --no-package-lock", "npx tsc && npx ava"),
         (scripts(test="eslint . && node run.js"), "npm install --no-package-lock", "node run.js"),
         (

@@ -66,8 +66,13 @@ def _tox_environments(tree: Tree) -> tuple[str, dict[str, dict[str, str]]]:
     with suppress(configparser.Error):
         parser.read_string(tree.text("tox.ini") or legacy or tree.text("setup.cfg"))
 
+    def referred(match: re.Match[str]) -> str:
+        """Each line of `{[section]key}` gets the condition that stands before it."""
+        lines = parser.get(match[2], match[3], fallback="").strip().splitlines()
+        return "\n".join((match[1] or "") + line for line in lines)
+
     def resolved(value: str) -> str:
-        return re.sub(r"\{\[([^]]+)\](\w+)\}", lambda other: parser.get(other[1], other[2], fallback=""), value)
+        return re.sub(r"(?m)(^[^\s:]+: +)?\{\[([^]]+)\](\w+)\}", referred, value)
 
     sections = (section for section in parser.sections() if section.partition(":")[0] == "testenv")
     return "tox.ini", {
