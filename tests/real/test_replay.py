@@ -65,7 +65,8 @@ def upstream(tmp_path_factory):
 def asked_for(proof):
     """What an implementer would declare after reading the feedback, and nothing more."""
     asked = list(NO_FAILING_TEST) if verdicts(proof)["Red"] == "undeclared" else []
-    listed = [line[2:] for line in proof.feedback.split("\n") if line.startswith("- ") and not line.endswith(" more")]
+    kept = proof.feedback.partition("Pinned: ")[0]
+    listed = [line[2:] for line in kept.split("\n") if line.startswith("- ") and not line.endswith(" more")]
     names = [line.partition(": ")[0] for line in listed]
     return asked + changed(*(names if len(names) < 10 else {name.partition("::")[0] for name in names}))
 
