@@ -40,7 +40,7 @@ def _take_over_time(clock):
 
     def start_dated(self, *arguments, env=None, **options):
         dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{int(time.time())} +0000")
-        start(self, *arguments, env={**(os.environ if env is None else env), **dates}, **options)
+        start(self, *arguments, env={**dates, **(os.environ if env is None else env)}, **options)
 
     time.time = lambda: struct.unpack("d", clock)[0]
     time.sleep = lambda seconds: sleep(seconds) if seconds <= LONGEST_REAL_SLEEP else _ask("sleep", seconds)
