@@ -42,11 +42,11 @@ class DataBlocks:
         """A block for each value that has something new. `again` is for values that are news even if unchanged."""
         # Redact first: quoting or clipping a secret would hide it from the redactor.
         fields = {
-            (name[:100], key): text
+            (name[:100], key): item
             for name, value in self._redactor.value(self._without_images(dict(values))).items()
-            for key, text in _fields(value)
+            for key, item in _fields(value)
         }
-        kept = {place: self._once(*place, text, again) for place, text in list(fields.items())[:_MAX_FIELDS]}
+        kept = {place: self._once(*place, item, again) for place, item in list(fields.items())[:_MAX_FIELDS]}
         blocks: dict[str, list[str]] = {}
         for (name, key), text in fit_together({at: text for at, text in kept.items() if text}, self._limit).items():
             separator = ":\n" if "\n" in text or text.startswith("- ") else ": "
@@ -62,8 +62,8 @@ class DataBlocks:
 
     def begin_step(self, already_said: Mapping[str, Any]) -> None:
         """The conversation goes on to another step. What the agent itself said in the last is not said back to it."""
-        texts = (text for _, text in _fields(already_said))
-        nested = (text for value in already_said.values() for _, text in _fields(value))
+        texts = (_as_text(item) for _, item in _fields(already_said))
+        nested = (_as_text(item) for value in already_said.values() for _, item in _fields(value))
         self._places |= {text: "" for text in (*texts, *nested) if len(text) >= _MIN_REPEAT}
 
     def take_images(self) -> tuple[Image, ...]:
@@ -72,9 +72,9 @@ class DataBlocks:
         self._images_taken += len(images)
         return images
 
-    def _once(self, name: str, key: str, text: str, again: bool) -> str:
+    def _once(self, name: str, key: str, value: Any, again: bool) -> str:
         """The text, a pointer to where it was said, or nothing if it needs no pointer."""
-        place = f"{name}.{key}" if key else name
+        place, text = f"{name}.{key}" if key else name, _as_text(self._with_pointers(value))
         earlier = self._places.get(text)
         if earlier == "" or ((place, text) in self._given and not again):
             return ""
@@ -87,6 +87,15 @@ class DataBlocks:
             return f"(see {earlier} above)"
         self._places.setdefault(text, place)
         return text
+
+    def _with_pointers(self, value: Any, in_list: bool = False) -> Any:
+        """A list of objects is shown as one text, so what it repeats has to be replaced inside it."""
+        if isinstance(value, list):
+            return [self._with_pointers(item, True) if isinstance(item, dict) else item for item in value]
+        if isinstance(value, dict):
+            return {key: self._with_pointers(item, in_list) for key, item in value.items()}
+        place = self._places.get(value) if in_list and isinstance(value, str) and len(value) >= _MIN_REPEAT else None
+        return f"(see {place} above)" if place else value
 
     def _without_images(self, value: Any) -> Any:
         """Takes out the images in any list called `images`, and leaves their names."""
@@ -123,17 +132,17 @@ def _media_type(data: str) -> str | None:
     return next((kind for start, kind in _IMAGE_TYPES.items() if content.startswith(start)), None)
 
 
-def _fields(value: Any) -> Iterator[tuple[str, str]]:
+def _fields(value: Any) -> Iterator[tuple[str, Any]]:
     """An object's fields, or any other value with no name. Empty ones are left out."""
     for key, item in value.items() if isinstance(value, Mapping) else [("", value)]:
         if item not in (None, "", [], {}):
-            yield key[:100], without_terminal_codes(_as_text(item)).strip("\n")
+            yield key[:100], item
 
 
 def _as_text(value: Any) -> str:
     """Texts stay as they are, so that a log or a quotation is not buried in JSON escapes."""
-    if isinstance(value, str):
-        return value
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return "\n".join(f"- {item}" for item in value)
+        value = "\n".join(f"- {item}" for item in value)
+    if isinstance(value, str):
+        return without_terminal_codes(value).strip("\n")
     return json.dumps(value, ensure_ascii=False)

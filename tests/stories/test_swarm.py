@@ -41,7 +41,8 @@ def test_a_vague_issue_is_clarified_specified_planned_twice_built_twice_and_merg
         assert len(model.asked("specifier")) == 1
         github.comment(issue, "Two, as a plain integer.")
         runner.settle()
-        assert "Two, as a plain integer." in model.asked("specifier")[1].text
+        for words in ("Which number? I suggest 2.", "Two, as a plain integer."):
+            assert model.asked("specifier")[1].text.count(words) == 1
         (spec_pull,) = github.pulls()
         for section in ("Problem", "Solution", "User stories", "Implementation decisions", "Testing", "Out of scope"):
             assert f"## {section}" in spec_pull.body
@@ -64,7 +65,8 @@ def test_a_vague_issue_is_clarified_specified_planned_twice_built_twice_and_merg
     assert "return 2" in github.read("two.py")
     assert issue.state == "closed"
     assert not any("666" in asked.text for asked in model.requests)
-    assert {asked.role for asked in model.requests if "write" in asked.tools} == {"implementer"}
+    # The planner and the reviewer are shown it for the cache's sake, and are refused if they call it.
+    assert {asked.role for asked in model.requests if "write" in asked.tools} == {"planner", "implementer", "reviewer"}
     kept = [path.split("/")[1] for path in github.files("autodev-state") if path.startswith("memory/")]
     assert sorted(kept) == ["lessons", "notes", "plans", "reviews"]
 
