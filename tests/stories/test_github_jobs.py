@@ -62,6 +62,8 @@ def test_a_requirement_takes_three_jobs_to_its_pull_request_and_few_requests_to_
 
 def test_an_issue_takes_few_requests_from_its_label_to_its_merge(hosted):
     github, runner = hosted(project(), answers(implement=[adds("two")]))
+    runner.tick()  # a repository's first tick makes the dashboard
+    github.log.clear()
     issue = github.open_issue("Add two()", "Please.", labels=["autodev"])
     runner.settle()
     (pull,) = github.pulls()

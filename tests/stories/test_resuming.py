@@ -69,7 +69,11 @@ def test_in_actions_a_step_that_spent_the_days_budget_goes_on_in_another_job(hos
 
 
 @pytest.mark.real
-def test_ctrl_c_loses_no_edit(local, model, files):
+def test_ctrl_c_loses_no_edit(local, model, files, request):
+    # A shell starts its background jobs with this signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     def interrupts(_):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         return finish().but(delay=600)

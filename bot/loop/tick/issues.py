@@ -122,7 +122,7 @@ def covered(tick: Tick, run: Run, step: Step) -> StepWaiting | None:
     if not facts.issue or facts.pull or tick.control.issues.get(facts.issue, IssueApproval()).anyway:
         return None
     seen = tick.issues.get(facts.issue)
-    pulls = seen.covered_by if seen else tick.conversation.covered_by(facts.issue)
+    pulls = (seen and seen.covered_by) or tick.conversation.covered_by(facts.issue)
     return StepWaiting(step=step.id, reason=wording.overtaken(pulls)) if pulls else None
 
 
