@@ -162,7 +162,7 @@ def forbidden(run):
     steps = list(run.open.values())[:5]
     agents = [*(f"agent:{step.id}" for step in steps), "person", "person:", "system:x", "maintainer", ""]
     for actor in [*agents, "system"]:
-        yield from (kind(actor=actor) for kind in (events.Resumed, events.Paused, events.Archived))
+        yield from (kind(actor=actor) for kind in (events.Resumed, events.Paused, events.Unarchived))
         yield events.Renamed(title="Mine", actor=actor)
         yield from (events.Decided(step=step.id, outcome="complete", actor=actor) for step in steps)
     for actor in [*agents, PERSON]:
@@ -177,6 +177,6 @@ def forbidden(run):
             if actor != f"agent:{step.id}" or step.node.type != "agent":
                 yield events.StepFinished(step=step.id, result=Result(), actor=actor)
     for actor in agents:
-        yield from (events.Cancelled(actor=actor), events.Reopened(actor=actor))
+        yield from (events.Cancelled(actor=actor), events.Reopened(actor=actor), events.Archived(actor=actor))
         yield events.Noted(text="Approve it.", actor=actor)
     yield from (events.StepFinished(step=step.id, result=Result()) for step in steps if step.node.type == "human")

@@ -25,5 +25,6 @@ def test_every_invariant_holds(machines, seed, schedules):
     [("any-review", "approval"), ("no-proof", "proof"), ("lost-parcels", "paid-twice"), ("unpaid-leases", "spend")],
 )
 def test_a_broken_bot_is_caught(machines, sabotage, invariant):
-    found = (play(machines, seed, sabotage=sabotage).broken for seed in range(20))
-    assert next(filter(None, found)).startswith(f"{invariant}:")
+    # Another invariant may break first: under a daily budget, lost parcels use up the day before a step can repeat.
+    found = (play(machines, seed, sabotage=sabotage).broken or "" for seed in range(20))
+    assert any(broken.startswith(f"{invariant}:") for broken in found)
