@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests often wait for git or the disk, so each core keeps two of them going.
+WORKERS ?= $(shell expr 2 \* $$(getconf _NPROCESSORS_ONLN))
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: demo test test-real lint bench simulate pins sandbox
@@ -11,7 +13,8 @@ demo: .venv/has-board  ## APPROVE=1 answers the review; BOARD=1 opens the board;
 	@$(BIN)/autodev demo $(if $(filter 1,$(BOARD)),--board) $(if $(MODEL),--model '$(MODEL)')
 
 test: .venv/has-board .venv/has-test sandbox
-	$(BIN)/pytest -q -n auto --dist worksteal
+	@$(BIN)/python -m compileall -q bot
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal
 
 test-real: .venv/has-board .venv/has-test .venv/has-real sandbox  ## needs npm and micromamba
 	@scripts/need.sh chromium

@@ -13,7 +13,7 @@ from bot.errors import AutodevError, Problem
 from bot.graph.load import load_graph
 from bot.graph.model import Graph
 from bot.loop.authoring import graph_files
-from bot.loop.authoring.draft import draft_graph, missing_grants
+from bot.loop.authoring.draft import charged_to_the_day, draft_graph, missing_grants
 from bot.loop.project import Project
 
 
@@ -29,7 +29,8 @@ def draft(description: str, name: str | None) -> None:
         raise AutodevError(f'There is a graph "{name}" already. Give another --name.')
     graph_files.destination(project, name or "draft")  # refuses before the model is paid
     config = load_config(project.read_file(CONFIG_PATH))
-    document = draft_graph(config, description, _mention_repair)
+    with charged_to_the_day(project, config) as day:
+        document = draft_graph(config, description, day, _mention_repair)
     name = _free_name(project, name or re.sub(r"\W+", "-", str(document.get("name") or ""))[:60].strip("-") or "draft")
     text = to_yaml({"apiVersion": 2, "name": name} | document | {"name": name})
     graph = load_graph(text.encode(), f"graphs/{name}.yaml", config.lanes)

@@ -130,5 +130,16 @@ def write_control(store: Store, control: Control) -> None:
         store.write(NAME, json.dumps(fields, indent=1, ensure_ascii=False) + "\n")
 
 
+def charge_day(store: Store, usage: Usage, now: float) -> None:
+    """Counts what was spent outside any lease."""
+
+    def add() -> None:
+        control = read_control(store)
+        control.spend(usage, now)
+        write_control(store, control)
+
+    store.transact(add)
+
+
 def _day(now: float) -> str:
     return datetime.fromtimestamp(now, UTC).date().isoformat()

@@ -57,10 +57,7 @@ class Prover:
         runner = self._runner(base, stop)
         self._environment.prepare_spare(base)  # the agent will keep this checkout, and its proof needs another
         run = self._base(runner)
-        for name, checked in self._checks(runner, base).items():
-            if not checked.ok:
-                fault = f"The check `{name}` fails on the base already. Fix that, or take it out of `checks.run`."
-                raise StepError("red_base", with_output(fault, checked))
+        self._require_base_passes(runner, self._config.checks.run)
         return describe_base(run)
 
     def unguarded(self, base: str) -> list[str]:
@@ -131,7 +128,17 @@ class Prover:
         before = base_for(after)
         if before.unprobed:
             after = self._green(replace(runner, probed=False), commit, lambda _: (), lambda _: before)
-        return conclude(self._repo.tree(commit), base, self._green_findings(runner, commit, before, after))
+        findings = self._green_findings(runner, commit, before, after)
+        self._require_base_passes(runner, [each.row.name for each in findings[1:] if each.row.verdict == "failed"])
+        return conclude(self._repo.tree(commit), base, findings)
+
+    def _require_base_passes(self, runner: Runner, checks: Collection[str]) -> None:
+        """Raises StepError if one of these checks fails on the base, since that is no change's fault."""
+        results = self._checks(runner, runner.base) if checks else {}
+        for name in checks:
+            if not results[name].ok:
+                fault = f"The check `{name}` fails on the base already. Fix that, or take it out of `checks.run`."
+                raise StepError("red_base", with_output(fault, results[name]))
 
     def _runner(self, base: str, stop: Stop) -> Runner:
         if not self._config.test:

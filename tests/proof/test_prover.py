@@ -226,6 +226,14 @@ def test_changes_that_are_green_apart_and_red_together_fail_the_merge(tmp_path):
         assert verdicts(calc.prover.prove_merge(moved, calc.commit(FEATURE, moved))) == {"Green": "failed"}
 
 
+def test_a_check_that_the_moved_base_fails_is_not_blamed_on_the_change(tmp_path):
+    with calc_project(tmp_path, checks={"run": {"lint": "test ! -e mess.txt"}}) as calc:
+        clean, messy = calc.commit({"notes.txt": ""}), calc.commit({"mess.txt": ""})
+        assert verdicts(calc.prover.prove_merge(clean, calc.commit({"mess.txt": ""}, clean)))["lint"] == "failed"
+        with pytest.raises(StepError, match="`lint` fails on the base already"):
+            calc.prover.prove_merge(messy, calc.commit(FEATURE, messy))
+
+
 def test_a_person_may_change_a_protected_path_but_a_rename_may_not(tmp_path):
     with calc_project(tmp_path, {**BASE, "CODEOWNERS": "* @maintainer\n"}) as calc:
         renamed = {**FEATURE, "CODEOWNERS": None, "OWNERS": "* @maintainer\n"}

@@ -126,6 +126,15 @@ def test_a_draft_is_repaired_until_it_validates_and_is_granted_nothing(tmp_path)
     assert (Path(tmp_path, CONFIG).read_text(), bot.runs()) == (config, {})
 
 
+def test_a_draft_counts_against_the_days_budget(tmp_path):
+    with ModelServer() as model:
+        model.script(say("nodes: [{id: greet, type: command, command: echo hi}]"))
+        write(tmp_path, {CONFIG: json.dumps({"lanes": {"default": model.lane()}, "budgets": {"day": {"tokens": 1}}})})
+        assert Bot(tmp_path)("draft", "Say hello").code == 0
+        assert "The day budget is spent" in Bot(tmp_path)("draft", "Say it again")
+        assert len(model.requests) == 1
+
+
 def test_in_a_repository_a_question_shows_the_changes_and_a_cancelled_run_keeps_them(local):
     nodes = [{"id": "a", "type": "command", "command": "echo x > out.txt"}, {"id": "h", "type": "human", "needs": "a"}]
     repo, bot = local({"graphs/g.json": json.dumps({"nodes": nodes})})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,16 @@ from bot.agents.meter import Meter
 from bot.config.model import Config
 from bot.document.parse import parse
 from bot.document.shape import keys_of
+from bot.engine.budget import left
+from bot.engine.result import Usage
 from bot.errors import AutodevError, Problem
 from bot.graph.actions import ACTIONS
 from bot.graph.format import NODE_KEYS, NodeKeys
 from bot.graph.load import check_graph
 from bot.graph.model import CommandNode, Graph, HttpNode, SubworkflowNode
 from bot.loop.authoring.validate import denial
+from bot.loop.loop_state import charge_day, read_control
+from bot.loop.project import Project
 from bot.sandbox.grants import programs
 from bot.sandbox.hosts import parse_hosts
 from bot.sandbox.redact import Redactor
@@ -25,10 +30,12 @@ _FILE = "draft.yaml"
 _FENCED = re.compile(r"^(`{3,})[^\n`]*\n(.*?)^\1[^\S\n]*$", re.MULTILINE | re.DOTALL)
 
 
-def draft_graph(config: Config, description: str, on_repair: Callable[[list[Problem]], None]) -> dict[str, Any]:
+def draft_graph(
+    config: Config, description: str, day: Meter, on_repair: Callable[[list[Problem]], None]
+) -> dict[str, Any]:
     """The keys of a valid graph file."""
     lanes = Lanes(config, Redactor.from_environment(config))
-    meter = Meter(config.budgets.step, "step")  # one for all the tries
+    meter = Meter(config.budgets.step, "step", day)  # one for all the tries
     system, messages = _instructions(config), [description]
     for tries in range(1, MAX_TRIES + 1):
         reply = lanes.converse(system, messages, meter)
@@ -44,6 +51,19 @@ def draft_graph(config: Config, description: str, on_repair: Callable[[list[Prob
         f"The model's graph was still invalid after {MAX_TRIES} tries, so nothing was written.\n{listed}\n"
         "Describe it more exactly, or give the role `drafter` a stronger lane."
     )
+
+
+@contextmanager
+def charged_to_the_day(project: Project, config: Config) -> Iterator[Meter]:
+    """A meter for what is left of today's budget. With no token for the state branch, there is no count to join."""
+    store, counted = project.store, not project.is_remote or bool(project.token)
+    spent = store.transact(lambda: read_control(store).spent_today(project.clock())) if counted else Usage()
+    day = Meter(left(config.budgets.day, spent), "day")
+    try:
+        yield day
+    finally:
+        if counted:
+            charge_day(store, day.usage, project.clock())
 
 
 def missing_grants(config: Config, graph: Graph) -> Iterator[tuple[str, str, str]]:

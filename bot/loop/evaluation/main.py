@@ -17,7 +17,7 @@ from bot.journal.store import Store
 from bot.loop.default_branch import DEFAULT_GRAPH
 from bot.loop.evaluation.attempts import Attempt, Outcome, Verdict, settings
 from bot.loop.evaluation.tasks import MAX_COMMITS, MAX_LINES, EvalTask, Unfair, candidates, examine
-from bot.loop.loop_state import digest, read_control, write_control
+from bot.loop.loop_state import charge_day, digest, read_control
 from bot.loop.project import Project
 from bot.loop.work.context import Options, tools_for
 
@@ -138,15 +138,8 @@ class Evaluation:
         return spent + read_control(self._books).spent_today(now) if project.is_remote else spent
 
     def _charge(self, key: str, total: Usage) -> None:
-        before, books = self._saved.charged.get(key, Usage()), self._books
-        more = beyond(total, before)
-
-        def add() -> None:
-            control = read_control(books)
-            control.spend(more, self._project.clock())
-            write_control(books, control)
-
-        books.transact(add)
+        before = self._saved.charged.get(key, Usage())
+        charge_day(self._books, beyond(total, before), self._project.clock())
         self._saved.charged[key] = total
         self._save()
 
