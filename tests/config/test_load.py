@@ -44,7 +44,9 @@ def test_values_mean_what_their_author_meant():
         "UMASK": "022",
         "EMPTY": "",
     }
-    assert (config.test, config.mine_without_seeds, config.reviewers) == ("true", True, ("maintainer",))
+    assert config.test == "true"
+    assert config.mine_without_seeds is True
+    assert config.reviewers == ("maintainer",)
     assert (config.max_open_prs, config.grants.command.mode) == (10, "allowlist")
 
 

@@ -43,7 +43,9 @@ def test_an_approved_pull_merges_around_uncommitted_staged_and_untracked_work(re
     status, base = repo.git("status", "--porcelain"), repo.head()
     forge.review(pull.number, "maintainer", "approved", "Fine")
     (review,) = forge.look([pull.number], None).pulls[pull.number].reviews
-    assert (review.commit, review.can_write, review.body) == (pull.head, True, "Fine")
+    assert review.commit == pull.head
+    assert review.can_write is True
+    assert review.body == "Fine"
 
     answer = forge.merge(pull, base, "Add slugify", "Autodev-Requirement: slugify")
     assert (answer.state, answer.commit) == ("merged", repo.head())
@@ -130,7 +132,9 @@ def test_a_branch_merged_by_hand_reads_as_merged_even_when_deleted(repo, forge, 
     repo.commit({"a.txt": "and more\n"} if way != "--squash" else {})
     repo.git("branch", "-qD", BRANCH)
     seen = forge.pull(pull.number)
-    assert (seen.state, seen.closed_by_us, seen.landed) == ("merged", False, repo.head())
+    assert seen.state == "merged"
+    assert seen.closed_by_us is False
+    assert seen.landed == repo.head()
 
 
 def test_a_conflict_shows_and_a_deleted_branch_reads_as_closed(repo, forge, pull):

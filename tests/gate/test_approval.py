@@ -39,7 +39,8 @@ def test_a_push_after_the_approval_is_proved_and_needs_a_new_one(scene):
     github.approve(pull)
     theirs = github.push(pull, {"notes.md": "Mine.\n"}, by="colleague")
     scene.settle()
-    assert (pull.merged, pull.head) == (False, theirs)
+    assert not pull.merged
+    assert pull.head == theirs
     assert github.statuses(pull)["autodev/proof"].state == "success"
     assert "maintainer reviewed another commit" in scene.says()
     assert "Has commits by colleague" in pull.body

@@ -39,7 +39,8 @@ def test_a_required_check_that_never_reported_is_waited_for_and_named_once(scene
     said = len(github.writes("/comments"))
     scene.tick()
     assert "waiting for checks: build" in scene.says()
-    assert (len(github.writes("/comments")), pull.merged) == (said, False)
+    assert len(github.writes("/comments")) == said
+    assert not pull.merged
 
     github.report_check(pull, "build")
     scene.tick()
@@ -85,7 +86,8 @@ def test_a_check_that_is_red_twice_goes_back_with_its_log_and_needs_a_new_approv
     scene.settle()
     assert "unused import" in scene.results("merge")[0].summary
     assert "22" in github.read("two.py", pull)
-    assert (scene.status()["node"], pull.merged) == ("pr_review", False)
+    assert scene.status()["node"] == "pr_review"
+    assert not pull.merged
 
 
 def test_a_flaky_check_is_run_again_and_costs_no_model_call(scene):
@@ -95,7 +97,8 @@ def test_a_flaky_check_is_run_again_and_costs_no_model_call(scene):
     scene.tick()
     github.report_check(pull, "build")
     scene.tick()
-    assert (pull.merged, scene.runner.queued()) == (True, [])
+    assert pull.merged
+    assert scene.runner.queued() == []
 
 
 def test_a_wait_names_the_reviews_that_the_rules_need(scene):
@@ -122,7 +125,8 @@ def test_a_merge_queue_is_joined_and_its_checks_stand_in_for_a_proof_of_the_move
     github.approve(pull)
     scene.tick()
     assert "in the merge queue" in scene.says()
-    assert (pull.merged, scene.runner.queued()) == (False, [])
+    assert not pull.merged
+    assert scene.runner.queued() == []
 
     github.run_queue()
     scene.tick()
@@ -166,7 +170,8 @@ def test_a_teams_templates_signatures_and_workflows_after_a_merge(fresh):
     github.protect(signatures=True, pull_request=False)
     scene.settle()
     pull = scene.pull()
-    assert (pull.title, pull.head in github.world.signed) == ("feat: Add two()", True)
+    assert pull.title == "feat: Add two()"
+    assert pull.head in github.world.signed
 
     github.approve(pull)
     scene.settle()

@@ -14,7 +14,9 @@ def test_one_run_lands_at_a_time_and_the_next_is_proved_on_top_without_a_push(pa
     assert sorted([first.merged, second.merged]) == [False, True]
 
     pair.settle()
-    assert (first.merged, second.merged, second.head) == (True, True, head)
+    assert first.merged
+    assert second.merged
+    assert second.head == head
     assert len(pair.results("reprove", "two") + pair.results("reprove", "three")) == 1
 
 

@@ -46,7 +46,9 @@ def test_a_forks_pull_request_with_our_branch_name_is_never_adopted_or_merged(pr
     github.approve(fork)
     proved.tick()
     proved.tick()
-    assert (proved.pull() is not fork, fork.merged, github.comments(fork)) == (True, False, [])
+    assert proved.pull() is not fork
+    assert not fork.merged
+    assert github.comments(fork) == []
 
 
 def test_a_closed_pull_request_stays_rejected_behind_a_thousand_newer_ones_with_no_state(scene):
@@ -116,4 +118,5 @@ def test_what_users_and_models_write_stays_text_on_the_pull_request(fresh):
     scene.github.settings.bot_merges_close_issues = True
     scene.github.approve(pull)
     scene.tick()
-    assert (pull.merged, issue.state) == (True, "open")
+    assert pull.merged
+    assert issue.state == "open"

@@ -101,7 +101,8 @@ def test_a_mid_risk_seed_waits_on_its_question_with_an_app_on_enterprise_server(
     implements(model, 2)
     github.approve(question)
     hosted.happen(*events.review(question.branch))
-    assert (question.state, bool(question.merged)) == ("closed", False)
+    assert question.state == "closed"
+    assert not bool(question.merged)
     (pull,) = github.pulls("open")
     assert "return 2" in github.read("two.py", pull)
     (mined,) = json.loads(github.read(BACKLOG))["requirements"]

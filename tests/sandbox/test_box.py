@@ -47,7 +47,8 @@ def test_a_mount_shows_one_more_folder_read_only(box, tmp_path):
     (data := tmp_path / "data").mkdir()
     (data / "table.csv").write_text("1,2")
     ran = box(sandbox={"mounts": [str(data)]}).run(f"cat {data}/table.csv; touch {data}/new", timeout=30)
-    assert (ran.stdout, "Read-only" in ran.stderr) == ("1,2", True)
+    assert ran.stdout == "1,2"
+    assert "Read-only" in ran.stderr
 
 
 @pytest.mark.parametrize("enabled", [True, False])
@@ -55,7 +56,8 @@ def test_a_timeout_keeps_the_output_and_leaves_no_child(box, enabled):
     inside = box(enabled=enabled)
     # The child holds a lock for as long as it lives.
     ran = inside.run("exec 9>lock; flock 9; sleep 600 & echo started; sleep 600", timeout=2)
-    assert (ran.timed_out, ran.stdout) == (True, "started\n")
+    assert ran.timed_out is True
+    assert ran.stdout == "started\n"
     with (inside.root / "lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
 
@@ -70,7 +72,8 @@ def test_a_command_that_ends_leaves_no_child_either(box):
 def test_a_stopped_command_ends_at_once(box):
     (stop := threading.Event()).set()
     ran = box().run("sleep 600", timeout=600, stop=stop)
-    assert (ran.code != 0, ran.timed_out) == (True, False)
+    assert ran.code != 0
+    assert ran.timed_out is False
 
 
 def test_output_is_bounded_and_keeps_both_ends(box):

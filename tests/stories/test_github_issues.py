@@ -48,7 +48,9 @@ def test_a_labelled_issue_becomes_a_pull_request_and_closes_on_merge(hosted):
 
     github.approve(pull)
     runner.settle()
-    assert (pull.merged, issue.state, github.read(BACKLOG)) == (True, "closed", backlog())
+    assert pull.merged
+    assert issue.state == "closed"
+    assert github.read(BACKLOG) == backlog()
     (status,) = runner.said(issue)
     assert "**Done.**" in status
     ledger = status.partition("/tree/autodev-state/")[2].partition(")")[0]

@@ -61,7 +61,9 @@ def test_a_command_that_is_not_granted_is_a_warning_then_a_block_and_finished_st
     write(tmp_path, {"g.json": json.dumps({"nodes": nodes})})
     bot = Bot(tmp_path)
     checked = bot("validate", "g.json")
-    assert (checked.code, "warning" in checked, "grants.command.allow" in checked) == (0, True, True)
+    assert checked.code == 0
+    assert "warning" in checked
+    assert "grants.command.allow" in checked
     assert bot("run", "g.json").code == 2
     assert only_run(bot)["code"] == "permission_denied"
 
@@ -73,7 +75,10 @@ def test_a_command_that_is_not_granted_is_a_warning_then_a_block_and_finished_st
 def test_a_failure_that_no_edge_handles_blocks_with_the_way_on(tmp_path):
     write(tmp_path, {"g.yaml": "nodes: [{id: a, type: command, command: 'echo broken >&2; exit 3'}]"})
     said = Bot(tmp_path)("run", "g.yaml")
-    assert (said.code, "unhandled_failure" in said, "broken" in said, "autodev resume" in said) == (2, True, True, True)
+    assert said.code == 2
+    assert "unhandled_failure" in said
+    assert "broken" in said
+    assert "autodev resume" in said
 
 
 @pytest.mark.real
@@ -109,7 +114,9 @@ def test_a_graph_past_a_limit_is_refused(tmp_path, text, refusal):
     name = "g.json" if text.startswith('{"') else "g.yaml"
     write(tmp_path, {name: text})
     said = Bot(tmp_path)("run", name)
-    assert (said.code, refusal in said, len(said.text) < 1000) == (1, True, True)
+    assert said.code == 1
+    assert refusal in said
+    assert len(said.text) < 1000
 
 
 def test_a_draft_is_repaired_until_it_validates_and_is_granted_nothing(tmp_path):

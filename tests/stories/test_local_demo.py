@@ -15,7 +15,8 @@ def demo(tmp_path, monkeypatch):
 
     def run(**env):
         said = Bot(tmp_path, env=env)("demo")
-        assert (said.code, "recorded" in said) == (0, True)
+        assert said.code == 0
+        assert "recorded" in said
         return said, Repo(re.search(r"repository is (\S+)\.", said.text)[1])
 
     return run

@@ -18,9 +18,12 @@ def test_any_id_title_and_default_branch(local, run, branch):
     repo, bot = local(project({"id": run, "title": title}), answers(implement=[adds("two")]), branch=branch)
     said = bot.run()
     if branch == "autodev":  # git cannot hold both `autodev` and `autodev/...`
-        assert (said.code, "autodev" in bot.status(run)["reason"]) == (2, True)
+        assert said.code == 2
+        assert "autodev" in bot.status(run)["reason"]
         return
-    assert (said.code, "\x1b" in said, "\u202e" in said) == (0, False, False)
+    assert said.code == 0
+    assert "\x1b" not in said
+    assert "\u202e" not in said
     bot("decide", "--", run, "approve")
     assert bot.run().code == 0
     assert json.loads(repo.git("show", f"{branch}:{BACKLOG}")) == [{"id": run, "title": title, "status": "done"}]
@@ -68,7 +71,8 @@ def test_a_syntax_error_is_located_and_cancels_nothing(local):
     bot.run()
     repo.commit({BACKLOG: (broken := '[\n  {"id": "two" "title": "Add two()"}\n]\n')})
     for said in (bot.run(), bot("validate"), bot("add", "More")):
-        assert (said.code, f"{BACKLOG}:2:16" in said) == (1, True)
+        assert said.code == 1
+        assert f"{BACKLOG}:2:16" in said
     assert bot.status("two")["code"] == "held"
     assert repo.read(BACKLOG) == broken
 
@@ -80,7 +84,9 @@ def test_a_bad_config_starts_nothing(local, config, cause):
     files = project("two") | {CONFIG: config}
     _, bot = local({name: text for name, text in files.items() if text}, answers("two"))
     said = bot.run()
-    assert (said.code, cause in said, bot.runs()) == (1, True, {})
+    assert said.code == 1
+    assert cause in said
+    assert bot.runs() == {}
 
 
 def test_files_as_windows_saves_them_are_read_and_kept_so(local):
@@ -110,7 +116,8 @@ def test_files_as_windows_saves_them_are_read_and_kept_so(local):
 )
 def test_bad_usage_exits_with_1(waiting, arguments, cause):
     said = waiting(*arguments)
-    assert (said.code, cause in said) == (1, True)
+    assert said.code == 1
+    assert cause in said
 
 
 @pytest.fixture(scope="module")
@@ -123,7 +130,8 @@ def waiting(tmp_path_factory):
 def test_a_repository_with_no_commit_says_so(local):
     _, bot = local(None, answers())
     said = bot.run()
-    assert (said.code, "no commits" in said) == (1, True)
+    assert said.code == 1
+    assert "no commits" in said
 
 
 def test_the_users_own_bot_package_is_not_imported(local):

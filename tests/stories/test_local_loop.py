@@ -57,7 +57,8 @@ def test_three_setbacks_block_the_run_and_no_other(local, node, nodes):
     nodes = {f"two/{name}": given for name, given in nodes.items()}
     _, bot = local(project("two", "three"), answers("three", **nodes))
     said = bot.run()
-    assert (said.code, "autodev resume two" in said) == (2, True)
+    assert said.code == 2
+    assert "autodev resume two" in said
     assert bot.run().code == 2
     assert len(bot.results("two", node)) == 3
     assert {name: run["status"] for name, run in bot.runs().items()} == {"two": "blocked", "three": "waiting"}
@@ -87,7 +88,8 @@ def test_the_merge_leaves_uncommitted_work_alone(local):
     repo.write({"one.py": "# half done\n", "notes.txt": "mine"})
     approve(bot, "two")
     assert repo.git("status", "--porcelain").splitlines() == [" M one.py", "?? notes.txt"]
-    assert (repo.read("one.py"), "return 2" in repo.read("two.py")) == ("# half done\n", True)
+    assert repo.read("one.py") == "# half done\n"
+    assert "return 2" in repo.read("two.py")
 
 
 def test_the_merge_waits_for_a_file_that_is_in_its_way(local):

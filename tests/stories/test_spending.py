@@ -59,7 +59,9 @@ def test_a_budget_stops_an_agent_mid_step_and_only_a_person_renews_it(start, mod
     model.script(BUSY, role="planner")
     _, bot = start("two", budgets={scope: limit})
     said = bot.run()
-    assert (said.code, f"budgets.{scope}" in said, bot.status("two")["code"]) == (2, True, "budget")
+    assert said.code == 2
+    assert f"budgets.{scope}" in said
+    assert bot.status("two")["code"] == "budget"
     bot.run()
     assert (len(model.requests), tokens(bot.status("two"))) == (3, 360)
     bot.resume("two")
@@ -81,7 +83,8 @@ def test_runs_side_by_side_share_the_days_budget_and_go_on_tomorrow(start, model
     said = bot.run()
     spent = len(model.requests) * 120
     assert 1000 <= spent < 1000 + 3 * 120  # each may have had one reply on its way
-    assert (said.code, "budgets.day" in said) == (0, True)
+    assert said.code == 0
+    assert "budgets.day" in said
     assert sum(map(tokens, bot.runs().values())) == spent
     bot.run()
     assert len(model.requests) * 120 == spent
@@ -111,7 +114,8 @@ def test_a_fallback_is_recorded(start, model):
     _, bot = start("two", lanes=lanes)
     assert bot.run().code == 0
     (planned,) = [event for event in bot.events("two", "step_finished") if event.get("fallbacks")]
-    assert (planned["model"], "HTTP 529" in planned["fallbacks"][0]) == ("spare", True)
+    assert planned["model"] == "spare"
+    assert "HTTP 529" in planned["fallbacks"][0]
     assert "HTTP 529" in bot("show", "two", "plan")
 
 
@@ -132,7 +136,8 @@ def test_half_a_reply_is_paid_for_and_the_finished_steps_are_kept(start, model):
     _, bot = start("two")
     with mock.patch("bot.agents.deadline.Deadline.sleep"):  # the back-off
         assert bot.run().code == 2
-    assert (bot.status("two")["code"], tokens(bot.status("two")) > 120) == ("model-unavailable", True)
+    assert bot.status("two")["code"] == "model-unavailable"
+    assert tokens(bot.status("two")) > 120
     model.play(implementer=[adds("two")])
     assert bot.resume("two").code == 0
     assert len(model.asked("planner")) == 1
@@ -141,7 +146,9 @@ def test_half_a_reply_is_paid_for_and_the_finished_steps_are_kept(start, model):
 def test_with_no_lane_the_run_says_what_to_add_and_goes_on_once_it_is_there(start, model):
     repo, bot = start("two", lanes={})
     said = bot.run()
-    assert (said.code, "lanes: {default:" in said, CONFIG in said) == (2, True, True)
+    assert said.code == 2
+    assert "lanes: {default:" in said
+    assert CONFIG in said
     repo.commit({CONFIG: settings(lanes={"default": model.lane()})})
     assert bot.resume("two").code == 0
 

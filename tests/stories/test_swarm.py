@@ -94,7 +94,9 @@ def test_questions_come_one_at_a_time_and_a_rejected_spec_is_put_to_the_person_a
     script = answers(specify=[asks("Which number?"), asks("Which module?"), spec(), spec(solution="Simply 2.")])
     repo, bot = local(project(request()), script)
     said = bot.run()
-    assert (said.code, "Which number?" in said, "autodev note two" in said) == (0, True, True)
+    assert said.code == 0
+    assert "Which number?" in said
+    assert "autodev note two" in said
     assert bot("decide", "two", "approve").code == 1
 
     bot("note", "two", "Two.")

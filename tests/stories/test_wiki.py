@@ -52,4 +52,6 @@ def test_the_token_does_not_follow_a_redirect_to_another_granted_host(sync):
 def test_nothing_is_sent_without_a_usable_token(sync, token):
     with web() as wiki:
         said, _ = sync(wiki, token)
-    assert (said.code, "WIKI_TOKEN" in said, wiki.asked) == (2, True, [])
+    assert said.code == 2
+    assert "WIKI_TOKEN" in said
+    assert wiki.asked == []

@@ -99,7 +99,9 @@ def test_inspection_tells_what_it_can_read_and_admits_the_rest(github, connect):
     github.protect("autodev-*", pull_request=False, signatures=True)
     job, admin = connect().inspect(), connect(github.mint("maintainer")).inspect()
     assert (job.account, job.can_push, job.actions_may_open_pulls) == ("github-actions[bot]", None, None)
-    assert (admin.account, admin.can_push, admin.actions_may_open_pulls) == ("maintainer", True, True)
+    assert admin.account == "maintainer"
+    assert admin.can_push is True
+    assert admin.actions_may_open_pulls is True
     assert (job.merge_methods, job.required_checks, job.required_approvals) == (("squash", "rebase"), ("build",), 1)
     assert "pull_request" in job.rules["main"] - job.rules["autodev-state"]
     assert "required_signatures" in job.rules["autodev-state"]

@@ -28,9 +28,12 @@ def test_a_job_is_pending_until_its_run_has_completed(github, forge, run, tmp_pa
     artifact = github.upload_artifact(run, PARCEL, {"events.jsonl": "{}", "inner/bundle": b"\0"})
     assert forge.jobs.parcel(NONCE, dest)
     assert (dest / "inner/bundle").read_bytes() == b"\0"
-    assert (forge.jobs.state(NONCE), forge.jobs.alive(str(run.id))) == ("pending", True)
+    assert forge.jobs.state(NONCE) == "pending"
+    assert forge.jobs.alive(str(run.id)) is True
     github.finish_run(run, "cancelled")
-    assert (forge.jobs.state(NONCE), forge.jobs.alive(str(run.id)), forge.jobs.alive("1")) == ("over", False, False)
+    assert forge.jobs.state(NONCE) == "over"
+    assert forge.jobs.alive(str(run.id)) is False
+    assert forge.jobs.alive("1") is False
     artifact.expired = True
     assert not forge.jobs.parcel(NONCE, dest)
 

@@ -100,7 +100,9 @@ def test_a_merge_takes_an_allowed_method_that_keeps_the_trailer(github, forge, r
     assert merge(forge, number) == MergeAnswer("merged", landed := forge.tip("main"))
     assert (repo.trailers(landed, "Autodev-Requirement"), len(repo.parents(landed))) == ({"slugify"}, parents)
     pull = forge.pull(number)
-    assert (pull.state, pull.landed, pull.closed_by_us) == ("merged", landed, True)
+    assert pull.state == "merged"
+    assert pull.landed == landed
+    assert pull.closed_by_us is True
 
 
 def test_a_configured_method_that_is_not_allowed_names_those_that_are(github, connect, propose):
@@ -115,7 +117,8 @@ def test_a_push_or_a_new_rule_just_before_the_merge_stops_it(github, forge, prop
     assert merge(forge, number).state == "later"
     github.before("PUT .*/merge", lambda _: github.protect(reviews=1))
     answer = merge(forge, number)
-    assert (answer.state, github.pull(number).merged) == ("later", False)
+    assert answer.state == "later"
+    assert not github.pull(number).merged
     assert "review" in answer.reason
 
 
@@ -138,7 +141,8 @@ def test_a_push_just_before_joining_the_queue_stops_it(github, forge, propose):
     github.protect(queue=True)
     number = propose()
     github.before("PUT .*/merge-async", lambda _: github.push(number, {"late.py": ""}))
-    assert (merge(forge, number).state, forge.pull(number).queued) == ("later", False)
+    assert merge(forge, number).state == "later"
+    assert forge.pull(number).queued is False
 
 
 @pytest.mark.parametrize("fork", [False, True])

@@ -60,7 +60,10 @@ def test_a_fork_with_our_branch_name_and_description_is_never_ours(github, forge
     ]
     assert not forge.pull(copies[0].number).ours
     found = forge.find_pull("autodev/slugify")
-    assert (found.number, found.state, found.closed_by, found.closed_by_us) == (number, "closed", "maintainer", False)
+    assert found.number == number
+    assert found.state == "closed"
+    assert found.closed_by == "maintainer"
+    assert found.closed_by_us is False
     assert forge.find_pull("autodev/other") is None
 
 
@@ -130,7 +133,9 @@ def test_review_101_and_check_101_are_read(github, forge, propose):
     github.request_changes(number)
     github.report_status(number, "red", "failure")
     pull = forge.pull(number)
-    assert (pull.whole, len(pull.reviews), pull.reviews[-1].state) == (True, 101, "changes_requested")
+    assert pull.whole is True
+    assert len(pull.reviews) == 101
+    assert pull.reviews[-1].state == "changes_requested"
     assert [check.name for check in pull.checks if check.state == "failed"] == ["red"]
 
 
@@ -149,7 +154,8 @@ def test_held_ci_is_held_and_a_required_check_that_has_not_reported_is_pending(g
     github.approve_runs(number)
     github.report_check(number, "build")
     (check,) = forge.pull(number).checks
-    assert (check.state, check.required) == ("passed", True)
+    assert check.state == "passed"
+    assert check.required is True
 
 
 def test_a_green_job_does_not_hide_a_red_one_of_the_same_name(github, forge, propose):
