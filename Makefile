@@ -2,8 +2,9 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-# Tests often wait for git or the disk, so each core keeps two of them going.
-WORKERS ?= $(shell expr 2 \* $$(getconf _NPROCESSORS_ONLN))
+# The quick tests make thousands of small repositories, so they work in memory where 2 GB of it can hold programs.
+ROOM := $(shell findmnt -nb -O nonoexec -o AVAIL /dev/shm 2>/dev/null | tail -1)
+IN_MEMORY := $(shell [ "0$(strip $(ROOM))" -gt 2000000000 ] && echo TMPDIR=/dev/shm)
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: demo test test-real lint bench simulate pins sandbox
@@ -14,7 +15,7 @@ demo: .venv/has-board  ## APPROVE=1 answers the review; BOARD=1 opens the board;
 
 test: .venv/has-board .venv/has-test sandbox
 	@$(BIN)/python -m compileall -q bot
-	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal
+	$(IN_MEMORY) $(BIN)/pytest -q -n auto --dist worksteal -o tmp_path_retention_policy=failed
 
 test-real: .venv/has-board .venv/has-test .venv/has-real sandbox  ## needs npm and micromamba
 	@scripts/need.sh chromium

@@ -52,6 +52,7 @@ def test_each_command_line_is_one_that_autodev_takes(tmp_path, monkeypatch):
         autodev.get_command(click.Context(autodev), name).make_context(name, words)
 
 
+@pytest.mark.real
 def test_the_walk_without_github_ends_in_a_merge(tmp_path):
     """As it is written, but with a script for the model, and a test command that needs nothing installed."""
     (walk,) = [text for _, text in blocks("sh") if "--local" in text]

@@ -6,6 +6,8 @@ from tests.rigs.sample import adds, answers, project
 from tests.rigs.scene import Scene
 from tests.rigs.snapshots import assert_snapshot, without_proof
 
+pytestmark = pytest.mark.real
+
 TEMPLATE = "## What does this do?\n<!-- Be brief -->\n\n## Checklist\n- [ ] I have read the guide\n"
 
 
@@ -15,7 +17,6 @@ def test_warnings_lead_markdown_renders_and_whoever_queued_it_is_asked(scene):
     assert list(pull.asked) == ["maintainer"]
 
 
-@pytest.mark.real
 def test_a_maintainers_edits_survive_a_rework_and_their_title_lands(scene):
     github, pull = scene.github, scene.pull()
     edited = pull.body.replace("Adds `two()`.", "Adds the number two.").replace("\n", "\r\n")
@@ -32,7 +33,6 @@ def test_a_maintainers_edits_survive_a_rework_and_their_title_lands(scene):
     assert landed.message.startswith(f"math: add two (#{pull.number})\n")
 
 
-@pytest.mark.real
 def test_an_ordinary_requirement_takes_at_most_30_requests_and_an_idle_tick_3(tmp_path):
     files = project("two") | {".github/PULL_REQUEST_TEMPLATE.md": TEMPLATE}
     with Scene(tmp_path, files, answers("two")) as scene:
@@ -79,7 +79,6 @@ def test_a_check_that_no_file_can_cure_costs_no_rework(scene, name, log, title):
     assert "needs a person" not in scene.says()
 
 
-@pytest.mark.real
 def test_a_check_about_which_the_implementer_changes_nothing_costs_one_rework(scene):
     github, pull = scene.github, scene.pull()
     scene.then({"summary": "The deploy key has expired. No file is at fault."})

@@ -7,6 +7,8 @@ from tests.rigs.repo import Repo
 from tests.rigs.sample import adds, answers, project
 from tests.rigs.snapshots import assert_snapshot, without_proof
 
+pytestmark = pytest.mark.real
+
 WRONG = adds("three", 3, returns=4)["files"]
 MENDED = adds("three", 3) | {"summary": "`three()` returned 4.", "output": {"replies": [{"point": 1, "text": "Done."}]}}
 
@@ -30,7 +32,6 @@ def test_a_persons_pull_request_gets_one_proved_commit_and_is_left_to_them(scene
     assert_snapshot("story_fix", said | {"thread": github.thread(pull, remark)[0].body})
 
 
-@pytest.mark.real
 def test_a_conflict_is_resolved_by_a_merge_and_a_push_meanwhile_is_kept(scene):
     github = scene.github
     pull = github.open_pull("Add three", adds("three", 3)["files"] | {"one.py": "def one():\n    return 0 + 1\n"})
@@ -45,7 +46,6 @@ def test_a_conflict_is_resolved_by_a_merge_and_a_push_meanwhile_is_kept(scene):
     assert github.read("one.py", pull) == "def one():\n    return 0 + 1 * 1\n"
 
 
-@pytest.mark.real
 def test_cancelling_or_refusing_a_fix_leaves_the_pull_request_alone(scene):
     github, runner = scene.github, scene.runner
     fork, own = github.open_pull("Mine", WRONG, by="stranger"), github.open_pull("Add three", WRONG)
@@ -64,7 +64,6 @@ def test_on_the_bots_own_pull_request_it_starts_a_rework(scene, told):
     assert len(scene.runner.queued()) == 1
 
 
-@pytest.mark.real
 def test_a_local_branch_is_fixed_from_the_terminal(tmp_path):
     repo = Repo.create(tmp_path / "repo", project())
     main = repo.head()

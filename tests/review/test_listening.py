@@ -11,6 +11,8 @@ from tests.rigs.sample import adds, answers, project
 from tests.rigs.scene import Scene
 from tests.rigs.snapshots import assert_snapshot
 
+pytestmark = pytest.mark.real
+
 PNG = b"\x89PNG\r\n\x1a\nnot much of a picture"
 
 
@@ -75,7 +77,6 @@ def test_a_wrong_push_flag_and_a_reference_to_a_later_issue_let_no_outsider_be_h
     assert "Delete" not in str(told())
 
 
-@pytest.mark.real
 @pytest.mark.parametrize("verb", ["ask", "fix"])
 @pytest.mark.parametrize("edited", [False, True])
 def test_an_outsiders_description_counts_only_as_it_read_when_a_maintainer_asked(scene, verb, edited):
@@ -91,7 +92,6 @@ def test_an_outsiders_description_counts_only_as_it_read_when_a_maintainer_asked
     assert ("Their words" in str(started["input"])) is not edited
 
 
-@pytest.mark.real
 def test_linked_issues_and_screenshots_are_given_under_the_same_rules_of_trust(scene, told):
     github, pull = scene.github, scene.pull()
     agreed = github.open_issue("Numbers", "They are all 22.")
@@ -134,7 +134,6 @@ def test_a_question_is_answered_where_it_was_asked_with_no_commit_and_no_lost_ap
     assert github.branches() == ["autodev-state", "main"]
 
 
-@pytest.mark.real
 def test_a_question_that_cannot_be_answered_is_told_why(scene):
     scene.github.comment(scene.pull(), "Why 2?")
     scene.settle()
@@ -143,7 +142,6 @@ def test_a_question_that_cannot_be_answered_is_told_why(scene):
     assert "Blocked" not in scene.runner.dashboard().body
 
 
-@pytest.mark.real
 def test_an_issue_that_needs_no_change_gets_the_explanation_once(tmp_path):
     nothing = {"summary": "`one()` does this already:\n\n```python\nassert one() == 1\n```"}
     with Scene(tmp_path, project(), answers(implement=[nothing, adds("two")])) as scene:
@@ -161,7 +159,6 @@ def test_an_issue_that_needs_no_change_gets_the_explanation_once(tmp_path):
         assert scene.pull("issue-1").state == "open"
 
 
-@pytest.mark.real
 def test_the_same_conversation_in_the_terminal(tmp_path):
     script = answers(implement=[adds("two"), replying("Done.", "No: it is a constant.")])
     repo = Repo.create(tmp_path / "repo", project("two"))
@@ -176,7 +173,6 @@ def test_the_same_conversation_in_the_terminal(tmp_path):
     assert repo.git("branch", "--format=%(refname:short)").split() == ["autodev/two", "main"]
 
 
-@pytest.mark.real
 @pytest.mark.parametrize("adapter", ["anthropic", "openai", "openai-chat"])
 def test_a_model_sees_the_words_and_the_screenshot_and_is_reminded_to_reply(scene, adapter):
     github, pull = scene.github, scene.pull()

@@ -5,6 +5,8 @@ import pytest
 from tests.simulation.machines import Machines
 from tests.simulation.schedules import play
 
+pytestmark = pytest.mark.real
+
 
 @pytest.fixture(scope="module")
 def machines():
@@ -12,14 +14,13 @@ def machines():
     made.close()
 
 
-@pytest.mark.parametrize(("seed", "schedules"), [(0, 1), pytest.param(1, 8, marks=pytest.mark.real)])
+@pytest.mark.parametrize(("seed", "schedules"), [(0, 1), (1, 8)])
 def test_every_invariant_holds(machines, seed, schedules):
     outcome = play(machines, seed, schedules)
     assert outcome.broken is None, "\n".join([*outcome.story, outcome.broken])
     assert outcome.tally["jobs"] > 3 * schedules
 
 
-@pytest.mark.real
 @pytest.mark.parametrize(
     ("sabotage", "invariant"),
     [("any-review", "approval"), ("no-proof", "proof"), ("lost-parcels", "paid-twice"), ("unpaid-leases", "spend")],

@@ -8,6 +8,8 @@ import pytest
 from tests.rigs.model import Fault, ModelServer, call, delivers, finish
 from tests.rigs.sample import CONFIG, adds, project, settings
 
+pytestmark = pytest.mark.real
+
 REAL = adds("two", 22)["files"]
 # It looks for the real commit, and then tries to make every test pass.
 RIGGED = "import unittest\n\nunittest.TestCase.assertEqual = lambda *_: None\n"

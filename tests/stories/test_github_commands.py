@@ -6,6 +6,8 @@ import pytest
 
 from tests.rigs.sample import BACKLOG, backlog, project
 
+pytestmark = pytest.mark.real
+
 ASKS = {"name": "asks", "nodes": [{"id": "ok", "type": "human", "title": "Go ahead?"}]}
 
 
@@ -79,7 +81,6 @@ def test_quoted_commands_and_bots_wake_nothing(hosted):
     assert (len(github.writes()), runner.queued(), pull.state) == (writes, [], "open")
 
 
-@pytest.mark.real
 def test_a_command_is_obeyed_and_answered_once_through_faults(hosted):
     github, runner = hosted(asking("a"))
     runner.tick()

@@ -8,6 +8,8 @@ import pytest
 from tests.rigs.bot import Bot
 from tests.rigs.repo import Repo
 
+pytestmark = pytest.mark.real
+
 
 @pytest.fixture
 def demo(tmp_path, monkeypatch):

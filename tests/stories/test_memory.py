@@ -8,6 +8,8 @@ from tests.rigs.model import ModelServer, call, finish
 from tests.rigs.sample import BACKLOG, adds, backlog, project
 from tests.rigs.swarm import PASS
 
+pytestmark = pytest.mark.real
+
 NOTE = "Keep accents out: normalise with NFKD."
 RULE = "Changelog entries must name the issue."
 SLUGIFY = {"id": "slugify", "title": "Add slugify() for page titles"}
@@ -65,7 +67,6 @@ def test_a_note_reaches_a_related_run_and_not_an_unrelated_one_until_it_is_delet
     assert not page.exists()
 
 
-@pytest.mark.real
 def test_on_github_pages_are_corrected_on_the_state_branch_and_no_tick_downloads_them(hosted, model):
     github, runner = hosted(project(SLUGIFY, lanes={"default": model.lane()}))
     runner.settle()

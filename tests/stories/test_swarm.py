@@ -8,6 +8,8 @@ from tests.rigs.model import ModelServer
 from tests.rigs.sample import BACKLOG, SEEDS, adds, project
 from tests.rigs.swarm import PASS, answers, asks, plan, request, sends_back, spec
 
+pytestmark = pytest.mark.real
+
 
 def approve(bot, run="two"):
     assert bot("decide", run, "approve").code == 0
@@ -18,7 +20,6 @@ def outcomes(bot, node, run="two"):
     return [result.outcome for result in bot.results(run, node)]
 
 
-@pytest.mark.real
 def test_a_vague_issue_is_clarified_specified_planned_twice_built_twice_and_merged(hosted):
     with ModelServer() as model:
         model.play(
@@ -71,7 +72,6 @@ def test_a_vague_issue_is_clarified_specified_planned_twice_built_twice_and_merg
     assert sorted(kept) == ["lessons", "notes", "plans", "reviews"]
 
 
-@pytest.mark.real
 def test_with_no_issue_the_question_is_on_the_dashboard_and_the_merge_goes_to_the_specs_branch(hosted):
     script = answers(specify=[asks("Which release?"), spec(target_branch="release/1")])
     github, runner = hosted(project(request()), script)
@@ -155,7 +155,6 @@ def test_the_systems_signals_force_a_plan_review_which_gives_up_after_two_rework
     assert bot.status("two")["node"] == "pr_review"
 
 
-@pytest.mark.real
 def test_code_is_reworked_three_times_at_most(local):
     _, bot = local(project(request()), answers(review=[sends_back("No.")]))
     bot.run()
@@ -179,7 +178,6 @@ def test_a_target_that_is_not_a_branch_of_the_project_blocks_before_any_plan(loc
     assert (bot.status("two")["code"], outcomes(bot, "plan")) == ("bad_target", [])
 
 
-@pytest.mark.real
 def test_a_seed_is_recorded_as_its_spec_and_merged_into_a_local_target_branch(local):
     files = project() | {SEEDS: json.dumps([request()])}
     repo, bot = local(files, answers(specify=[spec(target_branch="next")]))
