@@ -20,7 +20,7 @@ FILES, AT_ONCE, WAIT = 50_000, 20, 10
 def to_pull_requests(folder, count=1):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:  # empty, as in a job
         taken = measure([AUTODEV, "run"], folder, AUTODEV_CACHE=cache)
-    require(taken.said.count("Your review") == count, f"it ended with {taken.said[-500:]}")
+    require(taken.said.count("autodev decide") == count, f"it ended with {taken.said[-500:]}")
     return taken
 
 

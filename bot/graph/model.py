@@ -124,6 +124,11 @@ class Graph(Frozen):
         return {node.id: node for node in self.nodes}
 
     @cached_property
+    def action_nodes(self) -> list[Node]:
+        """Kept apart, so that a question about them at every step does not go through a large graph."""
+        return [node for node in self.nodes if node.type == "action"]
+
+    @cached_property
     def targets(self) -> dict[tuple[str, str], list[str]]:
         """The nodes that start when a node (first) ends with an outcome (second)."""
         found: dict[tuple[str, str], list[str]] = {}

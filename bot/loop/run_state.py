@@ -264,12 +264,12 @@ def conversation_of(run: Run) -> list[Any]:
 
 def is_planning(run: Run) -> bool:
     """Whether its graph has a `branch` action that it has not reached yet."""
-    branching = any(_uses(node, "branch") for node in run.graph.nodes)
+    branching = any(_uses(node, "branch") for node in run.graph.action_nodes)
     return branching and not _finished(run, "branch")
 
 
 def needs_tests(graph: Graph) -> bool:
-    return any(_uses(node, "prove") for node in graph.nodes)
+    return any(_uses(node, "prove") for node in graph.action_nodes)
 
 
 def question_of(step: Step) -> str:
@@ -312,7 +312,7 @@ def proves_merge_next(step: Step) -> bool:
 
 def proposers(graph: Graph) -> set[str]:
     """The nodes whose output a `record` action takes as the requirement."""
-    given = [node.inputs.get("requirement") for node in graph.nodes if _uses(node, "record")]
+    given = [node.inputs.get("requirement") for node in graph.action_nodes if _uses(node, "record")]
     paths = [segments(text) for _, text in texts(given, ())]
     return {path[path.index("nodes") + 1] for path in paths if "nodes" in path[:-1]}
 
