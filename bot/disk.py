@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Thread
+from threading import Thread, get_native_id
 
 from bot.errors import AutodevError
 
@@ -25,7 +25,7 @@ def writing(path: Path) -> Iterator[None]:
 
 def replace(path: Path, data: bytes, *, sync: bool = True) -> None:
     """Put a whole file in place. A file that is replaced keeps its mode. Without `sync`, a power cut may lose it."""
-    draft = path.with_name(f".{path.name}.draft")
+    draft = path.with_name(f".{path.name}.{get_native_id()}.draft")  # runs side by side may write one file
     with writing(path):
         _make_folder(path.parent)
         try:
