@@ -14,9 +14,10 @@ from bot.engine.state import QUESTION
 from bot.errors import AutodevError
 from bot.graph.model import Graph
 from bot.loop import run_commands
+from bot.loop.facts import facts_of
 from bot.loop.project import Project
 from bot.loop.run_locally import run_locally
-from bot.loop.run_state import facts_of, is_ask
+from bot.loop.run_state import is_ask
 from bot.loop.run_view import view_of
 from bot.loop.work.context import Options
 

@@ -14,8 +14,9 @@ from bot.graph.model import Graph, Node, SubworkflowNode
 from bot.journal.journal import Journal
 from bot.journal.ledger.pages import OUTPUT_LIMIT, Ledger, item_of, lists_in, spent, state, what_it_was_told
 from bot.journal.ledger.timeline import sentences
+from bot.loop.facts import facts_of
 from bot.loop.project import Project
-from bot.loop.run_state import facts_of, requirement_input
+from bot.loop.run_state import requirement_input
 from bot.loop.run_view import proofs_of, replaced_answers, view_of
 
 MAX_EVENTS = 500

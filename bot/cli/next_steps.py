@@ -8,8 +8,9 @@ from bot.cli.terminal import COLOURS, command, complain, one_line, say
 from bot.engine.state import QUESTION, Run
 from bot.errors import HELD
 from bot.forge.wording.comments import recent_failures, spend
+from bot.loop.facts import facts_of
 from bot.loop.project import Project
-from bot.loop.run_state import facts_of, waits_for_base
+from bot.loop.run_state import waits_for_base
 from bot.loop.run_view import Question, RunView, view_of
 from bot.loop.tick.context import Report
 

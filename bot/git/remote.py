@@ -58,6 +58,7 @@ class Remote:
         self.url = url
         self.token = token
         self._access = access
+        self._default_name: str | None = None
         self._fetching = threading.Lock()  # git lets one fetch at a time change a shallow clone
 
     def seen_from(self, other: Repository) -> "Remote":
@@ -67,13 +68,18 @@ class Remote:
         return Remote(other, self.url, self.token, [row.partition("\n")[::2] for row in rows])
 
     def default_branch(self) -> str:
-        return self._default_branch
+        return self._default_name or self._head()[0]
 
-    @cached_property
-    def _default_branch(self) -> str:
+    def default_tip(self) -> tuple[str, str | None]:
+        """The default branch and where it is now. If that commit is a job's checkout, nothing is fetched."""
+        name, commit = self._head()
+        return name, commit if self.repo.resolve("HEAD") == commit else self.tip(name)
+
+    def _head(self) -> tuple[str, str]:
         listing = self._ask("ls-remote", "--symref", _NAME, "HEAD")
-        if found := re.search(r"^ref: refs/heads/(.+)\tHEAD$", listing, re.MULTILINE):
-            return found[1]
+        if found := re.search(r"^ref: refs/heads/(.+)\tHEAD\n(\w+)\tHEAD$", listing, re.MULTILINE):
+            self._default_name = found[1]
+            return found[1], found[2]
         raise GitError(f"{self._clean(self.url)} has no commits yet. Push a first commit, then run autodev again.")
 
     def refs(self, *names: str) -> dict[str, str]:

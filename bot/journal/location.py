@@ -47,7 +47,8 @@ def add_link(repo: Repository, folder: Path) -> None:
 
 def _move_old_folders(repo: Repository, shared: Path) -> None:
     """Takes in each worktree's own folder, unless git tracks it or its runs could clash with the shared ones."""
-    rows = repo.git.text("worktree", "list", "--porcelain").split("\n")
+    has_worktrees = (repo.git_dir / "worktrees").exists()
+    rows = repo.git.text("worktree", "list", "--porcelain").split("\n") if has_worktrees else []
     others = [Path(row.removeprefix("worktree ")) for row in rows if row.startswith("worktree ")]
     descriptor = os.open(repo.git_dir, os.O_RDONLY)
     try:

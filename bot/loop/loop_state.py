@@ -95,6 +95,8 @@ class Control(BaseModel):
     told: dict[int, PostedComment] = {}  # the status comments of those that have no run yet
     dashboard: PostedComment | None = None  # its id is the number
 
+    results: dict[str, str] = {}  # the latest results of test suites -> the lease whose parcel has each
+
     watched: str = ""  # the commit of the default branch that a job is watching, to wake the loop when it moves
     watched_until: float = 0
 

@@ -134,12 +134,8 @@ class Project:
         raise AutodevError(f'There is no run "{run_id}". {hint}')
 
     def tip_of(self, branch: str) -> str | None:
-        return self._branches.tip(branch)
-
-    @property
-    def _branches(self) -> "Remote | LocalForge":
-        """Reads branches without the config, which the forge needs and which is on one of them."""
-        return self.remote if self.is_remote else self.local_forge
+        """Reads it without the config, which the forge needs and which is on a branch."""
+        return (self.remote if self.is_remote else self.local_forge).tip(branch)
 
     @property
     def default_branch(self) -> "DefaultBranch":
@@ -152,8 +148,11 @@ class Project:
         if not self.repo:
             self._last_read = self.on_disk()
             return self._last_read
-        branch = self._last_read.name if self._last_read else self._branches.default_branch()
-        commit = self.tip_of(branch)
+        if self.is_remote and not self._last_read:
+            branch, commit = self.remote.default_tip()
+        else:
+            branch = self._last_read.name if self._last_read else self.local_forge.default_branch()
+            commit = self.tip_of(branch)
         if not commit:
             raise AutodevError(f"The branch {branch} has no commits. Commit something first.")
         if not self._last_read or self._last_read.commit != commit:

@@ -10,9 +10,10 @@ from bot.errors import AutodevError
 from bot.forge.snapshot import Comment
 from bot.graph.model import Graph, HumanNode
 from bot.journal.journal import Journal
+from bot.loop.facts import Facts, facts_event, facts_of
 from bot.loop.loop_state import read_control, write_control
 from bot.loop.project import Project
-from bot.loop.run_state import Facts, facts_event, facts_of, is_merge, is_merge_proof, is_stopped
+from bot.loop.run_state import is_merge, is_merge_proof, is_stopped
 
 MAX_NOTE_LENGTH = 60_000
 _REVIEW_STATES = {"approve": "approved", "reject": "changes_requested"}

@@ -2,7 +2,8 @@
 
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from threading import Event as Signal
 from threading import Lock, Thread
@@ -19,6 +20,7 @@ from bot.forge.protocol import ForgeRefused, UnsoundParcel
 from bot.loop.parcel import BUNDLE_FILE, PARCEL_FILE, Parcel
 from bot.loop.project import Project
 from bot.loop.run_state import commits_for_work
+from bot.loop.shared_results import borrow_result, results_sent, send_results
 from bot.loop.tick.context import Tick
 from bot.loop.tick.leases import BadParcel, Delivered, JobLost, JobResult, block, release_lease
 from bot.loop.work.context import Options, tools_for
@@ -102,10 +104,11 @@ def work_job(project: Project, run_id: str, nonce: str, folder: Path, options: O
     job.save_cost(Usage())
     Thread(target=job.watch, daemon=True).start()
     try:
-        tools = tools_for(project, project.default_branch, options)
+        tools = replace(tools_for(project, project.default_branch, options), borrow=partial(borrow_result, project))
         if run.checkpoint:
             project.remote.fetch(*commits_for_work(run))
         work(tools, job.journal, job.pack, meter, stop, durable=False)
+        send_results(project, folder)
     except AutodevError as error:
         job.pack(Parcel.after_error(run_id, nonce, error, meter.usage))
     finally:
@@ -183,4 +186,4 @@ def _read_parcel(run_id: str, lease: Leased, file: Path) -> Delivered | BadParce
         return BadParcel(f"{PARCEL_FILE} is malformed, or holds more than step results.")
     if (parcel.run, parcel.nonce) != (run_id, lease.nonce):
         return BadParcel("it is the parcel of another lease.")
-    return Delivered(parcel, bundle if bundle.is_file() else None)
+    return Delivered(parcel, bundle if bundle.is_file() else None, results_sent(file.parent))

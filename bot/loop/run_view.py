@@ -14,11 +14,11 @@ from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Pull, Review
 from bot.journal.ledger.pages import Ledger, item_of
 from bot.loop import live_processes, run_commands
+from bot.loop.facts import facts_of
 from bot.loop.gate import Candidate, current_reviews, uncounted
 from bot.loop.project import Project
 from bot.loop.run_state import (
     agent_results,
-    facts_of,
     is_ask,
     is_change_proof,
     is_merge_proof,

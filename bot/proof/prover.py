@@ -24,9 +24,10 @@ from bot.proof.pinned.row import Pinning
 from bot.proof.probing import OnFailure
 from bot.proof.progress import Say, to_stderr
 from bot.proof.red import failing_without, shown_by_tests
+from bot.proof.result_cache import Borrow, ResultCache
 from bot.proof.results import SETUP, Case, Choice, Observation
 from bot.proof.risk import notices
-from bot.proof.runner import ResultCache, Runner, Suspects
+from bot.proof.runner import Runner, Suspects
 from bot.proof.selection import kept_choice, may_depend_on_others, red_choices
 from bot.proof.syntax import language_of
 from bot.sandbox.environment import Environment
@@ -46,9 +47,10 @@ class Prover:
         cache: Path,
         graph_names: Collection[str] = (),
         say: Say = to_stderr,
+        borrow: Borrow | None = None,
     ) -> None:
         self._repo, self._config, self._environment, self._graph_names = repo, config, environment, graph_names
-        self._cache = ResultCache(cache, config, environment.sandbox.enabled)
+        self._cache = ResultCache(cache, config, environment.sandbox.enabled, borrow)
         self._say = say
         self._pinnings: dict[object, Pinning] = {}
 
@@ -90,6 +92,9 @@ class Prover:
         before = self._base(runner)
         runner = replace(runner, probed=not before.unprobed)
         after = self._green(runner, commit, lambda run: new_failures(before, run), lambda _: before)
+        if self._has_gone_red(runner, before, after):
+            self._cache.forget(self._tested(base))
+            before = self._base(runner)
         findings = self._green_findings(runner, commit, before, after)
         if any(finding.row.verdict == "failed" for finding in findings):
             return conclude(tree, base, findings, notices=noticed)
@@ -162,11 +167,19 @@ class Prover:
             again = runner.tests(base, _ids(run.failures))
             return all(again.fails(case.id) for case in run.failures)
 
-        run = self._cache.recall(self._tested(base), observe, lambda run: not fault(run), still_fails)
+        self._cache.borrow(tree := self._tested(base))
+        run = self._cache.recall(tree, observe, lambda run: not fault(run), still_fails)
         if why := fault(run):
             reason = f"On the base, `{(self._config.test or '').strip()}` {why}. Until then no change can be proved."
             raise StepError("red_base", with_output(reason, run))
         return run
+
+    def _has_gone_red(self, runner: Runner, base: Observation, run: Observation) -> bool:
+        """Whether a test that the change seems to break now fails on the base too, as after a dependency's release."""
+        broken = [case for case in run.failures if base.outcome(case.id) == "passed"]
+        if self._cache.is_fresh(self._tested(runner.base)) or not (broken or (run.code and not run.runners)):
+            return False
+        return not runner.tests(runner.base, _ids(broken) if broken else None).ok
 
     def _base_as_needed(self, runner: Runner, run: Observation) -> Observation:
         """As much of the base's results as it takes to judge `run`."""
@@ -269,7 +282,7 @@ class Prover:
         on_failure: OnFailure = "continue",
     ) -> Observation:
         """A run that is about tests alone, so that coverage thresholds and linters do not count."""
-        key = self._repo.tree(tree), only and sorted(only), on_failure, runner.probed
+        key = self._repo.tree(tree), only and tuple(sorted(only)), on_failure, runner.probed
         return self._cache.recall(
             key,
             lambda: runner.tests(tree, only, on_failure, tests_only=True, suspects=suspects),

@@ -1,31 +1,19 @@
-"""Runs a tree's tests or checks in a fresh checkout, tells flaky failures from real ones, and caches the results."""
+"""Runs a tree's tests or checks in a fresh checkout, and tells flaky failures from real ones."""
 
-import hashlib
 import math
 import threading
-import time
 from collections.abc import Callable, Collection
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
-from bot import disk
 from bot.config.model import Config
 from bot.errors import StepError
 from bot.git.repository import Repository
-from bot.proof.probing import PROBES, OnFailure, run_command, run_tests
+from bot.proof.probing import OnFailure, run_command, run_tests
 from bot.proof.progress import Say, ticking
 from bot.proof.results import SETUP, Case, Choice, Observation
 from bot.sandbox.box import Box
 from bot.sandbox.environment import Environment
-
-MAX_CACHED = 200
-FAILURE_TTL = 3600  # seconds. A failure may be the machine's fault, such as a database that was down.
-_SETTINGS = {"test", "setup", "test_timeout", "test_reports", "env", "services", "sandbox", "grants"}
-_OBSERVATION = TypeAdapter(Observation)
 
 Suspects = Callable[[Observation], Collection[Case]]
 
@@ -116,49 +104,3 @@ class Runner:
             if error.code != "setup_failed" or revision == self.base:
                 raise
             return Observation(1, str(error), runners=SETUP)
-
-
-class ResultCache:
-    """Observations on disk, by what was run, on which tree, with which settings and which probes."""
-
-    def __init__(self, folder: Path, config: Config, sandboxed: bool) -> None:
-        self._folder = folder
-        self._settings = config.model_dump_json(include=_SETTINGS), sandboxed
-        self._locks: dict[Path, threading.Lock] = {}
-
-    def recall(
-        self,
-        key: object,
-        observe: Callable[[], Observation],
-        keep: Callable[[Observation], bool],
-        still_fails: Callable[[Observation], bool] = lambda _: False,
-    ) -> Observation:
-        """The cached result, or else a new one.
-
-        A result with failures is cached only if `keep` says so, and outlasts FAILURE_TTL only if `still_fails` does.
-        """
-        path = self._folder / hashlib.sha256(ascii((self._settings, self._probes, key)).encode()).hexdigest()
-        with self._locks.setdefault(path, threading.Lock()):  # runs that share a base test it once
-            with suppress(OSError, ValidationError):
-                known = _OBSERVATION.validate_json(path.read_bytes())
-                if known.ok or (keep(known) and time.time() - path.stat().st_mtime < FAILURE_TTL):
-                    return known
-                if keep(known) and still_fails(known):
-                    path.touch()
-                    return known
-            seen = observe()
-            if seen.ok or keep(seen):
-                self._store(path, seen)
-            return seen
-
-    @cached_property
-    def _probes(self) -> str:
-        """Other probes may name the same tests differently."""
-        sources = sorted(path for path in PROBES.rglob("*") if path.is_file() and path.suffix != ".pyc")
-        return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-
-    def _store(self, path: Path, seen: Observation) -> None:
-        disk.replace(path, _OBSERVATION.dump_json(seen), sync=False)
-        with suppress(FileNotFoundError):  # another run is tidying too
-            for old in sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime)[:-MAX_CACHED]:
-                old.unlink()

@@ -1,8 +1,8 @@
 from typing import get_args
 
 from bot.journal.summary import ListedFact, Summary
+from bot.loop.facts import Facts
 from bot.loop.metrics import metrics
-from bot.loop.run_state import Facts
 
 
 def run(status, *, usd=0, reworks=0, waited=None, **facts):

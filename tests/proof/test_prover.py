@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from bot.errors import StepError
+from bot.proof.prover import Prover
 from tests.rigs import shortcuts
 from tests.rigs.proof import NO_FAILING_TEST, assert_stopped_unless_declared, changed, project, verdicts
 
@@ -285,3 +286,15 @@ def test_a_check_whose_script_was_edited_must_pass_as_the_base_has_it(tmp_path, 
         proof = calc.prove(neutered | {"calc.py": "# TODO\n"}, NO_FAILING_TEST)
         assert (verdicts(proof)["lint"], verdicts(proof)["Kept"]) == ("passed", "undeclared")
         assert calc.prove(neutered | {"calc.py": "# TODO\n"}, NO_FAILING_TEST + changed(checker)).passed
+
+
+def test_a_test_that_has_begun_to_fail_on_the_base_since_its_last_run_is_not_blamed_on_the_change(tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    aging = suite(aging=f"assert not os.path.exists('{outside}/released')")
+    with calc_project(tmp_path, {**BASE, "test_aging.py": aging}, sandbox={"mounts": [str(outside)]}) as calc:
+        assert calc.prover.baseline(calc.base) == "2 tests passed on the base."
+        (outside / "released").touch()
+        later = Prover(calc.repo.repository, calc.environment.config, calc.environment, tmp_path / "cache")
+        proof = later.prove(calc.base, calc.commit(FEATURE))
+    assert proof.passed
+    assert "1 failed, as on the base" in proof.rows[0].detail

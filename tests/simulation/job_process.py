@@ -12,18 +12,24 @@ import os
 import random
 import secrets
 import socket
+import ssl
 import struct
 import subprocess
 import sys
 import tempfile
 import time
 import traceback
+from functools import cache
 from importlib import import_module
 from multiprocessing.connection import Connection
+from pkgutil import walk_packages
 
-WARM = ("bot.cli.jobs", "bot.cli.next_steps", "bot.loop.tick.main", "bot.loop.work.main", "bot.forge.github.forge")
-WARM += ("bot.journal.state_branch.store", "bot.journal.ledger.pages", "bot.proof.prover", "httpx", "jsonschema", "git")
-WARM += ("bot.cli.job_summary", "bot.forge.rendered", "bot.agents.memory", "bot.sandbox.files")
+from pydantic import BaseModel
+
+import bot
+
+WARM = ("bot.cli.job", "bot.cli.next", "bot.loop", "bot.forge", "bot.journal", "bot.proof", "bot.sandbox", "bot.agents")
+LIBRARIES = ("httpx", "httpcore", "jsonschema", "git", "tree_sitter", "tree_sitter_bash")
 LONGEST_REAL_SLEEP = 0.1  # shorter ones wait for a process or a disk, not for GitHub
 
 _scheduler = None
@@ -69,6 +75,19 @@ def _stop_background_polls():
     _Job.watch = lambda self: None
 
 
+def _warm_up():
+    """Does once what every job would do as it starts."""
+    ours = [each.name for each in walk_packages(bot.__path__, "bot.") if each.name.startswith(WARM)]
+    for module in (*ours, *LIBRARIES):
+        import_module(module)
+    models = [BaseModel]
+    while models:
+        if (model := models.pop()).__module__.startswith("bot."):
+            model.model_rebuild()
+        models += model.__subclasses__()
+    ssl.create_default_context = cache(ssl.create_default_context)
+
+
 def _run(folder, environ, arguments, seed, sabotage):
     from bot.cli.main import invoke
     from tests.simulation.sabotage import sabotaged
@@ -102,8 +121,7 @@ def _serve(descriptor):
 
 def main(requests, clock):
     _take_over_time(mmap.mmap(clock, 8))
-    for module in WARM:
-        import_module(module)
+    _warm_up()
     _take_over_models()
     _stop_background_polls()
     gc.freeze()

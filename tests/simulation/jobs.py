@@ -1,18 +1,20 @@
 """Jobs that stand still at each request, model call and pause, so that the schedule alone decides who moves next."""
 
 import json
+import os
 import queue
 import shutil
 import subprocess
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from tests.rigs.bot import environment
 from tests.rigs.github.access import ACTIONS, READ
 from tests.rigs.github.repository import git_environ
 from tests.rigs.github.site import secret_of
 from tests.simulation import sample
 
 PATIENCE = 120  # real seconds for a job to reach its next stop
+_PATH = f"{Path(shutil.which('git')).parent}:{os.defpath}"
 
 
 @dataclass(eq=False)
@@ -62,7 +64,9 @@ class Jobs:
             (folder / "script.json").write_text(sample.script(run.inputs["run"]))
             options = ["--no-sandbox", "--fake", str(folder / "script.json"), "--parcel", str(job.parcel)]
             arguments = [*options, *arguments]
-        variables = environment(**self.github.environ(token), GITHUB_RUN_ID=str(run.id), TMPDIR=str(folder))
+        # Few variables and a short PATH, since a job starts some sixty processes.
+        own = {"GITHUB_RUN_ID": str(run.id), "HOME": str(folder), "TMPDIR": str(folder), "PATH": _PATH}
+        variables = git_environ() | self.github.environ(token) | own
         job.machine.inbox = job.inbox
         self.machines.set_clock(self.github.now())
         job.machine.connection.send((folder / "checkout", variables, [kind, *arguments], seed, self.sabotage))

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.rigs.sample import adds, answers, project
+from tests.rigs.sample import TEST, adds, answers, project
+from tests.rigs.web import web
 from tests.stories.test_github_commands import asking
 
 
@@ -114,3 +115,19 @@ def test_after_the_state_branch_is_deleted_a_pull_request_is_adopted_and_a_merge
     runner.settle()
     assert waiting.merged
     assert len(github.issues()) == 1
+
+
+def test_the_base_is_not_tested_again_after_the_same_code_was_proved_and_merged(hosted):
+    with web() as counter:
+        report = f"urlopen('{counter.url}/' + '+'.join(sorted(glob('t[wh]*.py') + glob('test_t*.py'))))"
+        test = f'python -c "from glob import glob; from urllib.request import urlopen; {report}"; {TEST}'
+        config = {"test": test, "services": {"counter": counter.server_port}, "max_open_prs": 1}
+        github, runner = hosted(project("two", "three", **config), answers("two", "three"))
+        runner.settle()
+        github.approve(github.pulls()[0])
+        counter.asked.clear()
+        runner.settle()
+    trees = [path for _, path, *_ in counter.asked]
+    assert "/test_three.py+test_two.py+three.py+two.py" in trees
+    assert "/test_two.py+two.py" not in trees
+    assert "2 passing tests still passed." in github.pulls("open")[0].body

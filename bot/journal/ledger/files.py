@@ -5,6 +5,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from threading import get_native_id
 
 
 def write_pages(folder: Path, pages: Mapping[str, bytes]) -> list[str]:
@@ -17,7 +18,7 @@ def write_pages(folder: Path, pages: Mapping[str, bytes]) -> list[str]:
         if _make(folder, name.rpartition("/")[0], is_new):
             _write(path, data)
         elif _read(path) != data:
-            _write(draft := f"{folder}/.page.draft", data)
+            _write(draft := f"{folder}/.{get_native_id()}.draft", data)
             os.replace(draft, path)  # an agent may be reading it
         else:
             continue

@@ -16,10 +16,10 @@ from bot.graph.model import Frozen
 from bot.loop import run_commands
 from bot.loop.default_branch import DEFAULT_GRAPH
 from bot.loop.evaluation.tasks import EvalTask, judge
+from bot.loop.facts import facts_of
 from bot.loop.loop_state import read_control, write_control
 from bot.loop.project import Project
 from bot.loop.run_locally import run_locally
-from bot.loop.run_state import facts_of
 from bot.loop.work.context import Options, tools_for
 from bot.text import clip
 

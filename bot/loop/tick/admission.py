@@ -19,17 +19,9 @@ from bot.forge.snapshot import Issue
 from bot.graph.model import Graph
 from bot.journal.journal import Journal
 from bot.loop.default_branch import DEFAULT_GRAPH
+from bot.loop.facts import Facts, facts_event, facts_of
 from bot.loop.mining import rejections
-from bot.loop.run_state import (
-    TRAILER,
-    Facts,
-    facts_event,
-    facts_of,
-    is_fit_target,
-    needs_tests,
-    waits_for_base,
-    work_branch,
-)
+from bot.loop.run_state import TRAILER, is_fit_target, needs_tests, waits_for_base, work_branch
 from bot.loop.tick.backlog_records import ended_record, is_same_requirement, reused_id
 from bot.loop.tick.backlog_sync import requirement_in
 from bot.loop.tick.checkpoints import checkpoint_at

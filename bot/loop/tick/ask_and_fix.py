@@ -14,8 +14,9 @@ from bot.forge.wording import pull_request as pull_wording
 from bot.forge.wording import replies as wording
 from bot.forge.wording.description import without_markers
 from bot.journal.journal import Journal
+from bot.loop.facts import Asker, Facts, facts_event, facts_of
 from bot.loop.loop_state import Reply
-from bot.loop.run_state import Asker, Facts, answer_of, answer_run_id, facts_event, facts_of
+from bot.loop.run_state import answer_of, answer_run_id
 from bot.loop.tick.admission import QueuedRequirement, start_run
 from bot.loop.tick.attachments import NOT_VOUCHED_FOR, Source, attachments, is_vouched_for, linked_topic, shown_text
 from bot.loop.tick.checkpoints import checkpoint_at, merged_checkpoint, move_workspace, target_tip

@@ -11,7 +11,8 @@ from bot.forge.feedback import references
 from bot.forge.markup import IMAGE, fit, strip_invisible
 from bot.forge.snapshot import Comment, Topic
 from bot.journal.journal import Journal
-from bot.loop.run_state import facts_of, requirement_input, requirement_of
+from bot.loop.facts import facts_of
+from bot.loop.run_state import requirement_input, requirement_of
 from bot.loop.tick.context import Tick
 
 MAX_IMAGES, MAX_LINKED = 5, 5  # for one requirement, or one round of review

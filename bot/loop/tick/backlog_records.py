@@ -8,8 +8,9 @@ from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH, Entry
 from bot.engine.state import Run
 from bot.forge.protocol import BranchMoved, ForgeRefused
 from bot.forge.wording import pull_request as wording
+from bot.loop.facts import facts_of
 from bot.loop.loop_state import Record, digest
-from bot.loop.run_state import Requirement, facts_of, is_stopped, mined_entry, requirement_of
+from bot.loop.run_state import Requirement, is_stopped, mined_entry, requirement_of
 from bot.loop.tick.context import Tick
 
 RECORDS_BRANCH = "autodev/+records"

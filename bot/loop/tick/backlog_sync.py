@@ -5,7 +5,8 @@ from typing import Any
 from bot.backlog.entry import REQUIREMENTS_PATH, Entry
 from bot.engine.events import Cancelled, Recorded
 from bot.journal.journal import Damaged, Journal
-from bot.loop.run_state import Facts, facts_event, facts_of, requirement_input, requirement_of
+from bot.loop.facts import Facts, facts_event, facts_of
+from bot.loop.run_state import requirement_input, requirement_of
 from bot.loop.tick.blocks import hold
 from bot.loop.tick.context import Tick
 from bot.loop.tick.reopen import reopen

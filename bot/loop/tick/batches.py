@@ -12,19 +12,10 @@ from bot.forge.protocol import ForgeRefused, MergeAnswer
 from bot.forge.snapshot import Pull
 from bot.git.replay import merge_in_turn
 from bot.journal.journal import Journal
+from bot.loop.facts import Batch, Facts, facts_of
 from bot.loop.gate import UNDECIDED, Merge, first_blocker
 from bot.loop.merge_plan import next_move
-from bot.loop.run_state import (
-    Batch,
-    Facts,
-    all_proofs,
-    checkpoint_of,
-    facts_of,
-    fixed_tests,
-    is_merge,
-    may_move,
-    proves_merge_next,
-)
+from bot.loop.run_state import all_proofs, checkpoint_of, fixed_tests, is_merge, may_move, proves_merge_next
 from bot.loop.tick.actions.pull_text import merge_message
 from bot.loop.tick.context import Tick
 from bot.loop.tick.merge_state import difference, fresh_merge_state

@@ -8,8 +8,9 @@ from bot.engine.fold import unsafe_to_repeat
 from bot.engine.state import Run
 from bot.errors import BASE_FAULTS, HELD, OUTAGES, OUTSIDE_CAUSES
 from bot.journal.journal import Journal
+from bot.loop.facts import Facts, facts_of
 from bot.loop.loop_state import digest
-from bot.loop.run_state import Facts, checkpoint_of, facts_of
+from bot.loop.run_state import checkpoint_of
 from bot.loop.tick.checkpoints import carried_to, move_workspace, target_tip
 from bot.loop.tick.context import Tick
 from bot.loop.tick.rebase import brings_back_commits, move_to_new_base

@@ -8,7 +8,7 @@ from bot.forge.protocol import ForgeRefused
 from bot.git.replay import carry
 from bot.journal.journal import Journal
 from bot.journal.state_branch.checkpoints import checkpoint_ref, is_workflow_refusal
-from bot.loop.run_state import Facts
+from bot.loop.facts import Facts
 from bot.loop.tick.context import Tick
 
 _WORKFLOWS = ".github/workflows"

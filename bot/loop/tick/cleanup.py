@@ -5,8 +5,9 @@ from bot.engine.result import Checkpoint
 from bot.engine.state import Run
 from bot.forge.protocol import ForgeRefused
 from bot.journal.journal import Journal
+from bot.loop.facts import facts_of
 from bot.loop.mining import rejections
-from bot.loop.run_state import facts_of, work_branch
+from bot.loop.run_state import work_branch
 from bot.loop.tick.actions.review import close_answered
 from bot.loop.tick.ask_and_fix import is_side_run, queue_answer
 from bot.loop.tick.checkpoints import protect_checkpoint, with_current_workflows

@@ -18,8 +18,9 @@ from bot.forge.wording.comments import included
 from bot.git.remote import Unreachable
 from bot.journal.journal import Journal
 from bot.loop import run_commands
+from bot.loop.facts import Facts, facts_of
 from bot.loop.loop_state import Reply, read_control, unedited_since
-from bot.loop.run_state import Facts, facts_of, is_stopped
+from bot.loop.run_state import is_stopped
 from bot.loop.tick.ask_and_fix import is_side_run, start_answer, start_fix
 from bot.loop.tick.attachments import MAX_TEXT_LENGTH, attach, shown_text
 from bot.loop.tick.context import Tick

@@ -14,9 +14,9 @@ from bot.forge.snapshot import Issue, Pull, View
 from bot.git.repository import Repository
 from bot.journal.journal import Journal
 from bot.loop.default_branch import DefaultBranch
+from bot.loop.facts import Facts, facts_event
 from bot.loop.loop_state import Control, read_control, write_control
 from bot.loop.project import Project
-from bot.loop.run_state import Facts, facts_event
 from bot.sandbox.redact import Redactor
 
 

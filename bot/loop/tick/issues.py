@@ -13,8 +13,8 @@ from bot.forge.markup import fit, strip_invisible, visible_text
 from bot.forge.snapshot import Comment, Issue
 from bot.forge.wording import comments as wording
 from bot.journal.journal import Journal
+from bot.loop.facts import Facts, facts_event, facts_of
 from bot.loop.loop_state import IssueApproval, digest, unedited_since
-from bot.loop.run_state import Facts, facts_event, facts_of
 from bot.loop.tick.attachments import MAX_TEXT_LENGTH, Source, attach, attachments, shown_text
 from bot.loop.tick.backlog_sync import revise
 from bot.loop.tick.blocks import hold

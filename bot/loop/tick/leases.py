@@ -20,8 +20,9 @@ from bot.engine.state import Run
 from bot.errors import StepError
 from bot.git.command import GitError
 from bot.journal.journal import Journal
+from bot.loop.facts import Facts, facts_event, facts_of
 from bot.loop.parcel import Parcel, is_outage, refusal
-from bot.loop.run_state import Facts, facts_event, facts_of
+from bot.loop.shared_results import note_results
 from bot.loop.tick.blocks import settings_digest
 from bot.loop.tick.checkpoints import protect_checkpoint
 from bot.loop.tick.context import Tick
@@ -35,6 +36,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")  # never a name, which could 
 class Delivered:
     parcel: Parcel
     bundle: Path | None = None
+    results: tuple[str, ...] = ()  # the names of the test results that came with it
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,10 @@ def reclaim(tick: Tick, journal: Journal, jobs: Jobs) -> None:
     if not (lease := journal.run.unreleased_lease):
         return
     match jobs.job_result(journal.run.id, lease) or (JobLost(forfeit=True) if tick.time > lease.expires else None):
-        case Delivered(parcel, bundle):
+        case Delivered(parcel, bundle, results):
             accept_parcel(tick, journal, parcel, bundle)
+            if "bad_parcel" not in journal.run.blocks:
+                note_results(tick.control, results, lease.nonce)
             if journal.run.unreleased_lease:  # its job was cut off, and this is as far as it got
                 release_lease(tick, journal, _total_cost(journal, parcel), dead=True)
         case BadParcel(why):

@@ -12,8 +12,9 @@ from bot.git.remote import Unreachable
 from bot.graph.actions import ACTIONS, opens_pull
 from bot.graph.model import ActionNode
 from bot.journal.journal import Damaged, Journal
+from bot.loop.facts import facts_of
 from bot.loop.project import Project
-from bot.loop.run_state import facts_of, is_merge, may_move, work_branch
+from bot.loop.run_state import is_merge, may_move, work_branch
 from bot.loop.tick.actions.ask import follow_questions
 from bot.loop.tick.actions.merge import follow_queue
 from bot.loop.tick.actions.review import ask_person, close_answered

@@ -8,9 +8,10 @@ from bot.engine.events import Noted
 from bot.engine.state import Run, Step
 from bot.forge.wording import replies
 from bot.journal.journal import Journal
+from bot.loop.facts import Facts, facts_of
 from bot.loop.loop_state import Reply, digest
 from bot.loop.memory_pages import Page, kept_page, lesson_page, message_page, note_in, note_page, planned_files
-from bot.loop.run_state import Facts, facts_of, is_remember
+from bot.loop.run_state import is_remember
 from bot.loop.tick.context import Tick
 
 MAX_OFFERED = 5

@@ -7,11 +7,11 @@ from typing import Literal
 from bot.backlog.entry import REQUIREMENTS_PATH, SEEDS_PATH
 from bot.engine.state import Run
 from bot.forge.snapshot import Pull
+from bot.loop.facts import facts_of
 from bot.loop.merge_plan import MergeState, Trial
 from bot.loop.run_state import (
     all_proofs,
     checkpoint_of,
-    facts_of,
     is_merge,
     is_merge_proof,
     is_stopped,

@@ -11,8 +11,9 @@ from bot.forge.reviews import outcome_of
 from bot.forge.snapshot import Check, Pull
 from bot.forge.wording import pull_request as wording
 from bot.journal.journal import Journal
+from bot.loop.facts import Facts, facts_event, facts_of
 from bot.loop.gate import Candidate, counted_checks
-from bot.loop.run_state import Facts, checkpoint_of, facts_event, facts_of, is_fit_target, is_merge, is_stopped
+from bot.loop.run_state import checkpoint_of, is_fit_target, is_merge, is_stopped
 from bot.loop.tick.checkpoints import checkpoint_on, merged_checkpoint, move_workspace, target_tip
 from bot.loop.tick.context import Tick, finished
 from bot.loop.tick.rebase import brings_back_commits, move_branch_to_new_base, move_to_new_base

@@ -9,7 +9,8 @@ from bot.forge.wording import merging as wording
 from bot.forge.wording.pull_request import conflict
 from bot.git.replay import carry, rebase
 from bot.journal.journal import Journal
-from bot.loop.run_state import TRAILER, Facts, checkpoint_of, work_branch
+from bot.loop.facts import Facts
+from bot.loop.run_state import TRAILER, checkpoint_of, work_branch
 from bot.loop.tick.actions.pull_text import people_between
 from bot.loop.tick.checkpoints import checkpoint_on, fork_point, move_workspace, target_tip
 from bot.loop.tick.context import Tick, finished

@@ -7,7 +7,7 @@ from bot.engine.state import Run
 from bot.forge.snapshot import Check, Pull
 from bot.forge.wording import pull_request as wording
 from bot.journal.journal import Journal
-from bot.loop.run_state import CheckCause, Facts, facts_of
+from bot.loop.facts import CheckCause, Facts, facts_of
 from bot.loop.tick.actions.pull_text import make_title_conventional
 from bot.loop.tick.context import Tick
 

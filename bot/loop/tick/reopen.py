@@ -6,8 +6,9 @@ from bot.engine.state import Run
 from bot.errors import AutodevError
 from bot.journal.journal import Journal
 from bot.journal.state_branch.checkpoints import fetch_checkpoints
+from bot.loop.facts import Facts, facts_event, facts_of
 from bot.loop.loop_state import Record
-from bot.loop.run_state import Facts, facts_event, facts_of, work_branch
+from bot.loop.run_state import work_branch
 from bot.loop.tick.checkpoints import protect_checkpoint
 from bot.loop.tick.context import Tick
 

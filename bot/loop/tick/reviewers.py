@@ -8,7 +8,7 @@ from bot.engine.state import Run
 from bot.forge.protocol import ForgeRefused
 from bot.forge.reviews import standing
 from bot.forge.snapshot import Pull
-from bot.loop.run_state import facts_of
+from bot.loop.facts import facts_of
 from bot.loop.tick.context import Tick
 
 MAX_CANDIDATES = 3

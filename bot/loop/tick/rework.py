@@ -10,8 +10,9 @@ from bot.forge.feedback import Remark, note_of, place_of, points_at, points_in
 from bot.forge.snapshot import Comment, Pull, Review
 from bot.forge.wording import replies as wording
 from bot.journal.journal import Journal
+from bot.loop.facts import Facts, Point, ReviewRound, facts_of
 from bot.loop.loop_state import Reply
-from bot.loop.run_state import Facts, Point, ReviewRound, answer_run_id, facts_of, replies_of
+from bot.loop.run_state import answer_run_id, replies_of
 from bot.loop.tick.attachments import Source, attachments, shown_text
 from bot.loop.tick.context import Tick
 from bot.text import clip

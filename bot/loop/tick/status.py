@@ -9,8 +9,9 @@ from bot.forge.protocol import ForgeRefused
 from bot.forge.wording import comments as wording
 from bot.forge.wording import dashboard as dashboard_wording
 from bot.journal.journal import Journal
+from bot.loop.facts import facts_of
 from bot.loop.loop_state import PostedComment, digest
-from bot.loop.run_state import facts_of, title_of
+from bot.loop.run_state import title_of
 from bot.loop.tick.admission import queued_requirements, queued_seeds, unmet_needs, why_nothing_starts
 from bot.loop.tick.context import Tick
 from bot.loop.tick.issues import has_unapproved_edit, without_runs

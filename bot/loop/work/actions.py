@@ -12,11 +12,11 @@ from bot.engine.transitions import SETBACKS
 from bot.errors import StepError
 from bot.forge.wording.comments import NEEDS_NO_CHANGE
 from bot.git.replay import merge_in_turn
+from bot.loop.facts import facts_of
 from bot.loop.memory_pages import kept_page
 from bot.loop.mining import RISKS
 from bot.loop.run_state import (
     as_mapping,
-    facts_of,
     fixed_tests,
     full_proofs,
     is_ask,

@@ -59,6 +59,7 @@ class Tools:
     read_memory: Callable[[], Mapping[str, str]] = dict
     remote: Callable[[], "Remote | None"] = lambda: None
     read_notes: Callable[[str], list[str]] = lambda run_id: []
+    borrow: Callable[[str], bytes | None] | None = None  # a test result from an earlier job
     cleanup: ExitStack = field(default_factory=ExitStack)
 
     @property
@@ -91,8 +92,8 @@ class Tools:
     def prover(self) -> "Prover":
         from bot.proof.prover import Prover
 
-        cache = self.local / "proofs"
-        return Prover(self.repo, self.config, self.environment, cache, graph_names=self.default_branch.graph_names)
+        cache, graphs = self.local / "proofs", self.default_branch.graph_names
+        return Prover(self.repo, self.config, self.environment, cache, graphs, borrow=self.borrow)
 
     @cached_property
     def agents(self) -> "Script | Lanes":

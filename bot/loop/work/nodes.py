@@ -16,18 +16,10 @@ from bot.engine.state import QUESTION
 from bot.errors import StepError
 from bot.graph.model import AgentNode, CommandNode, HttpNode
 from bot.graph.references import resolve
+from bot.loop.facts import facts_of
 from bot.loop.memory_pages import planned_files
 from bot.loop.mining import repeats_rejected
-from bot.loop.run_state import (
-    Requirement,
-    as_mapping,
-    facts_of,
-    needs_tests,
-    replies_in,
-    replies_of,
-    requirement_input,
-    title_of,
-)
+from bot.loop.run_state import Requirement, as_mapping, needs_tests, replies_in, replies_of, requirement_input, title_of
 from bot.loop.work.actions import preview_proof
 from bot.loop.work.context import Attempt, Performer, Tools
 from bot.loop.work.progress import restore_progress, save_progress

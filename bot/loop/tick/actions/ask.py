@@ -13,7 +13,8 @@ from bot.engine.state import QUESTION, Run, Step
 from bot.forge.protocol import ForgeRefused
 from bot.forge.wording import comments as wording
 from bot.journal.journal import Journal
-from bot.loop.run_state import Facts, conversation_of, facts_of, question_of, title_of
+from bot.loop.facts import Facts, facts_of
+from bot.loop.run_state import conversation_of, question_of, title_of
 from bot.loop.tick.context import Ending, Tick, finished, waits
 
 

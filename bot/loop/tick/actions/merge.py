@@ -12,9 +12,10 @@ from bot.forge.snapshot import Pull
 from bot.forge.wording import merging as wording
 from bot.forge.wording.pull_request import proved_with
 from bot.journal.journal import Journal
+from bot.loop.facts import Facts, facts_of
 from bot.loop.gate import Block, Candidate, Merge, Wait, has_consent
 from bot.loop.merge_plan import IN_QUEUE, Do, MergeState, Trial, keeps_turn, next_move
-from bot.loop.run_state import Facts, check_proved_between, facts_of, is_merge, is_stopped
+from bot.loop.run_state import check_proved_between, is_merge, is_stopped
 from bot.loop.tick.actions.review import new_objection, send_back
 from bot.loop.tick.batches import clear_suspects, gather_batch, request_merge, settle_batch
 from bot.loop.tick.checkpoints import move_workspace, target_tip

@@ -17,14 +17,12 @@ from bot.forge.wording.proof import UNPINNED, annotations, unpinned_section
 from bot.forge.wording.replies import fix_report
 from bot.git.replay import carry, has_merges
 from bot.journal.journal import Journal
+from bot.loop.facts import Facts, Title, facts_of
 from bot.loop.parcel import refusal
 from bot.loop.run_state import (
     TRAILER,
-    Facts,
-    Title,
     check_proved_between,
     checkpoint_of,
-    facts_of,
     full_proofs,
     published_parts,
     work_branch,

@@ -15,14 +15,12 @@ from bot.forge.wording.description import Description
 from bot.git import trees
 from bot.git.isolated import EMAIL, NAME
 from bot.journal.journal import Journal
+from bot.loop.facts import Facts, Title, facts_of
 from bot.loop.run_state import (
     TRAILER,
-    Facts,
     Requirement,
-    Title,
     agent_results,
     checkpoint_of,
-    facts_of,
     published_summary,
     requirement_input,
     requirement_of,

@@ -15,8 +15,9 @@ from bot.graph.actions import opens_pull
 from bot.graph.model import HumanNode
 from bot.journal.journal import Journal
 from bot.journal.ledger.pages import item_of
+from bot.loop.facts import Facts, Question, facts_of
 from bot.loop.gate import Candidate, counted_checks, current_reviews, objections, uncounted
-from bot.loop.run_state import Facts, Question, facts_of, is_merge, title_of, work_branch
+from bot.loop.run_state import is_merge, title_of, work_branch
 from bot.loop.tick.context import Ending, Tick, waits
 from bot.loop.tick.pull_sync import build_on_head, candidate_of, code_pull, routes, setback
 from bot.loop.tick.reviewers import request_review
