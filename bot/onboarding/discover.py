@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from bot import disk
 from bot.cache import cache_folder, group_name
@@ -14,6 +13,7 @@ from bot.loop.project import Project
 from bot.onboarding.discovery.model import Candidate, Package, Tree, chain, distinct, inside
 from bot.onboarding.discovery.packages import find_packages
 from bot.onboarding.discovery.trial import Outcome, Trial, reasons, summary, works
+from bot.proof.results import Observation
 
 
 @dataclass(frozen=True)
@@ -95,40 +95,21 @@ def guess(project: Project, why: str, test: str | None = None) -> Discovery:
 
 
 def find_config(
-    project: Project, revision: str, sandbox: bool = True, progress: Callable[[str], None] | None = None
-) -> Config:
-    """The config that `init` would write for a commit or tree.
+    project: Project, revision: str, sandbox: bool, say: Callable[[str], None], test: str | None = None
+) -> tuple[Config, Observation | None]:
+    """The config that `init` would write for a commit or tree, and the run of its tests if one was just made.
 
-    `setup` and `test` are kept until the candidates change. The checks are tried again on each tree, since one that has
-    begun to fail there would fail every change.
+    The config is kept until the candidates change.
     """
-    assert project.repo
-    say = progress or (lambda _: None)
-    packages = _packages(_committed(project, revision), None)
-    for_packages = cache_folder() / "found" / group_name("config", project.root, packages)
-    for_tree = for_packages.with_suffix(f".{project.repo.tree(revision)}")
-    if config := _read(for_tree):
-        return config
-    if config := _read(for_packages):
-        trial, setup = Trial(project, revision, say, sandbox), config.setup or ""
-        passing = {name: line for name, line in config.checks.run.items() if trial.check(setup, line).ok}
-        return _write(config.model_copy(update={"checks": Checks(run=passing)}), for_tree)
-    found = discover(project, revision, say, sandbox)
-    config = Config(test=found.test, setup=found.setup, checks=Checks(run=found.checks))
-    return _write(config, for_packages, for_tree) if found.works else config
-
-
-def _read(file: Path) -> Config | None:
+    packages = _packages(_committed(project, revision), test)
+    file = cache_folder() / "found" / group_name("config", project.root, packages)
     with suppress(OSError, ValueError):
-        return Config.model_validate_json(file.read_bytes())
-    return None
-
-
-def _write(config: Config, *files: Path) -> Config:
-    for file in files:
-        file.parent.mkdir(parents=True, exist_ok=True)
+        return Config.model_validate_json(file.read_bytes()), None
+    found = discover(project, revision, say, sandbox, test)
+    config = Config(test=found.test, setup=found.setup, checks=Checks(run=found.checks))
+    if found.works:
         disk.replace(file, config.model_dump_json(exclude_defaults=True).encode())
-    return config
+    return config, found.kept[0].run if len(found.kept) == 1 else None
 
 
 def _committed(project: Project, revision: str) -> Tree:

@@ -32,7 +32,8 @@ def formatted(found: Discovery, new: Mapping[str, bytes]) -> dict[str, bytes]:
         return result
     with found.trial.tools(found.setup or "") as tools, suppress(StepError):
         tree = tools.repo.with_files(found.trial.revision, new)
-        with tools.environment.checkout(tree, found.trial.revision) as checkout:
+        with tools.environment.checkout(found.trial.revision, found.trial.revision) as checkout:
+            checkout.move_files(tree)
             for name, arguments in used.items():
                 checkout.box.run(f"node_modules/.bin/{name} {arguments} {shlex.join(paths)}", timeout=120)
             rewritten = {path: files.read(checkout.box.root, path) for path in paths}

@@ -128,10 +128,12 @@ def _fault(base: Observation, run: Observation, must_report: bool, has_tests: bo
     return None
 
 
-def check(name: str, run: Observation) -> Finding:
+def check(name: str, run: Observation, fails_on_base: bool = False) -> Finding:
     if run.ok:
         return Finding(Row(name=name, verdict="passed", detail="Exits with 0."))
     fault = "Timed out." if run.timed_out else f"Exits with {run.code}."
+    if fails_on_base:
+        return Finding(Row(name=name, verdict="weaker", detail=f"{fault} It fails on the base too."))
     return Finding(Row(name=name, verdict="failed", detail=fault), with_output(f"{name}: {fault}", run))
 
 

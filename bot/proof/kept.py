@@ -8,7 +8,7 @@ from bot.proof.change import Change
 from bot.proof.declarations import FORMS, Loss, Subject, named_by
 from bot.proof.evidence import Evidence, Finding, listing
 from bot.proof.model import Declaration, Row, Verdict
-from bot.proof.outline import Function
+from bot.proof.renames import renames, without_formatting
 from bot.proof.results import Case, Observation, leaf, without_parameters
 from bot.proof.tampering import changed_doctests, emptied_helpers, emptied_tests, runner_tampering
 from bot.text import clip, plural, some, tail
@@ -22,7 +22,7 @@ def kept(evidence: Evidence, declarations: Sequence[Declaration]) -> tuple[Findi
     covered = [named_by(one.test, lost) for one in declarations]
     excused = {loss for group in covered for loss in group}
     declared = [_with_cover(one, group) for one, group in zip(declarations, covered, strict=True)]
-    notices: tuple[str, ...] = (*_broad_declarations(declared), *_edited_assertions(evidence))
+    notices: tuple[str, ...] = (*_broad_declarations(declared), *_edited_tests(evidence))
     if evidence.kept and evidence.kept.flaky:
         notices += (f"Flaky in the base's version, passed when run again: {some(evidence.kept.flaky, SHOWN)}.",)
     if unexcused := [loss for loss in lost if loss not in excused]:
@@ -40,21 +40,18 @@ def _broad_declarations(declarations: Sequence[Declaration]) -> list[str]:
     return [f"One declaration excuses several tests: {some(broad, SHOWN)}."] if broad else []
 
 
-def _edited_assertions(evidence: Evidence) -> list[str]:
+def _edited_tests(evidence: Evidence) -> list[str]:
     """Kept runs the old assertions once more. After the merge, only the new ones guard the code."""
     thinner, rewritten = [], []
     for path, name, old, new in evidence.change.edited_tests:
-        before, after = _without_formatting(old), _without_formatting(new)
+        before, after = without_formatting(old), without_formatting(new)
         if 0 < len(new.assertions) < len(old.assertions):
             thinner.append(f"{path}::{name}")
         elif after and not before <= after:
             rewritten.append(f"{path}::{name}")
-    kinds = ("Fewer assertions than before", thinner), ("Assertions rewritten", rewritten)
+    renamed = [f"{old.id} to {new.name}" for old, new in _renamed(evidence).items() if old.name != new.name]
+    kinds = ("Fewer assertions than before", thinner), ("Assertions rewritten", rewritten), ("Renamed", renamed)
     return [f"{what}: {some(tests, SHOWN)}." for what, tests in kinds if tests]
-
-
-def _without_formatting(test: Function) -> set[str]:
-    return {re.sub(r"""[\s'";,]""", "", one.text) for one in test.assertions}
 
 
 def _intact(evidence: Evidence) -> Row:
@@ -119,16 +116,20 @@ def losses(evidence: Evidence) -> list[Loss]:
 def _dropped(evidence: Evidence) -> Iterator[Loss]:
     """Tests that ran on the base and do not run on the change. A failing one counts: removing it is no fix."""
     base, green, change = evidence.base, evidence.green, evidence.change
-    arrivals = Counter(case.name for case in green.passes if case.id not in base.cases)
+    renamed = _renamed(evidence)
     for case in _missing(base, green):
         if green.outcome(case.id) == "skipped" or green.outcome(case.file) == "skipped":
             yield Loss(_subject(case, change, change.settings), SKIPPED)
         elif not _is_gone(case, change):
             yield Loss(_subject(case, change, _shared_files(evidence)), NOT_RUN)
-        elif arrivals[case.name] > 0 and case.name:
-            arrivals[case.name] -= 1  # moved to another file; its old version is still run
-        else:
+        elif case not in renamed:
             yield Loss(_subject(case, change), REMOVED)
+
+
+def _renamed(evidence: Evidence) -> dict[Case, Case]:
+    base, green, change = evidence.base, evidence.green, evidence.change
+    gone = [case for case in _missing(base, green) if case.id not in green.cases and _is_gone(case, change)]
+    return renames(change, gone, [case for case in green.passes if case.id not in base.cases])
 
 
 def _missing(base: Observation, run: Observation) -> list[Case]:

@@ -179,10 +179,24 @@ def _write_request(
         "only_files": _if_it_fits("\n".join(chosen)),
         "go_pattern": _words_of(names, r"(\w+)(?:/.*)?", "^{}$", "|"),
         "cargo_names": _words_of(names, r"(?:\w+::)*(\w+)", "{}", " "),
+        "cargo_targets": _cargo_targets(chosen),
         "java_classes": _words_of(chosen, r"([\w.]+)(?:\$[\w$]+)?", "{}*", ","),
     }
     files.write(folder, "request.json", json.dumps(request))
     files.write(folder, "request.sh", "".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items()))
+
+
+def _cargo_targets(chosen: Mapping[str, list[str] | None]) -> str:
+    """The options that keep cargo from building the test programs and doctests that are not chosen."""
+    options = set()
+    for file, names in chosen.items():
+        if program := re.fullmatch(r"(?:.*/)?tests/([\w-]+)(?:/main)?\.rs", file):
+            options.add(f"--test {program[1]}")
+        elif names is None or not file.endswith(".rs") or any(name.startswith("doctest") for name in names):
+            return ""
+        else:
+            options.add("--lib" if file.endswith("src/lib.rs") else "--tests")
+    return " ".join(sorted(options))
 
 
 def _title_pattern(name: str) -> str:

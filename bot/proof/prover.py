@@ -62,6 +62,11 @@ class Prover:
         self._require_base_passes(runner, self._config.checks.run)
         return describe_base(run)
 
+    def adopt_base(self, base: str, run: Observation) -> None:
+        """Takes a passing run of the base's tests that the caller has made already."""
+        if run.ok and run.passes:
+            self._cache.store(self._tested(base), run)
+
     def unguarded(self, base: str) -> list[str]:
         """What a proof on this base cannot vouch for, and why."""
         return unguarded(self._base(self._runner(base, None)))
@@ -76,10 +81,12 @@ class Prover:
         by_people: Collection[str] = (),
         acceptance: Sequence[str] = (),
         named_tests: JsonValue = None,
+        excuse_checks: bool = False,
     ) -> Proof:
         """`by_people` are paths that a person changed, which may be protected ones.
 
-        `named_tests` are those that the implementer gives for the criteria in `acceptance`.
+        `named_tests` are those that the implementer gives for the criteria in `acceptance`. With `excuse_checks`,
+        a check that the base fails too does not fail the change.
         """
         tree, trees = self._repo.tree(commit), CrossedTrees(self._repo, self._config, base, commit)
         forbidden = protected(self._config, set(trees.paths).difference(by_people), self._graph_names)
@@ -95,7 +102,7 @@ class Prover:
         if self._has_gone_red(runner, before, after):
             self._cache.forget(self._tested(base))
             before = self._base(runner)
-        findings = self._green_findings(runner, commit, before, after)
+        findings = self._green_findings(runner, commit, before, after, excuse_checks)
         if any(finding.row.verdict == "failed" for finding in findings):
             return conclude(tree, base, findings, notices=noticed)
 
@@ -139,11 +146,10 @@ class Prover:
 
     def _require_base_passes(self, runner: Runner, checks: Collection[str]) -> None:
         """Raises StepError if one of these checks fails on the base, since that is no change's fault."""
-        results = self._checks(runner, runner.base) if checks else {}
-        for name in checks:
-            if not results[name].ok:
+        for name, result in self._checks(runner, runner.base, checks).items():
+            if not result.ok:
                 fault = f"The check `{name}` fails on the base already. Fix that, or take it out of `checks.run`."
-                raise StepError("red_base", with_output(fault, results[name]))
+                raise StepError("red_base", with_output(fault, result))
 
     def _runner(self, base: str, stop: Stop) -> Runner:
         if not self._config.test:
@@ -202,18 +208,24 @@ class Prover:
             lambda run: _fails_only_as(base_for(run), run),
         )
 
-    def _green_findings(self, runner: Runner, commit: str, base: Observation, run: Observation) -> list[Finding]:
+    def _green_findings(
+        self, runner: Runner, commit: str, base: Observation, run: Observation, excuse_checks: bool = False
+    ) -> list[Finding]:
         tests = green(base, run, bool(self._config.test_reports), bool(run.cases) or self._has_tests(commit, run))
-        return [tests, *(check(name, checked) for name, checked in self._checks(runner, commit).items())]
+        checks = self._checks(runner, commit)
+        failing = [name for name in checks if excuse_checks and not checks[name].ok]
+        excused = {name for name, on_base in self._checks(runner, runner.base, failing).items() if not on_base.ok}
+        return [tests, *(check(name, checked, name in excused) for name, checked in checks.items())]
 
-    def _checks(self, runner: Runner, revision: str) -> dict[str, Observation]:
+    def _checks(self, runner: Runner, revision: str, names: Collection[str] | None = None) -> dict[str, Observation]:
         def run(name: str, command: str) -> Observation:
             key = self._repo.tree(revision), command
             return self._cache.recall(
                 key, lambda: replace(runner, purpose=name).check(revision, command), lambda _: False
             )
 
-        return {name: run(name, command) for name, command in self._config.checks.run.items()}
+        commands = self._config.checks.run
+        return {name: run(name, commands[name]) for name in (commands if names is None else names)}
 
     def _with_red(self, runner: Runner, trees: CrossedTrees, commit: str, evidence: Evidence) -> Evidence:
         tree = trees.old_code_new_tests()

@@ -139,7 +139,8 @@ def _cargo_place(heading: str, name: str) -> tuple[str, str]:
         return unit[1], f"{unit[2]}::{name}"
     if heading.startswith("Running"):
         return heading.split()[1], name
-    file, _, item = re.sub(r" ?\(line \d+\)", "", name).partition(" -")  # an edit above it must not rename a doctest
+    # Neither an edit above a doctest nor its `no_run` may rename it.
+    file, _, item = re.sub(r" ?\(line \d+\)( - compile( fail)?)?", "", name).partition(" -")
     return file, f"doctest {item.strip()}".strip()
 
 

@@ -57,7 +57,7 @@ class ResultCache:
             seen = observe()
             self._observed.add(key)
             if seen.ok or keep(seen):
-                self._store(path, seen)
+                self.store(key, seen)
             return seen
 
     def borrow(self, tree: str) -> None:
@@ -83,8 +83,8 @@ class ResultCache:
         sources = sorted(path for path in PROBES.rglob("*") if path.is_file() and path.suffix != ".pyc")
         return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
-    def _store(self, path: Path, seen: Observation) -> None:
-        disk.replace(path, _OBSERVATION.dump_json(seen), sync=False)
+    def store(self, key: Key, seen: Observation) -> None:
+        disk.replace(self._path(key), _OBSERVATION.dump_json(seen), sync=False)
         with suppress(FileNotFoundError):  # another run is tidying too
             for old in sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime)[:-MAX_CACHED]:
                 old.unlink()

@@ -98,7 +98,7 @@ class Runner:
             with progress, self.environment.checkout(revision, self.base, self.stop) as checkout:
                 seen = run(checkout.box)
                 if revision == self.base:
-                    checkout.keep_compiler_caches()
+                    checkout.keep_compiler_caches(command)
                 return replace(seen, rewrote=checkout.workspace.vacate())
         except StepError as error:
             if error.code != "setup_failed" or revision == self.base:

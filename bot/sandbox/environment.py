@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 
-from bot.cache import Cache, cache_folder, group_name
+from bot.cache import Cache, cache_folder
 from bot.config.model import Config
 from bot.disk import delete
 from bot.errors import StepError
@@ -19,9 +19,10 @@ from bot.git.repository import Repository
 from bot.git.scan import Stamp, stamp, status_of
 from bot.git.workspace import Base, Workspace
 from bot.sandbox.box import Box, Mount, Sandbox
+from bot.sandbox.compiler_caches import CompilerCaches
 from bot.sandbox.grants import only_looks
-from bot.sandbox.layers import HOME, WORKSPACE, is_plain, uncover
-from bot.sandbox.reusable import VENV, has_compiler_caches, take_compiler_caches
+from bot.sandbox.layers import HOME, is_plain, uncover
+from bot.sandbox.reusable import VENV
 from bot.sandbox.setups import Result, Setups, venv_variables
 
 Stop = threading.Event | None
@@ -132,7 +133,7 @@ class Checkout:
         self._environment, self._base, self._stop = environment, base, stop
         self._lock = threading.RLock()
         self._result = environment.set_up(revision, base, stop, workspace)
-        self._compiled = next(environment.cache.entries(self._compiled_group), None)
+        self._compiled = self._compiler_caches(revision)
         self._shown: Sequence[Path] = ()
         self._checked: dict[str, Stamp | None] | None = None  # what `setup` uses, as it was at the last look
         self._failure: tuple[str, str] | None = None  # the tree on which `setup` failed, and why
@@ -140,7 +141,7 @@ class Checkout:
         if self._result:
             self._show(self._result, self._result.layers, revision)
         else:
-            self.box.lay_over(self._compiled_layers)
+            self.box.lay_over(self._compiled.layers)
             self.box.package_hosts = []
         self._rewrite()
 
@@ -172,31 +173,17 @@ class Checkout:
         else:
             self.move_files(revision)
 
-    def keep_compiler_caches(self) -> None:
+    def keep_compiler_caches(self, command: str) -> None:
         """Give later checkouts the dependencies that were compiled here. Call it only after a base's own commands."""
-        if self._compiled or not self.box.enabled:
-            return
-        outputs, _ = self.workspace.written()
-        has_c = any(path.endswith(".h") for each in self.workspace.tracked().values() for path in each.stamps)
+        if self.box.enabled and self._compiled.wants(command):
+            has_c = any(path.endswith(".h") for each in self.workspace.tracked().values() for path in each.stamps)
+            self._compiled.keep(command, self.box, self.workspace.written()[0], has_c)
 
-        def fill(layer: Path) -> None:
-            for name in (HOME, WORKSPACE):
-                (layer / name).mkdir()
-            take_compiler_caches(self.box.home, self.box.root, layer, outputs, has_c)
-
-        if has_compiler_caches(self.box.home, outputs):
-            self._compiled = self._environment.cache.add(self._compiled_group, fill)
-
-    @property
-    def _compiled_layers(self) -> list[Path]:
-        return [self._compiled.path] if self._compiled else []
-
-    @property
-    def _compiled_group(self) -> str:
-        environment = self._environment
-        settings = environment.config.model_dump_json(include={"test", "env", "sandbox"})
-        install = self._result and self._result.install.path.name
-        return group_name("compiled", environment.repo.git_dir, settings, install, os.environ.get("PATH"))
+    def _compiler_caches(self, revision: str) -> CompilerCaches:
+        environment, install = self._environment, self._result.install.path.name if self._result else ""
+        settings = environment.config.model_dump_json(include={"env", "sandbox"})
+        key = environment.repo.git_dir, settings, os.environ.get("PATH")
+        return CompilerCaches(environment.cache, key, install, revision == self._base.commit)
 
     def _rewrite(self) -> None:
         if self._result and not self._base.uncommitted:  # in a checkout to edit, they would become part of the change
@@ -259,7 +246,7 @@ class Checkout:
                 for made in (layer / HOME).iterdir():
                     delete(box.home / made.name)
         self._result, self._shown = result, layers
-        box.lay_over([*self._compiled_layers, *layers])
+        box.lay_over([*self._compiled.layers, *layers])
         if box.enabled:
             uncover(root, result.note.outputs)
         self.workspace.mark_generated(self._outside_of(revision, result.note.outputs))

@@ -6,8 +6,6 @@ import os
 import pytest
 import yaml
 
-from bot.loop.project import Project
-from bot.onboarding.discover import find_config
 from tests.rigs.bot import Bot
 from tests.rigs.repo import Repo
 from tests.rigs.sample import BACKLOG, CONFIG
@@ -45,15 +43,17 @@ def test_it_keeps_what_works_in_the_sandbox_and_says_what_ran(tmp_path):
 
 
 @pytest.mark.real
-def test_a_check_that_was_found_earlier_is_dropped_once_it_fails_on_the_base(tmp_path):
+def test_a_check_that_was_found_earlier_blames_no_change_once_it_fails_on_the_base(tmp_path):
     bodies = {"test": "sh test.sh", "lint": "sh lint.sh"}
     ci = json.dumps({"on": "push", "jobs": {"test": {"steps": [{"run": "npm run lint"}]}}})
     files = {".github/workflows/ci.yml": ci, "package.json": json.dumps({"scripts": bodies}), "test.sh": "true"}
     repo = Repo.create(tmp_path, files | {"lint.sh": "true"})
-    assert find_config(Project.at(tmp_path), repo.git("rev-parse", "HEAD")).checks.run == {"lint": "npm run lint"}
-    repo.write({"lint.sh": "false"})
-    repo.git("commit", "-am", "Break the linter")
-    assert find_config(Project.at(tmp_path), repo.git("rev-parse", "HEAD")).checks.run == {}
+    repo.commit({"lint.sh": "false", "README.md": "Broken.\n"})
+    assert "lint   failed" in Bot(tmp_path)("prove", "HEAD", "--base", "HEAD~")
+    repo.commit({"README.md": "Still broken.\n"})
+    said = Bot(tmp_path)("prove", "HEAD", "--base", "HEAD~")
+    assert said.code == 0
+    assert "It fails on the base too." in said
 
 
 def test_it_says_when_nothing_works(tmp_path):

@@ -133,3 +133,33 @@ def test_a_proof_stays_small_however_much_is_wrong():
     failing = conclude("tree", "base", [green(run(tests), run(failed=tests), must_report=False)])
     lost = judge(run(tests), run(), {"calc.py": ("a", "b")})
     assert max(len(proof.model_dump_json()) for proof in (failing, lost)) < 15_000
+
+
+BODY = "    cart = Cart()\n    cart.add('pen', 3)\n    assert cart.total() == 3\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "ids", "is_kept"),
+    [
+        (BODY, ["test_new[1]", "test_new[2]"], True),
+        (BODY + "    assert cart.items\n", ["test_new[1]", "test_new[2]"], True),
+        (BODY, ["test_new[1]"], False),
+        (BODY.replace("== 3", "> 0"), ["test_new[1]", "test_new[2]"], False),
+        ("    assert cart.total() == 3\n", ["test_new[1]", "test_new[2]"], False),
+    ],
+    ids=["as it was", "with more", "less a parameter", "another assertion", "another test"],
+)
+def test_a_renamed_test_is_kept_if_it_checks_all_that_it_did(body, ids, is_kept):
+    edits = {"t.py": (f"def test_old(n):\n{BODY}", f"def test_new(n):\n{body}")}
+    proof = judge(run(["t.py::test_old[1]", "t.py::test_old[2]"]), run([f"t.py::{name}" for name in ids]), edits)
+    assert proof.passed == is_kept
+
+
+def test_a_renamed_suite_is_noticed_and_one_new_test_stands_for_one_old():
+    one = "it('%s', () => { expect(add(1, 2)).toBe(3) });"
+    old = f"describe('ad', () => {{ {one % 'sums'} {one % 'adds'} }})"
+    before = run(["a.test.js::ad > sums", "a.test.js::ad > adds"])
+    edits = {"a.test.js": (old, f"describe('add', () => {{ {one % 'sums'} }})")}
+    proof = judge(before, run(["a.test.js::add > sums"]), edits)
+    assert proof.notices == ("Renamed: a.test.js::ad > sums to add > sums.",)
+    assert proof.rows[1].detail == "Removed: a.test.js::ad > adds."

@@ -104,7 +104,7 @@ def test_cargo_compiles_dependencies_once_and_the_project_each_time(tmp_path, mo
         base, change = repo.head(), repo.commit({"src/main.rs": main.replace("111", "222")})
         with place.checkout(base, base) as checkout:
             assert "Compiling itoa" in run(checkout, "cargo run")
-            checkout.keep_compiler_caches()
+            checkout.keep_compiler_caches("test")
         with place.checkout(change, base) as checkout:
             said = run(checkout, "touch -d 2001-01-01 src/main.rs; cargo run")
     assert said.startswith("222\n")
@@ -116,7 +116,7 @@ def test_go_keeps_its_build_cache_but_no_test_result(tmp_path, monkeypatch):
     with opened(tmp_path, {"go.mod": "module calc\n", "calc_test.go": test}, monkeypatch) as (repo, place):
         with place.checkout(repo.head(), repo.head()) as checkout:
             run(checkout, "go test ./...")
-            checkout.keep_compiler_caches()
+            checkout.keep_compiler_caches("test")
         with place.checkout(repo.head(), repo.head()) as checkout:
             said = run(checkout, "go test -x ./...")
     assert "(cached)" not in said
@@ -137,7 +137,7 @@ def test_maven_fetches_its_plugins_once(tmp_path, monkeypatch):
     with opened(tmp_path, files, monkeypatch, setup="mvn -B -q dependency:resolve") as (repo, place):
         with place.checkout(repo.head(), repo.head()) as checkout:
             run(checkout, "mvn -B test")
-            checkout.keep_compiler_caches()
+            checkout.keep_compiler_caches("test")
         with place.checkout(repo.head(), repo.head()) as checkout:
             assert "Tests run: 1" in run(checkout, "mvn -B --offline test")
 

@@ -78,7 +78,7 @@ def _with_own_scripts(tree: Tree, ci: Sequence[Command], packages: list[Package]
     more = [Candidate(best.setup, line, source, "broken") for line, source in tests.items()]
     generators = [each.line("") for each in scripts if re.search(r"generate|compile", each.words[0])]
     if generators and best.test:
-        more.insert(0, replace(best, setup=chain([best.setup, *generators]), when="incomplete"))
+        more.insert(0, replace(best, test=chain([*generators, best.test]), when="incomplete"))
     return [replace(first, candidates=distinct([*first.candidates, *more])), *packages[1:]]
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -42,7 +42,9 @@ class Outcome:
     def setup(self) -> str:
         own = self.candidate.setup if self.candidate else ""  # kept whole: it may repeat a step in several folders
         steps = (step for check in self.checks for step in check.install.split(" && "))
-        return inside(self.package.folder, chain([own, *(step for step in steps if step not in own.split(" && "))]))
+        return inside(
+            self.package.folder, chain([own, *_combined(step for step in steps if step not in own.split(" && "))])
+        )
 
     @property
     def test(self) -> str:
@@ -113,7 +115,7 @@ class Trial:
     def _setup_failure(self, setup: str) -> Observation | None:
         """Runs a setup, once. What it installs is cached for the commands that follow."""
         if setup not in self._setups:
-            self._setups[setup] = self._in_checkout(setup, setup, self.revision, lambda _: Observation(0))
+            self._setups[setup] = self._in_checkout(setup, setup, None, lambda _: Observation(0, runners=SETUP))
         return self._setups[setup] if self._setups[setup].code else None
 
     def _in_checkout(
@@ -121,10 +123,12 @@ class Trial:
     ) -> Observation:
         with self.tools(setup) as tools, ticking(self._say_indented, label):
             try:
-                with tools.environment.checkout(revision or self.revision, self.revision) as checkout:
+                with tools.environment.checkout(self.revision, self.revision) as checkout:
+                    if revision:  # it adds only autodev's own files, which need no new setup
+                        checkout.move_files(revision)
                     seen = run(checkout.box)
                     if not revision and works(seen):
-                        checkout.keep_compiler_caches()
+                        checkout.keep_compiler_caches(label)
                     return replace(seen, rewrote=checkout.workspace.vacate())
             except StepError as error:
                 if error.code != "setup_failed":
@@ -216,3 +220,13 @@ def _error_line(output: str) -> str:
     number = next((number for number in errors if len(lines[number]) > 25), len(lines) - 1)
     first, *rest = lines[number : number + 3] or [""]
     return clip_middle(" ".join([first, *rest]) if first.endswith(":") else first, 400).replace("\n", " ")
+
+
+def _combined(steps: Iterable[str]) -> list[str]:
+    """The steps, with one call of each installer for all its packages, since each call takes seconds."""
+    arguments: dict[str, list[str]] = {}
+    for step in dict.fromkeys(steps):
+        found = re.fullmatch(r"((?:uv )?pip install) ((?!--upgrade).+)", step)
+        arguments.setdefault(found[1] if found else step, []).extend([found[2]] if found else [])
+    lines = (" ".join([start, *rest]) for start, rest in arguments.items())
+    return sorted(lines, key=lambda line: line != "pip install --upgrade pip")

@@ -65,6 +65,8 @@ def is_quiet(node: Node) -> bool:
         return all(child.type in STRINGS or is_quiet(child) for child in node.named_children)
     if kind == "interface_declaration":  # Java's may hold code
         return "return " not in text_of(node)
+    if kind == "impl_item":
+        return field_text(node, "trait").endswith("Debug") or _is_rust_test(node)
     if kind == "raise_statement":
         return "NotImplementedError" in text_of(node)
     if kind == "export_statement":

@@ -30,17 +30,38 @@ class Trials:
         self._checkout, self._config, self._green, self._sources = checkout, config, green, sources
         self._stop, self._build = stop, build
         self._repeater: Repeater | None = None
-        self._may_repeat = not (build or config.test_reports) and Repeater.supports(green.runners)
+        self._may_repeat = not config.test_reports and Repeater.supports(green.runners)
+        self._rebuilds = bool(build)  # for each try
         self.log_path = checkout.box.visible(checkout.box.tmp / _LOG)
 
     def close(self) -> None:
         if self._repeater:
             self._repeater.close()
+        self._repeater = None
 
     def survey(self, marked: Mapping[str, bytes], tests: Sequence[Case], timeout: float) -> tuple[Observation, str]:
         """Runs tests on marked files, and gives the marks' log too."""
+        if not self._build:
+            return self._survey(marked, tests, timeout)
+        # `setup` may build what these tests never use. Then they reach the same marks without a new build.
+        end = time.monotonic() + timeout
+        self.close()
+        self._rebuilds = True
+        built, built_log = self._survey(marked, tests, timeout)
+        if not built_log or built.timed_out:
+            return built, built_log
+        self._build({})
+        self._rebuilds = False
+        run, log = self._survey(marked, tests, end - time.monotonic())
+        if {*log.splitlines()} == {*built_log.splitlines()}:
+            return run, log
+        self.close()
+        self._rebuilds = True
+        return built, built_log
+
+    def _survey(self, marked: Mapping[str, bytes], tests: Sequence[Case], timeout: float) -> tuple[Observation, str]:
         began, box = time.monotonic(), self._checkout.box
-        if self._may_repeat and not self._repeater:
+        if self._may_repeat and not (self._repeater or self._rebuilds):
             self._repeater = Repeater(box, self._config.test or "", self._stop)
         files.write(box.tmp, _LOG, b"")
         run = self.run(marked, tests, timeout, bail=False)
@@ -50,8 +71,8 @@ class Trials:
         # The runner alone is not enough where the command builds the code first, or starts several runners.
         if self._repeater and not run.timed_out and not (log and run.files >= {test.file for test in tests}):
             self.close()
-            self._repeater, self._may_repeat = None, False
-            return self.survey(marked, tests, timeout - (time.monotonic() - began))
+            self._may_repeat = False
+            return self._survey(marked, tests, timeout - (time.monotonic() - began))
         return run, log
 
     def run(self, edited: Mapping[str, bytes], tests: Sequence[Case], timeout: float, bail: bool) -> Observation:
@@ -91,7 +112,7 @@ class Trials:
 
     @contextmanager
     def _in_place(self, edited: Mapping[str, bytes]) -> Iterator[None]:
-        if self._build:
+        if self._build and self._rebuilds:
             self._build(edited)
             yield
             return

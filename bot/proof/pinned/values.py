@@ -74,9 +74,16 @@ def _typed(node: Node, language: str) -> Iterator[tuple[Node, str]]:
         return
     kind = field_text(function, "return_type" if language == "rust" else "type")
     if kind and not _is_plain(value):
-        fallback = "Default::default()" if language == "rust" else "null"
-        fallback = "Ok(Default::default())" if language == "rust" and "Result" in kind else fallback
-        yield value, _near(text_of(value), kind) or fallback
+        yield value, _near(text_of(value), kind) or _empty(value, kind, language)
+
+
+def _empty(value: Node, kind: str, language: str) -> str:
+    """A value that says nothing, for a type that has no near miss. It compiles for most types."""
+    if language == "java":
+        return "null"
+    if kind == "Self" and text_of(value).startswith("self."):  # a builder, which seldom has a default
+        return "self"
+    return "Ok(Default::default())" if "Result" in kind else "Default::default()"
 
 
 def _is_tail(node: Node) -> bool:

@@ -19,6 +19,9 @@ for argument; do
         --status-level=* | --color=*) ;;
         --status-level | --color) drop_value=1 ;;
         --) separator= && set -- "$@" -- ;;
+        --lib | --bin* | --test | --test=* | --tests | --doc | --example* | --bench* | --all-targets)
+            cargo_targets= && set -- "$@" "$argument"
+            ;;
         *) if [ -n "${drop_value-}" ]; then drop_value=; else set -- "$@" "$argument"; fi ;;
     esac
 done
@@ -31,6 +34,11 @@ fi
 
 report=$(new_report $runner)
 status=$(mktemp "$AUTODEV_PROBES/status.XXXXXX")
-pwd -P >"$report"
-{ without_hooks "$cargo" $toolchain $command "$@" 2>&1; echo $? >"$status"; } | tee -a "$report"
+run() {
+    pwd -P >"$report"
+    { without_hooks "$cargo" $toolchain $command "$@" 2>&1; echo $? >"$status"; } | tee -a "$report"
+}
+run $cargo_targets "$@"
+# A manifest may give a test file's target another name, or the file may be another package's.
+[ -n "$cargo_targets" ] && grep -q -E 'error.*: no (test target|library targets)' "$report" && run --tests "$@"
 finish "$(cat "$status")" '^test result: .*FAILED|^ +Summary .* (failed|timed out)' "$report"

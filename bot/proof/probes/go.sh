@@ -29,6 +29,7 @@ for argument; do
 done
 [ -n "$patterns" ] && [ -z "$packages" ] && set -- -run '^$' "$@" ./... && filtered=1
 [ -n "$go_pattern" ] && [ -z "$filtered" ] && set -- -run "$go_pattern" "$@"
+[ -n "$tests_only" ] && set -- -vet=off "$@"
 [ "$on_failure" = stop ] && set -- -failfast "$@"
 
 show() {

@@ -18,7 +18,10 @@ prepare_jvm() {
         options="$options -Dtest=$java_classes -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false"
     fi
     if [ -n "$tests_only" ]; then
-        options="$options -Djacoco.haltOnFailure=false -Dcheckstyle.skip=true -Dspotless.check.skip=true"
+        for plugin in jacoco checkstyle spotless.check pmd spotbugs rat animal.sniffer; do
+            options="$options -D$plugin.skip=true"
+        done
+        options="$options -XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1"  # Maven itself starts sooner
     fi
     [ -n "$options" ] && export MAVEN_OPTS="${MAVEN_OPTS-} $options"
 
