@@ -37,6 +37,24 @@ def scripts(manifest=None, **bodies):
         (EXTRAS, "pip install -e '.[test]'", "python -m pytest"),
         (
             PYTHON
+            | {"a/b.py": "", "tox.ini": "[testenv]\nchangedir = .tox\ncommands = pytest {envsitepackagesdir}/a tests"},
+            "pip install -e . pytest",
+            "python -m pytest a tests",
+        ),
+        (
+            PYTHON
+            | {"tox.ini": "[testenv]\ndeps = pytest\n  yaml\ncommands = pytest\n[testenv:old]\ndeps = b=={env:B}"}
+            | workflow("tox -e old"),
+            "pip install -e . pytest yaml",
+            "python -m pytest",
+        ),
+        (
+            PYTHON | {"bench/test_b.py": ""} | workflow("pytest --doctest-modules tests/", "pytest bench/"),
+            "pip install -e . pytest",
+            "python -m pytest --doctest-modules tests/",
+        ),
+        (
+            PYTHON
             | {"tox.ini": "[testenv]\ndeps = django\nsetenv = MODE=a b\ncommands = coverage run runtests.py {posargs}"},
             "pip install -e . django",
             "MODE='a b' python runtests.py",
@@ -200,3 +218,23 @@ def test_files_of_any_shape_are_read(line, value):
 def test_a_setup_may_repeat_a_step_in_several_folders():
     setup = "(cd api && npm ci) && (cd web && npm ci)"
     assert Outcome(Package("your tests", "", ()), Candidate(setup, "make test", "")).setup == setup
+
+
+def java(*versions):
+    step = {"uses": "actions/setup-java@v4", "with": {"java-version": "${{ matrix.java }}"}}
+    return {"pom.xml": ""} | workflow(step, "mvn test", strategy={"matrix": {"java": versions}})
+
+
+@pytest.mark.parametrize(
+    ("files", "step"),
+    [
+        (java(8), "JAVA_HOME_8_X64"),
+        (java(11, 17), None),
+        (scripts({"engines": {"node": "^22.12 || >=24"}}, test="mocha"), "node-version-file: ./package.json"),
+        (scripts({"engines": {"node": "^18.20 || >=22"}}, test="mocha"), None),
+        (PYTHON | {"pyproject.toml": '[project]\nrequires-python = ">=3.13"'}, "python-version-file: ./pyproject.toml"),
+    ],
+)
+def test_a_toolchain_step_is_written_where_the_runners_default_would_not_do(files, step):
+    steps = "".join(packages(files)[0].steps)
+    assert step in steps if step else not steps

@@ -25,6 +25,21 @@ def test_a_workflow_changes_during_a_work_job_and_the_run_still_reaches_its_pull
 
 
 @pytest.mark.real
+def test_an_outdated_commit_is_stored_in_place_of_an_earlier_one(hosted):
+    script = answers(**{"two/implement": [adds("two"), adds("two", 22)]})
+    github, runner = hosted(project("two") | {CI: "on: push\n"}, script)
+    runner.settle()
+    github.request_changes(*github.pulls())
+    runner.tick()
+    runner.work(*runner.queued(), then_tick=False)
+    runner.laptop("pause", "two")
+    github.commit({CI: "on: pull_request\n"})
+    runner.tick()
+    assert runner.laptop.status("two")["status"] != "blocked"
+    assert list(github.files(github.refs()["refs/autodev/two"])) == ["change.bundle"]
+
+
+@pytest.mark.real
 def test_a_workflow_changes_before_rework_and_the_pull_request_is_still_updated_and_merged(hosted):
     script = answers(**{"two/implement": [adds("two"), adds("two", 22)]})
     github, runner = hosted(project("two") | {CI: "on: push\n"}, script)

@@ -41,7 +41,18 @@ def push_checkpoint(remote: Remote, run_id: str, checkpoint: Checkpoint | None) 
     except Rejected as refusal:
         if not (checkpoint and is_workflow_refusal(refusal)):
             raise
-        remote.push({checkpoint_ref(run_id): (_bundled(remote, checkpoint), ANY)})
+        _push_bundle(remote, checkpoint_ref(run_id), _bundled(remote, checkpoint))
+
+
+def _push_bundle(remote: Remote, ref: str, commit: str) -> None:
+    """In place of an earlier checkpoint, a bundle counts as deleting the workflows. Then the ref is made anew."""
+    try:
+        remote.push({ref: (commit, ANY)})
+    except Rejected as refusal:
+        if not is_workflow_refusal(refusal):
+            raise
+        remote.push({ref: (None, ANY)})
+        remote.push({ref: (commit, ANY)})
 
 
 def fetch_checkpoints(remote: Remote, checkpoints: Mapping[str, Checkpoint]) -> None:

@@ -29,6 +29,7 @@ _ACTIONS = {
     "chartboost/ruff-action": "ruff {args}",
     "psf/black": "black --check .",
     "actions-rs/cargo": "cargo {command} {args}",
+    "actions/setup-java": "setup-java {java-version}",  # no program: it tells which versions CI uses
 }
 
 
@@ -102,8 +103,8 @@ def _steps(tree: Tree, job: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def _script_of(step: dict[str, Any]) -> str:
     line = _ACTIONS.get(str(step.get("uses", "")).partition("@")[0], "")
-    given = {"command": "", "args": "check" if line.startswith("ruff") else ""} | mapping(step.get("with"))
-    return line.format(command=given["command"], args=given["args"]) or str(step.get("run") or "")
+    defaults = {"command": "", "java-version": "", "args": "check" if line.startswith("ruff") else ""}
+    return line.format_map(defaults | mapping(step.get("with"))) or str(step.get("run") or "")
 
 
 def _filled(text: object, values: dict[str, Any]) -> str:

@@ -31,8 +31,8 @@ _CHECKERS = {
 _CANNOT_FAIL = re.compile(r" --(fix|write|exit-zero|version|watch|install-types)(\s|$)")
 # Variables that are about CI itself, or that would make a new compiler's warnings fail the tests.
 _CI_VARIABLE = re.compile(
-    r"COLOR|TOKEN|SECRET|CODECOV|COVERA|BACKTRACE|VERSION|CACHE|^(CI|PATH|RUST(DOC)?FLAGS|GOTOOLCHAIN|GO111MODULE)$"
-    r"|^(GITHUB_|TOX|NOX|CIBW_|PIP_|UV_|POETRY_|VIRTUALENV_|CARGO_|MAVEN_|HUSKY)"
+    r"COLOR|TOKEN|SECRET|CODECOV|COVERA|BACKTRACE|VERSION|CACHE|^(CI|OS|PATH|PYTHON|RUST(DOC)?FLAGS|GOTOOLCHAIN|GO111MODULE)$"
+    r"|^([a-z]|GITHUB_|RUSTUP_|TOX|NOX|CIBW_|PIP_|UV_|POETRY_|VIRTUALENV_|CARGO_|MAVEN_|HUSKY)"
 )
 
 

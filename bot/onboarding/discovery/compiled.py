@@ -14,6 +14,7 @@ _NEWER_MAVEN = (
     "(cd ~; mvn -B -q dependency:copy -Dartifact=org.apache.maven:apache-maven:3.9.11:tar.gz:bin -DoutputDirectory=.)"
     " && mkdir -p ~/.local && tar -xf ~/apache-maven-*.tar.gz -C ~/.local --strip-components=1"
 )
+_RUNNERS_JAVA = ("17", "21", "25", "11", "8")  # the default first
 _NEEDS_NIGHTLY = re.compile(r"nightly|unstable|rustc|specializ|simd|bench")
 
 
@@ -86,7 +87,8 @@ def maven_package(tree: Tree, ci: Sequence[Command]) -> Package:
         distinct(candidates),
         checks,
         ("mvn", "java", "javac", "javap"),
-        hint=_java_hint(poms),
+        _java_steps(ci),
+        hint=_java_hint(ci, poms),
     )
 
 
@@ -97,12 +99,28 @@ def gradle_package(tree: Tree, ci: Sequence[Command]) -> Package:
     candidates = [Candidate(f"{each} testClasses", f"{each} test --continue", source, "broken") for each in programs]
     tasks = [word for command in builds for word in command.words if re.match(r"spotlessCheck|checkstyle|ktlint", word)]
     checks = [Check(task, f"{programs[0]} {task}") for task in tasks]
-    return Package("Java (Gradle)", tree.folder, candidates, checks, ("gradle", "java", "javac", "javap"))
+    allow = ("gradle", "java", "javac", "javap")
+    return Package("Java (Gradle)", tree.folder, candidates, checks, allow, _java_steps(ci), hint=_java_hint(ci))
 
 
-def _java_hint(poms: str) -> str:
-    wanted = re.search(r"<requireJavaVersion>.*?<version>(.*?)</version>", poms, re.DOTALL)
-    return f"It asks for Java {wanted[1]}." if wanted else ""
+def _java_versions(ci: Sequence[Command]) -> list[str]:
+    found = (re.match(r"setup-java (?:1\.)?(\d+)", command.text) for command in ci)
+    return list(dict.fromkeys(match[1] for match in found if match))
+
+
+def _java_steps(ci: Sequence[Command]) -> list[str]:
+    """Chooses another of the JDKs on GitHub's runners, if CI never uses their default."""
+    usable = [version for version in _RUNNERS_JAVA if version in _java_versions(ci)]
+    if not usable or usable[0] == _RUNNERS_JAVA[0]:
+        return []
+    home = f"$JAVA_HOME_{usable[0]}_X64"
+    return [f'- run: echo "JAVA_HOME={home}" >> "$GITHUB_ENV" && echo "{home}/bin" >> "$GITHUB_PATH"']
+
+
+def _java_hint(ci: Sequence[Command], poms: str = "") -> str:
+    if wanted := re.search(r"<requireJavaVersion>.*?<version>(.*?)</version>", poms, re.DOTALL):
+        return f"It asks for Java {wanted[1]}."
+    return f"Its CI uses Java {', '.join(versions)}." if (versions := _java_versions(ci)) else ""
 
 
 def _checks(tree: Tree, ci: Sequence[Command], *names: str) -> list[Check]:

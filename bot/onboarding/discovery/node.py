@@ -31,7 +31,9 @@ _UNWANTED = re.compile(
     r"| --(fix|write|watch|browser|ui)(\s|$)|no test specified|^(nyc|c8) (report|check-coverage)"
 )
 _TEST_NAME = re.compile(r"tests?(.only|.unit)?|unit")
-_CHECK_NAME = re.compile(r"lint|type|format|prettier|style")
+_CHECK_NAME = re.compile(r"lint|type(?!doc)|check|style")
+_SAME_TESTS_OR_ENDLESS = re.compile(r"cov|fuzz|stress|\b(nyc|c8) .*\b(npm|pnpm|yarn) (run )?test\b")
+_RUNNERS_NODE = 20  # the version that GitHub's runners have
 _SETUP_NODE = "actions/setup-node@2028fbc5c25fe9cf00d9f06a71cc4710d4507903 # v6.0.0"
 
 
@@ -52,11 +54,12 @@ def node_package(tree: Tree, ci: Sequence[Command]) -> Package:
     checks = [Check(part.name, part.line) for part in in_ci + own if part.kind == "check"]
     if any(command.source.startswith(".github") for command in ci) and not in_ci:  # a shared workflow runs them
         checks += [Check(part.name, part.line) for part in scripts.of_script("lint") if part.kind == "check"]
+    wanted = tree.table("package.json", "engines").get("node")
+    oldest = min(map(int, re.findall(r"(?<![\d.])\d{1,3}", str(wanted))), default=0)
     steps = []
-    if version := tree.first(".nvmrc", ".node-version"):
+    if version := tree.first(".nvmrc", ".node-version") or (oldest > _RUNNERS_NODE and "package.json"):
         file = f"node-version-file: {tree.folder or '.'}/{version}"
         steps = [f"- uses: {_SETUP_NODE}\n  with:\n    {file}\n    package-manager-cache: false"]
-    wanted = tree.table("package.json", "engines").get("node")
     return Package(
         f"Node ({tool})",
         tree.folder,
@@ -80,8 +83,9 @@ def _candidates(scripts: "_Scripts", own: list[_Part], in_ci: list[_Part]) -> It
         lines = {everywhere: "package.json"}
     if not lines:
         return
-    for line, source in list(lines.items())[:3]:  # coverage runs the same tests again
-        yield Candidate(setup, line, source, "broken" if "cov" in line else "always")
+    for line, source in list(lines.items())[:3]:
+        is_spare = _SAME_TESTS_OR_ENDLESS.search(f"{line}\n{scripts.bodies.get(line.split()[-1], '')}")
+        yield Candidate(setup, line, source, "broken" if is_spare else "always")
     first, source = next(iter(lines.items()))
     if build := scripts.run("build") if "build" in scripts.bodies else scripts.in_workspaces("build"):
         yield Candidate(setup, chain([build, first]), source, "broken")

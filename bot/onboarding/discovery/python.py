@@ -1,5 +1,6 @@
 """Candidates for a Python package: which command runs its tests, and which linters CI runs."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 
@@ -21,6 +22,7 @@ _PLUGINS = {
     "pytest-asyncio": "asyncio_mode",
     "pytest-django": r"(?m)^DJANGO_SETTINGS_MODULE *=",
 }
+_BESIDE_THE_SUITE = re.compile(r"(bench\w*|examples?|docs?|scripts)/")
 _RUN_OPTIONS = "--(with|group|extra|python|only-group|from|package|no-group|resolution|with-requirements)|-p"
 _SETUP_PYTHON = "actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0"
 
@@ -28,13 +30,16 @@ _SETUP_PYTHON = "actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 #
 def python_package(tree: Tree, ci: Sequence[Command]) -> Package:
     installer = Installer(tree)
     in_ci = [found for command in ci for found in _expanded(tree, command)]
+    if tree.table(".pre-commit-config.yaml", "ci"):  # the service pre-commit.ci runs them
+        in_ci += pre_commit_commands(tree)
     commands = [*in_ci, *tox_commands(tree), *nox_commands(tree)]
     allow = ("python", "python3", "pip", "pytest", "coverage", "ruff", "mypy", "black", "flake8", installer.name)
     checks = list(_checks(installer, in_ci))
-    steps = []
-    if version := tree.first(".python-version"):
-        steps = [f"- uses: {_SETUP_PYTHON}\n  with:\n    python-version-file: {tree.folder or '.'}/{version}"]
     wanted = tree.table("pyproject.toml", "project").get("requires-python")
+    is_past_runners = re.match(r"[>=~]= ?3\.(1[3-9]|[2-9]\d)", str(wanted))
+    steps = []
+    if version := tree.first(".python-version") or (is_past_runners and "pyproject.toml"):
+        steps = [f"- uses: {_SETUP_PYTHON}\n  with:\n    python-version-file: {tree.folder or '.'}/{version}"]
     return Package(
         f"Python ({installer.name})",
         tree.folder,
@@ -58,7 +63,9 @@ def _candidates(installer: Installer, commands: Sequence[Command]) -> Iterator[C
 
     named: dict[str, Command] = {}
     for test in filter(None, map(_test, commands)):
-        named.setdefault(test.text.rstrip("/"), test)
+        known = named.setdefault(test.text.rstrip("/"), test)
+        if test.job == f"{known.source}:":  # of tox's environments, the base has the usual dependencies
+            named[test.text.rstrip("/")] = test
     default = _usual_test(tree)
     first, *others = sorted(named.values(), key=lambda test: _leaves_tests_out(tree, test))[:3] or [default]
     needs = installer.needs_of(commands, first.job) if named else Needs()
@@ -109,8 +116,10 @@ def _usual_test(tree: Tree) -> Command:
 def _leaves_tests_out(tree: Tree, test: Command) -> bool:
     """Whether a pytest command chooses only some of the test files or markers."""
     arguments = test.words[test.words.index("pytest") + 1 :] if "pytest" in test.words else ()
-    chosen = tuple(word for word in arguments if tree.first(word, f"{word.rstrip('/')}/*"))
-    others = chosen and any(not path.startswith(chosen) for path in tree.all("test_*.py", "*/test_*.py"))
+    paths = (posixpath.normpath(word.strip("\"'")) for word in arguments)
+    chosen = tuple(path for path in paths if tree.first(path, f"{path}/*"))
+    files = (path for path in tree.all("test_*.py", "*/test_*.py", "*/tests_*.py") if not _BESIDE_THE_SUITE.match(path))
+    others = chosen and any(not path.startswith(chosen) for path in files)
     return bool(others or {"-m", "-k"} & {*arguments})
 
 

@@ -4,6 +4,7 @@ Running the tools themselves would install packages at every test run, and test 
 """
 
 import configparser
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,7 @@ _HOOKS = {
 _FACTORS = re.compile(r"([\w{}.,!-]+(?:, [\w{}.!-]+)*):\s+(.*)")
 _TOX_PLACES = {"envpython": "python", "env_python": "python", "toxinidir": ".", "tox_root": ".", "/": "/"}
 _TOX_PLACES |= dict.fromkeys(("envtmpdir", "env_tmp_dir", "toxworkdir", "work_dir", "temp_dir"), "/tmp/tox")
+_TOX_PLACES |= dict.fromkeys(("envsitepackagesdir", "env_site_packages_dir"), "$CODE")
 
 
 def tox_commands(tree: Tree, names: Sequence[str] = ()) -> list[Command]:
@@ -47,7 +49,10 @@ def tox_commands(tree: Tree, names: Sequence[str] = ()) -> list[Command]:
         pairs = (line.partition("=") for line in _tox_lines(keys, "setenv", name) if "=" in line)
         env = {key.strip(): shlex.quote(value.strip()) for key, _, value in pairs}
         folder = joined(tree.folder, "".join(_tox_lines(keys, "changedir", name)))
+        if not tree.first(f"{posixpath.relpath(f'/{folder}', f'/{tree.folder}')}/*"):  # one that tox makes
+            folder = tree.folder
         script = "\n".join(line.removeprefix("- ") for line in _tox_lines(keys, "commands", name))
+        script = script.replace("$CODE/", "src/" if tree.first("src/*") else "")  # tox tests an installed copy
         found += split_script(script, replace(start, env=env, folder=folder))
     return found
 
@@ -110,7 +115,7 @@ def _tox_lines(keys: dict[str, str], key: str, environment: str) -> Iterator[str
 def _tox_substituted(line: str) -> str:
     def value(match: re.Match[str]) -> str:
         kind, _, rest = match[1].partition(":")
-        defaults = {"posargs": rest, "env": rest.partition(":")[2], "tty": ""}
+        defaults = {"posargs": rest, "env": rest.partition(":")[2] if ":" in rest else "$UNKNOWN", "tty": ""}
         return (_TOX_PLACES | defaults).get(kind, "$UNKNOWN")
 
     line = re.sub(r"\{env_?bin_?dir\}(/|\{/\})", "", line).replace("[]", "")
@@ -149,13 +154,17 @@ def nox_commands(tree: Tree, names: Sequence[str] = ()) -> list[Command]:
 
 
 def pre_commit_commands(tree: Tree) -> list[Command]:
-    """The well-known hooks, each after a `pip install` of the version that the project pins."""
+    """The well-known hooks, each after a `pip install` of the version that the project pins, and its own."""
     source, found = ".pre-commit-config.yaml", []
     for repo in map(mapping, items(tree.table(source).get("repos"))):
         frozen = re.search(rf"{re.escape(str(repo.get('rev')))}\s*# frozen: (\S+)", tree.text(source))
         version = re.fullmatch(r"v?(\d+(?:\.\d+)+)", frozen[1] if frozen else str(repo.get("rev")))
         for hook in map(mapping, items(repo.get("hooks"))):
-            if (name := str(hook.get("id"))) in _HOOKS:
+            if repo.get("repo") == "local":
+                line = re.sub(r" --(fix|exit-non-zero-on-fix)\b", "", str(hook.get("entry")))
+                line = re.sub(r"--exit-non-zero-on-format\b", "--check", line)
+                found += split_script(line, Command((), source, tree.folder, job=source))
+            elif (name := str(hook.get("id"))) in _HOOKS:
                 package, line = _HOOKS[name]
                 needs = [
                     f"{package}=={version[1]}" if version else package,
