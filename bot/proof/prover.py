@@ -107,14 +107,14 @@ class Prover:
             return conclude(tree, base, findings, notices=noticed)
 
         evidence = Evidence(trees.change, before, after)
+        pinning = self._pinning(runner, commit, evidence, declares_no_failing_test(declares))
         if trees.change.harness:
             # On code that it was not written for, a test may wait for ever.
             brief = replace(runner, max_seconds=5 * max(before.seconds, after.seconds) + MARGIN_SECONDS)
-            evidence = self._with_red(replace(brief, purpose="Red"), trees, commit, evidence)
+            evidence = self._with_red(replace(brief, purpose="Red"), trees, commit, evidence, pinning.passed_apart)
             evidence = self._with_kept(replace(brief, purpose="Kept"), trees, evidence)
         if trees.change.checkers:
             evidence = replace(evidence, old_checks=self._checks(runner, trees.new_code_old_checks()))
-        pinning = self._pinning(runner, commit, evidence, declares_no_failing_test(declares))
         others, declared = after_green(evidence, pinning, declares)
         proof = conclude(tree, base, [findings[0], *others, *findings[1:]], declared, noticed)
         details = {
@@ -227,7 +227,10 @@ class Prover:
         commands = self._config.checks.run
         return {name: run(name, commands[name]) for name in (commands if names is None else names)}
 
-    def _with_red(self, runner: Runner, trees: CrossedTrees, commit: str, evidence: Evidence) -> Evidence:
+    def _with_red(
+        self, runner: Runner, trees: CrossedTrees, commit: str, evidence: Evidence, sound: Collection[str]
+    ) -> Evidence:
+        """`sound` are tests that are known to pass on the change without the others."""
         tree = trees.old_code_new_tests()
         # Red is the one chance to see whether a reconfigured command still exits with a failure.
         on_failure: OnFailure = "exit" if evidence.shows_exit else "continue"
@@ -242,7 +245,8 @@ class Prover:
                 return [] if any(case.wants_code for case in failed) else failed
 
             run = self._crossed(runner, tree, only, suspects, on_failure)
-            if self._fails_alone(runner, only, run, commit, evidence.green):
+            is_sound = not run.unfinished and all(case.id in sound for case in new_failures(evidence.green, run))
+            if not is_sound and self._fails_alone(runner, only, run, commit, evidence.green):
                 return run_on_old_code(None)
             return with_run(run)
 

@@ -37,7 +37,7 @@ def scripts(manifest=None, **bodies):
         (EXTRAS, "pip install -e '.[test]'", "python -m pytest"),
         (
             PYTHON
-            | {"a/b.py": "", "tox.ini": "[testenv]\nchangedir = .tox\ncommands = pytest {envsitepackagesdir}/a tests"},
+            | {"a/b.py": "", "tox.ini": "[testenv]\nchangedir=.tox\ncommands=pytest {envsitepackagesdir}/a tests"},
             "pip install -e . pytest",
             "python -m pytest a tests",
         ),

@@ -33,6 +33,7 @@ _UNWANTED = re.compile(
 _TEST_NAME = re.compile(r"tests?(.only|.unit)?|unit")
 _CHECK_NAME = re.compile(r"lint|type(?!doc)|check|style")
 _SAME_TESTS_OR_ENDLESS = re.compile(r"cov|fuzz|stress|\b(nyc|c8) .*\b(npm|pnpm|yarn) (run )?test\b")
+_GLOBALLY = "npm install --global --prefix ~/.local"
 _RUNNERS_NODE = 20  # the version that GitHub's runners have
 _SETUP_NODE = "actions/setup-node@2028fbc5c25fe9cf00d9f06a71cc4710d4507903 # v6.0.0"
 
@@ -89,7 +90,9 @@ def _candidates(scripts: "_Scripts", own: list[_Part], in_ci: list[_Part]) -> It
     first, source = next(iter(lines.items()))
     if build := scripts.run("build") if "build" in scripts.bodies else scripts.in_workspaces("build"):
         yield Candidate(setup, chain([build, first]), source, "broken")
-    yield from (Candidate(other, first, source, "broken") for other in other_setups)
+    for other in other_setups:
+        yield Candidate(other, first, source, "broken")
+        yield from [Candidate(other, chain([build, first]), source, "broken")] if build else ()
     if own:
         yield Candidate(setup, scripts.run("test"), "package.json", "broken")
 
@@ -123,9 +126,12 @@ class _Scripts:
             return [*(["npm ci"] if self.lock else []), loose, f"{loose} --legacy-peer-deps --ignore-scripts"]
         modern_yarn = self.tool == "yarn" and not self.version.startswith("1")
         package = "@yarnpkg/cli-dist" if modern_yarn else self.tool
-        manager = f"npm install --global --prefix ~/.local {package}@{self.version}"
+        manager = f"{_GLOBALLY} {package}@{self.version}"
         relaxed = {"pnpm": "--no-frozen-lockfile --config.engine-strict=false", "yarn": "--ignore-engines"}
         lines = [f"{manager} && {self.tool} install"]
+        if self.tool == "pnpm" and re.match(r"1[1-9]", self.version):  # these need Node 22
+            older = f"{_GLOBALLY} pnpm@10 && echo manage-package-manager-versions=false >> ~/.npmrc"
+            lines.append(f"{older} && pnpm install --config.engine-strict=false")
         return lines if modern_yarn else [*lines, f"{lines[0]} {relaxed.get(self.tool, '')} --ignore-scripts"]
 
     def run(self, name: str) -> str:

@@ -41,4 +41,5 @@ def pin(runner: Runner, commit: str, evidence: Evidence, is_refactor: bool) -> P
             # For a few tries of a quick suite, finding out which tests reach a line costs more than it saves.
             is_small = tries <= _FEW_TRIES and green.seconds < QUICK_SUITE and all(one.breakages for one in targets)
             search.run(tests, budget, control=green if is_small else None)
-    return Pinning(search.results, sources, whole_suite and search.ran_last_round, bool(green.runners), search.doubt)
+    ran_all = whole_suite and search.ran_last_round
+    return Pinning(search.results, sources, ran_all, bool(green.runners), search.doubt, search.passed_apart)

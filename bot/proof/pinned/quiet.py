@@ -16,7 +16,7 @@ _QUIET_NODES = names("""
     package_clause package_declaration extern_crate_declaration global_statement nonlocal_statement
     type type_annotation type_arguments type_parameters type_alias_statement type_alias_declaration type_declaration
     ambient_declaration function_signature abstract_method_signature array_type literal_type type_item where_clause
-    accessibility_modifier visibility_modifier override_modifier
+    accessibility_modifier visibility_modifier override_modifier modifiers
     attribute_item inner_attribute_item marker_annotation annotation macro_definition
 """)
 _LOGGER = re.compile(

@@ -1,6 +1,6 @@
 """Words what the search found: the Pinned row, and the lines that a reviewer should read hardest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.proof.declarations import FORMS
@@ -24,6 +24,7 @@ class Pinning:
     whole_suite: bool = True  # otherwise it was too slow, and only related tests were run
     names_tests: bool = True
     doubt: str = ""
+    passed_apart: Collection[str] = ()  # the change's own tests, if they were seen to pass without the others
 
     @property
     def lines(self) -> list[Result]:

@@ -78,6 +78,7 @@ class Search:
         self.results = [Result(target, list(target.breakages)) for target in _spread(targets)]
         self.doubt = ""  # why a line may be listed although some test would notice
         self.ran_last_round = True  # otherwise the findings rest on the tests of an earlier one
+        self.passed_apart: set[str] = set()  # tests that passed on the unbroken code without the rest of the suite
         self._sources, self._trials, self._clock = sources, trials, clock
         places = {place for one in self.results for place in _places(one.target)}
         self._numbers = {place: number for number, place in enumerate(sorted(places), 1)}
@@ -100,6 +101,7 @@ class Search:
                 self.ran_last_round = number == 1
                 continue
             self.ran_last_round = True
+            self.passed_apart |= set() if is_last or control else {test.id for test in this.tests}
             self._work(this, waiting)
             if is_last:
                 self._confirm(this)

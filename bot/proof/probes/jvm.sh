@@ -21,7 +21,6 @@ prepare_jvm() {
         for plugin in jacoco checkstyle spotless.check pmd spotbugs rat animal.sniffer; do
             options="$options -D$plugin.skip=true"
         done
-        options="$options -XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1"  # Maven itself starts sooner
     fi
     [ -n "$options" ] && export MAVEN_OPTS="${MAVEN_OPTS-} $options"
 
