@@ -74,7 +74,8 @@ def invoke(arguments: list[str]) -> int:
     except click.ClickException as error:
         error.show()
     except click.Abort:
-        click.echo("Stopped. Finished steps are kept, and `autodev run` goes on from there.", err=True)
+        goes_on = arguments[:1] in (["run"], ["resume"], ["fix"])
+        click.echo("Stopped." + " Finished steps are kept, and `autodev run` goes on from there." * goes_on, err=True)
         return 130
     except Exception as error:
         from bot.cli.terminal import complain

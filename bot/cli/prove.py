@@ -109,7 +109,7 @@ def _prove(
         prover = Prover(repo, config, environment, cache_folder() / group_name("proofs", repo.git_dir), say=_progress)
         if on_base:
             prover.adopt_base(base, on_base)
-        proof = prover.prove(base, commit, declares, by_people=paths, excuse_checks=True)
+        proof = prover.prove(base, commit, declares, by_people=paths, by_anyone=True)
     return proof.model_copy(update={"feedback": Redactor.from_environment(config).text(proof.feedback)})
 
 

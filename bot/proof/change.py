@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.proof.outline import Function, Outline
+from bot.proof.paths import HOUSEKEEPING
 from bot.proof.results import Case, Observation, leaf, without_parameters
-from bot.proof.syntax import language_of
+from bot.proof.syntax import code_of, language_of
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Edit:
     def new_tests(self) -> dict[str, list[Function]]:
         return self.new_outline.tests
 
+    @property
+    def changes_only_comments(self) -> bool:
+        old, new = self.old_outline.root, self.new_outline.root
+        return bool(old and new and self.old and self.new and not new.has_error and code_of(old) == code_of(new))
+
 
 @dataclass(frozen=True)
 class Change:
@@ -47,6 +53,12 @@ class Change:
     @property
     def docs_only(self) -> bool:
         return self.docs == self.edits.keys()
+
+    @property
+    def leaves_the_product_alone(self) -> bool:
+        """Whether it changes only docs, tests, comments and the repository's own housekeeping."""
+        others = (self.edits[path] for path in self.edits.keys() - self.docs - self.tests - self.checkers)
+        return all(edit.path in HOUSEKEEPING or edit.changes_only_comments for edit in others)
 
     @property
     def harness(self) -> frozenset[str]:

@@ -1,5 +1,6 @@
 """Builds the trees that Red and Kept run on: one commit's code with the other commit's tests."""
 
+import os
 import re
 from collections.abc import Collection
 from functools import cached_property
@@ -7,7 +8,7 @@ from pathlib import PurePosixPath
 from posixpath import basename
 
 from bot.config.model import Config
-from bot.git.command import split
+from bot.git.command import GitError, lines
 from bot.git.repository import Repository
 from bot.proof.change import Change, Edit
 from bot.proof.grafts import CHECK_SETTINGS, MANIFEST_NAMES, TEST_SETTINGS, Part, graft, part_of
@@ -49,7 +50,11 @@ class CrossedTrees:
 
     def imported_tests(self) -> set[str]:
         """The changed test files that other test files of the base import or extend."""
-        return {path for path in self.change.tests if self.change.edits[path].old_tests and self._is_imported(path)}
+        # Go cannot import a test file, and its whole package is run.
+        paths = (path for path in self.change.tests if not path.endswith(".go") and self.change.edits[path].old_tests)
+        stems = {path: PurePosixPath(path.removesuffix("/mod.rs")).stem for path in paths}
+        mentions = self._mentions(set(stems.values())) if stems else {}
+        return {path for path, stem in stems.items() if self._is_imported(path, stem, mentions[stem])}
 
     def _configures_checks(self, edit: Edit) -> bool:
         if not self._has_checks:
@@ -58,14 +63,20 @@ class CrossedTrees:
             return edit.old is not None and _differs(edit, CHECK_SETTINGS)
         return edit.path in LINT_FILES or (self._kinds.is_checker(edit.path) and edit.old is not None)
 
-    def _is_imported(self, path: str) -> bool:
-        if path.endswith(".go"):
-            return False  # Go cannot import a test file, and its whole package is run
-        stem = PurePosixPath(path).parent.name if path.endswith("/mod.rs") else PurePosixPath(path).stem
-        found = self._repo.isolated.attempt("grep", "-l", "-z", "-I", "-w", "-F", "-e", stem, self._base, "--")
-        mentions = {name.partition(":")[2] for name in split(found.out)} - {path}
-        others = list(filter(self._kinds.is_test, mentions))
-        if found.code > 1 or len(others) > _MAX_IMPORTERS_READ:
+    def _mentions(self, words: Collection[str]) -> dict[str, set[str]]:
+        """The base's test files that hold each word."""
+        options = ("-o", "-z", "-I", "-w", "-F", "-f", "-")
+        answer = self._repo.isolated.attempt("grep", *options, self._base, "--", stdin=lines(words))
+        if answer.code > 1:
+            raise GitError(f"git cannot search {self._base}: {answer.error}")
+        found: dict[str, set[str]] = {word: set() for word in words}
+        for path, word in set(re.findall(r"[^:]*:([^\0]*)\0(.*)\n", os.fsdecode(answer.out))):
+            found.setdefault(word, set()).update(filter(self._kinds.is_test, [path]))
+        return found
+
+    def _is_imported(self, path: str, stem: str, mentions: set[str]) -> bool:
+        others = mentions - {path}
+        if len(others) > _MAX_IMPORTERS_READ:
             return True
         return any(_imports(other, self._text(self._base, other) or "", stem) for other in others)
 

@@ -20,6 +20,7 @@ class Evidence:
     red_choice: Choice = None  # the tests that `red` was asked to run
     kept_choice: Choice = None
     kept_singly: Mapping[str, Observation] | None = None  # new code and tests, but for one file; see `kept.py`
+    by_anyone: bool = False  # the change answers no requirement, so it need not change the product at all
 
     @property
     def shows_exit(self) -> bool:

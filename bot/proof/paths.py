@@ -52,6 +52,11 @@ _DOCS = Patterns.of("""
     /doc*/**/*.txt /doc*/**/*.png /doc*/**/*.jpg /doc*/**/*.gif /doc*/**/*.svg !/docker*/** !requirements*.txt
 """)
 
+HOUSEKEEPING = Patterns.of("""
+    /.github/ /.circleci/ /.devcontainer/ /.vscode/ /.changeset/ /doc/ /docs/ .gitignore .editorconfig .mailmap
+    CODEOWNERS .gitlab-ci.yml .travis.yml .pre-commit-config.yaml .readthedocs.y*ml mkdocs.y*ml *codecov.yml renovate.*
+""")
+
 
 class PathKinds:
     def __init__(self, config: Config, read: Callable[[str], str]) -> None:

@@ -81,12 +81,12 @@ class Prover:
         by_people: Collection[str] = (),
         acceptance: Sequence[str] = (),
         named_tests: JsonValue = None,
-        excuse_checks: bool = False,
+        by_anyone: bool = False,
     ) -> Proof:
         """`by_people` are paths that a person changed, which may be protected ones.
 
-        `named_tests` are those that the implementer gives for the criteria in `acceptance`. With `excuse_checks`,
-        a check that the base fails too does not fail the change.
+        `named_tests` are those that the implementer gives for the criteria in `acceptance`. `by_anyone` is
+        for a change that no run made: its base's checks may be failing, and it may touch only tests or comments.
         """
         tree, trees = self._repo.tree(commit), CrossedTrees(self._repo, self._config, base, commit)
         forbidden = protected(self._config, set(trees.paths).difference(by_people), self._graph_names)
@@ -102,11 +102,11 @@ class Prover:
         if self._has_gone_red(runner, before, after):
             self._cache.forget(self._tested(base))
             before = self._base(runner)
-        findings = self._green_findings(runner, commit, before, after, excuse_checks)
+        findings = self._green_findings(runner, commit, before, after, excuse_checks=by_anyone)
         if any(finding.row.verdict == "failed" for finding in findings):
             return conclude(tree, base, findings, notices=noticed)
 
-        evidence = Evidence(trees.change, before, after)
+        evidence = Evidence(trees.change, before, after, by_anyone=by_anyone)
         pinning = self._pinning(runner, commit, evidence, declares_no_failing_test(declares))
         if trees.change.harness:
             # On code that it was not written for, a test may wait for ever.

@@ -13,6 +13,8 @@ def red(evidence: Evidence, declared: bool, is_pinned: bool) -> Finding:
         return Finding(_row("skipped", "Only docs changed."))
     if row := shown_by_tests(evidence, is_pinned) or _by_exit_code(evidence):
         return Finding(row)
+    if evidence.by_anyone and evidence.change.leaves_the_product_alone:
+        return Finding(_row("skipped", "No code changed."))
     detail = "No test fails without the change."
     if skipped := _new_skips(evidence):
         detail += f" Skipped: {with_reasons(skipped)}."

@@ -82,13 +82,28 @@ def tokens(node: "Node") -> str:
     for one in walk(node, lambda inner: not is_comment(inner) and inner.type not in _STRING_PARTS):
         if one.type == "block":
             words.append(f"{{{one.named_child_count}}}")
-        elif (one.child_count == 0 or one.type in _STRING_PARTS) and not is_comment(one):
+        elif _is_word(one) and not is_comment(one):
             words.append(text_of(one))
     return " ".join(words)
 
 
+def code_of(root: "Node") -> list[tuple[str, str, int]]:
+    """The shape and the words of a file, without its comments, docstrings and layout."""
+
+    def is_code(node: "Node") -> bool:
+        is_docstring = node.type == "expression_statement" and text_of(node).startswith(('"""', "'''", 'r"""'))
+        return not (is_comment(node) or (is_docstring and node.children[0].type == "string"))
+
+    nodes = filter(is_code, walk(root, lambda node: is_code(node) and node.type not in _STRING_PARTS))
+    return [(node.type, text_of(node) if _is_word(node) else "", sum(map(is_code, node.children))) for node in nodes]
+
+
 def identifiers(node: "Node") -> set[str]:
     return {text_of(one) for one in walk(node) if one.child_count == 0 and _is_name(one)}
+
+
+def _is_word(node: "Node") -> bool:
+    return node.child_count == 0 or node.type in _STRING_PARTS
 
 
 def _is_name(node: "Node") -> bool:
@@ -100,3 +115,21 @@ def string_value(node: "Node") -> str | None:
     if node.type not in ("string", "template_string", "interpreted_string_literal", "string_literal"):
         return None
     return "".join(map(text_of, node.children[1:-1]))
+
+
+def reparser(language: str, data: bytes) -> Callable[[range, range, bytes], "Node"]:
+    """Gives a function that parses the file with some whole lines replaced, in time that follows the edit.
+
+    It takes those lines' numbers, their offsets and the new text.
+    """
+    from tree_sitter import Parser
+
+    parser = Parser(_grammar(language))
+    original = parser.parse(data)
+
+    def with_lines(rows: range, span: range, text: bytes) -> "Node":
+        tree, new_row = original.copy(), rows.start + text.count(b"\n")
+        tree.edit(span.start, span.stop, span.start + len(text), (rows.start, 0), (rows.stop, 0), (new_row, 0))
+        return parser.parse(data[: span.start] + text + data[span.stop :], tree).root_node
+
+    return with_lines

@@ -175,9 +175,12 @@ class Checkout:
 
     def keep_compiler_caches(self, command: str) -> None:
         """Give later checkouts the dependencies that were compiled here. Call it only after a base's own commands."""
-        if self.box.enabled and self._compiled.wants(command):
-            has_c = any(path.endswith(".h") for each in self.workspace.tracked().values() for path in each.stamps)
-            self._compiled.keep(command, self.box, self.workspace.written()[0], has_c)
+        if not (self.box.enabled and self._compiled.wants(command)):
+            return
+        paths = [path for each in self.workspace.tracked().values() for path in each.stamps]
+        # Only cargo compiles into the workspace, and looking through a large one takes time.
+        outputs = self.workspace.written()[0] if any(path.endswith("Cargo.toml") for path in paths) else []
+        self._compiled.keep(command, self.box, outputs, has_c=any(path.endswith(".h") for path in paths))
 
     def _compiler_caches(self, revision: str) -> CompilerCaches:
         environment, install = self._environment, self._result.install.path.name if self._result else ""

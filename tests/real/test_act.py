@@ -107,3 +107,20 @@ def test_a_mid_risk_seed_waits_on_its_question_with_an_app_on_enterprise_server(
     assert "return 2" in github.read("two.py", pull)
     (mined,) = json.loads(github.read(BACKLOG))["requirements"]
     assert (mined["title"], mined["source"], mined["risk"]) == ("Add two()", "mined", "mid")
+
+
+def test_a_contributors_pull_request_is_proved_with_no_config_and_no_secret(tmp_path):
+    repo = Repo.create(tmp_path / "repo", {"one.py": "def one():\n    return 1\n", "test_one.py": check("one", 1)})
+    repo.git("remote", "add", "origin", f"https://github.com/{events.REPOSITORY}")
+    assert Bot(repo.path)("init", "--prove", "--from", f"acme/autodev@{'a' * 40}").code == 0
+    repo.git("add", "--all")
+    repo.commit({}, "Prove pull requests")
+    half_tested = "def two(big=False):\n    if big:\n        return 2000\n    return 2\n"
+    with GitHub(tmp_path / "github", source=repo.path, private=True) as github:
+        head = github.commit({"two.py": half_tested, "test_two.py": check("two", 2)}, branch="add-two")
+        hosted = Hosted(github, tmp_path / "runs", {}, autodev=copy_of_autodev(tmp_path / "autodev"))
+        event, payload = events.pull("opened", "add-two", by="outsider")
+        payload["pull_request"] |= {"base": {"ref": "main"}, "user": {"login": "outsider"}}
+        payload["pull_request"]["head"]["sha"] = head
+        assert hosted.happen(event, payload) == ["autodev-prove.yml prove"]
+    assert "::warning title=Not pinned by a test,file=two.py,line=3,endLine=3::No test runs" in hosted.log

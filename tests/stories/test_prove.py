@@ -100,3 +100,18 @@ def test_the_built_in_agent_learns_of_a_gap_before_it_finishes_and_the_reviewer_
         assert local(project("two", lanes={"default": model.lane()}))[1].run().code == 0
     assert "two.py:3: No test runs these lines." in model.asked("implementer")[3].text
     assert "No test runs these lines." in model.asked("reviewer")[0].text
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"one.py": 'def one():\n    """Gives 1."""\n    return 1  # always\n', ".github/FUNDING.yml": "{}\n"}, 0),
+        ({"test_more.py": check("one", 1)}, 0),
+        ({"one.py": "def one():\n    return 3 - 2  # always\n"}, 2),
+    ],
+    ids=["comments", "a test", "a refactor"],
+)
+def test_a_change_that_leaves_the_code_alone_needs_no_failing_test(local, files, code):
+    repo, bot = local(project())
+    repo.write(files)
+    assert bot("prove").code == code

@@ -85,14 +85,17 @@ def reached(log: str, tests: Sequence[Case]) -> dict[int, list[Case]]:
         for name in {"", test.name, test.name.partition("::")[2]}:  # cargo puts the crate's name first
             by_name.setdefault(name, []).append(test)
 
+    everything = frozenset(tests)
+
     @cache
     def tests_at(place: str) -> frozenset[Case]:
         file, name = _file_and_name(place)
         found = (test for test in by_name.get(name, ()) if test.file.endswith(file) or file.endswith(f"/{test.file}"))
-        return frozenset(found) or frozenset(tests)
+        return frozenset(found) or everything
 
-    sets = {number: frozenset().union(*set(map(tests_at, names))) for number, names in places.items()}
-    return {number: [test for test in tests if test in found] for number, found in sets.items()}
+    order = {test: index for index, test in enumerate(tests)}
+    in_order = cache(lambda found: sorted(found, key=order.__getitem__))
+    return {number: in_order(frozenset().union(*set(map(tests_at, names)))) for number, names in places.items()}
 
 
 def _file_and_name(place: str) -> tuple[str, str]:

@@ -6,7 +6,7 @@ for what is left. A round begins with one run of the marked code, which shows th
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
 from typing import Literal, Protocol
 
@@ -20,6 +20,7 @@ Outcome = Literal["noticed", "survived", "nothing", "late"]
 
 _OWN_SHARE = 0.5  # of the budget, for a round that another follows
 _HANG_FACTOR, _HANG_SECONDS = 3, 3  # a try that takes this much longer than it should is in an endless loop
+_RUNS_OF_A_ROUND = 4  # at the least
 _FEW_TESTS = 20
 
 
@@ -95,11 +96,14 @@ class Search:
             waiting = [one for one in self.results if one.is_open and not one.target.optional]
             if not waiting and self._any_noticed():
                 return
-            deadline = end if is_last else self._clock() + budget * _OWN_SHARE
-            this = _Round(list(tests), control, None, deadline) if control else self._begin(tests, deadline)
+            share = self._clock() + budget * _OWN_SHARE
+            this = _Round(list(tests), control, None, end) if control else self._begin(tests, end)
             if not this:
                 self.ran_last_round = number == 1
                 continue
+            # Where each run is slow, as when it compiles, another round would not get past its first.
+            if not is_last and this.control.seconds * _RUNS_OF_A_ROUND < end - share:
+                this = replace(this, deadline=share)
             self.ran_last_round = True
             self.passed_apart |= set() if is_last or control else {test.id for test in this.tests}
             self._work(this, waiting)

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -25,7 +25,7 @@ from bot.proof.pinned.nodes import (
 )
 from bot.proof.pinned.quiet import is_quiet
 from bot.proof.pinned.values import fails
-from bot.proof.syntax import language_of, text_of
+from bot.proof.syntax import language_of, reparser, text_of
 from bot.text import clip
 
 MAX_BREAKAGES = 6  # of one line
@@ -69,6 +69,10 @@ class Source:
     @cached_property
     def root(self) -> Node | None:
         return parse_bytes(self.path, self.data)
+
+    @cached_property
+    def reparse(self) -> Callable[[range, range, bytes], Node]:
+        return reparser(self.language or "", self.data.decode(errors="surrogateescape").encode(errors="replace"))
 
     def part(self, rows: range) -> bytes:
         return self.data[self.offsets[rows.start] : self.offsets[rows.stop]]
@@ -182,9 +186,8 @@ def _moves_a_block(old: Source, new: Source, hunk: Hunk) -> bool:
 def _still_parses(old: Source, new: Source, hunk: Hunk) -> bool:
     if new.root is None or new.root.has_error:
         return True
-    before, after = new.part(range(hunk.new.start)), new.part(range(hunk.new.stop, len(new.lines)))
-    root = parse_bytes(new.path, before + old.part(hunk.old) + after)
-    return root is not None and not root.has_error
+    span = range(new.offsets[hunk.new.start], new.offsets[hunk.new.stop])
+    return not new.reparse(hunk.new, span, old.part(hunk.old)).has_error
 
 
 def _is_statement(node: Node) -> bool:

@@ -55,9 +55,9 @@ def listens(definition, event, payload):
         "paths": payload.get("head_commit", {}).get("modified"),
         "workflows": [run.get("name")],
     }
-    filters = definition["on"][event] if isinstance(definition["on"][event], dict) else {}
+    filters = definition["on"][event] if isinstance(definition["on"], dict) else None
     return all(
         any(fnmatchcase(fact, pattern) for fact in facts[key] for pattern in patterns)
-        for key, patterns in filters.items()
+        for key, patterns in (filters.items() if isinstance(filters, dict) else ())
         if key != "inputs"
     )

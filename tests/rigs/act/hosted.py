@@ -23,6 +23,7 @@ class Hosted:
         self.options = [f"--secret={name}={value}" for name, value in secrets.items()]
         self.options += ["=".join(pair) for pair in APP_SETTINGS.items()] if app else []
         self.jobs = []  # "file job", for every job that has run
+        self.log = ""  # of the latest workflow run
         self._numbers = itertools.count(1)
 
     def happen(self, event, payload):
@@ -66,6 +67,7 @@ class Hosted:
         finally:
             stage.close()
         print(f"--- {run.workflow} on {run.event}\n{played.log}")  # shown when a test fails
+        self.log = played.log
         assert "failure" not in played.jobs.values(), f"a job of {run.workflow} failed"
         self.jobs += [f"{run.workflow} {job}" for job in played.jobs]
         self.github.finish_run(run, "success" if played.jobs else "skipped")
