@@ -153,13 +153,19 @@ class Remote:
             yield self._git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=objects, GIT_SHALLOW_FILE=shallow.name)
 
     def _edge_between(self, commits: Sequence[str]) -> set[str]:
-        """Where a shallow history ends before it has met the first commit's."""
+        """Where a shallow history ends too early to tell which commits only one of two has."""
         found: set[str] = set()
         if not (edge := self.repo.edge()):
             return found
-        for other in set(commits[1:]):
-            apart = self.repo.isolated.text("rev-list", f"{commits[0]}...{other}", "--").split()
-            found |= {commit for commit in edge.intersection(apart) if self.repo.parents(commit)}
+
+        def ends(*revisions: str) -> set[str]:
+            return set(self.repo.isolated.text("rev-list", "--max-parents=0", *revisions, "--").split())
+
+        for other in set(commits[1:]) - {commits[0]}:
+            if apart := ends(f"{commits[0]}...{other}"):
+                cut_short = set(filter(self.repo.parents, edge & apart))
+                # One side goes back to the first commit. The other may too, behind where their shared history is cut.
+                found |= cut_short or set(filter(self.repo.parents, edge & ends(commits[0], other)))
         return found
 
     @cached_property

@@ -30,7 +30,9 @@ def rebase(repo: Repository, fork: str, head: str, onto: str, tree: str, message
     log = repo.isolated.text("log", "--no-merges", "--reverse", "--format=%H%n%an%n%ae%n%aI", f"{fork}..{head}", "--")
     fields = iter(log.split("\n") if log else ())
     for commit, name, email, date in zip(fields, fields, fields, fields, strict=True):
-        merge = carry(repo, repo.parents(commit)[0], commit, onto)
+        # Somebody may have merged in a history of its own, which begins with nothing.
+        before = next(iter(repo.parents(commit)), None) or repo.commit(repo.isolated.text("mktree"), (), "Nothing")
+        merge = carry(repo, before, commit, onto)
         as_author = repo.isolated.using(GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_AUTHOR_DATE=date)
         resolved = repo.overlay(merge.tree, tree, merge.conflicts)
         onto = as_author.text("commit-tree", "-p", onto, resolved, stdin=f"{repo.message(commit)}\n".encode())

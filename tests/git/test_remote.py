@@ -112,3 +112,18 @@ def test_without_a_token_the_users_credentials_are_used_also_from_another_reposi
     with pytest.raises(Unreachable):
         remote.seen_from(Repo.create(tmp_path / "other").repository).default_branch()
     assert doorman.shown[-1] == ("repo", ["Basic " + b64encode(b"me:mine").decode()])
+
+
+def test_commits_that_a_shallow_clone_hides_behind_the_base_are_not_taken_for_a_branchs_own(server, tmp_path):
+    server.git("checkout", "-q", "-b", "topic")
+    own = server.commit({"b": "1"})
+    server.git("checkout", "-q", "trunk")
+    server.commit({"a": "1"})
+    base = server.commit({"a": "2"})
+    server.git("checkout", "-q", "topic")
+    server.git("merge", "-q", "--no-edit", "trunk")
+    head = server.head()
+    server.git("checkout", "-q", "trunk")
+    clone, remote = connect(server, tmp_path / "clone", "--depth=1")
+    remote.fetch(head, base)
+    assert clone.git("rev-list", f"{base}..{head}").split() == [head, own]

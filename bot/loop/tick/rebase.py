@@ -58,6 +58,7 @@ def move_to_new_base(
 def publish_rebased(tick: Tick, run: Run, fork: str, head: str, onto: str, tree: str, replacing: str | None) -> str:
     """Replaces the run's branch with the commits from `fork` to `head`, made again on `onto`. Returns its new head."""
     repo, branch = tick.repo, work_branch(run.id)
+    tick.forge.fetch(head, fork)
     message = _latest_own_message(tick, fork, head)
     if not people_between(tick, fork, head):
         commit = repo.commit(tree, (onto,), message)
