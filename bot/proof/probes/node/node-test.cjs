@@ -1,8 +1,8 @@
 // The probe for Node's own runner. This module is also its reporter.
-const { realpathSync, statSync } = require("fs");
-const { resolve } = require("path");
+const { existsSync, realpathSync, statSync } = require("fs");
+const { matchesGlob, resolve } = require("path");
 const { fileURLToPath } = require("url");
-const { Report, hideHooks, isWanted } = require("./report.cjs");
+const { Report, hideHooks, isWanted, request } = require("./report.cjs");
 const { imports } = require("./script.cjs");
 
 const { argv, env, execArgv } = process;
@@ -44,6 +44,15 @@ function withoutUnwanted(words) {
   return kept.length ? kept : words.slice(0, 1);
 }
 
+// The same for `node --test`, which looks for the files itself when it is given none, a folder or a pattern.
+function chosenFiles(words) {
+  const wanted = Object.keys(request.only ?? {}).filter(existsSync);
+  const holds = (word, file) =>
+    `${file}/`.startsWith(`${resolve(word)}/`) || (/[*?{]/.test(word) && matchesGlob?.(file, resolve(word)));
+  const found = wanted.filter((file) => (words.length ? words : ["."]).some((word) => holds(word, file)));
+  return found.length && !words.some((word) => word.startsWith("-")) ? found : withoutUnwanted(words);
+}
+
 // Node has read its flags by now, so adding a reporter takes a new process. In NODE_OPTIONS no test sees them.
 function restartWithReporter() {
   const given = (flag) => [...execArgv, env.NODE_OPTIONS ?? ""].some((word) => RegExp(`${flag}(=| |$)`).test(word));
@@ -51,7 +60,7 @@ function restartWithReporter() {
   let options = OUR_FLAGS;
   if (!given("--test-reporter")) options = ` --test-reporter=spec --test-reporter-destination=stdout${options}`;
   else if (!given("--test-reporter-destination")) flags.push("--test-reporter-destination=stdout");
-  const rest = execArgv.includes("--test") ? withoutUnwanted(argv.slice(1)) : argv.slice(1);
+  const rest = execArgv.includes("--test") ? chosenFiles(argv.slice(1)) : argv.slice(1);
   const { status } = require("child_process").spawnSync(process.execPath, [...flags, ...rest], {
     stdio: "inherit",
     env: { ...env, NODE_OPTIONS: env.NODE_OPTIONS + options, AUTODEV_ADDED_OPTIONS: options },
