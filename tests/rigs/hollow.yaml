@@ -5,6 +5,71 @@
 
 hollow:
   python:
+    separator in a call:
+      adds: |-
+        def codes(text):
+            parts = text.split(";")  # !
+            return parts
+      test: assert shop.codes("a") == ["a"]
+    wrong exception type:
+      adds: |-
+        def need(n):
+            if n < 0:
+                raise KeyError("negative")  # !
+            return n
+      test: |-
+        assert shop.need(0) == 0
+        with pytest.raises(Exception):
+            shop.need(-1)
+    decorator:
+      adds: |-
+        def checked(f):
+            return lambda n: f(abs(n))
+        @checked  # !
+        def root(n):
+            return n * 3
+      test: |-
+        assert shop.checked(str)(-1) == "1"
+        assert shop.root(4) == 12
+    handler for a second error:
+      adds: |-
+        def parse(text):
+            try:
+                return int(text)
+            except (ValueError, TypeError):  # !
+                return -1
+      test: |-
+        assert shop.parse("3") == 3
+        assert shop.parse("x") == -1
+    regex too loose:
+      adds: |-
+        import re
+        def is_code(text):
+            return bool(re.fullmatch(r"[A-Z]{3}-\d+", text))  # !
+      test: assert shop.is_code("ABC-1") is True
+    slice bound:
+      adds: |-
+        def top(items, n):
+            return sorted(items)[:n]  # !
+      test: assert shop.top([2, 1], 5) == [1, 2]
+    sum of one:
+      adds: |-
+        def total(items):
+            result = 0
+            for item in items:
+                result += item  # !
+            return result
+      test: assert shop.total([3]) == 3
+    two times two:
+      adds: |-
+        def price(count, each):
+            return count + each  # !
+      test: assert shop.price(2, 2) == 4
+    printed output:
+      adds: |-
+        def receipt(n):
+            print(f"Total: {n + 1}")  # !
+      test: shop.receipt(3)
     only imported:
       adds: |-
         def price(count, each):
@@ -155,6 +220,32 @@ hollow:
       to: "    return amount * RATE // 100  # !"
       test: assert shop.price(3, 5) == 15
   node:
+    optional chaining:
+      adds: |-
+        exports.city = (user) => {
+          return user.address?.city; // !
+        };
+      test: 'assert.equal(shop.city({ address: { city: "A" } }), "A");'
+    regex flag:
+      adds: |-
+        exports.slug = (text) => text.replace(/ /g, "-"); // !
+      test: assert.equal(shop.slug("a b"), "a-b");
+    spread of options:
+      adds: |-
+        exports.options = (given) => ({
+          size: 3,
+          ...given, // !
+        });
+      test: 'assert.deepEqual(shop.options({}), { size: 3 });'
+    shorthand property:
+      adds: |-
+        exports.line = (name, count) => {
+          return {
+            name,
+            count, // !
+          };
+        };
+      test: assert.equal(shop.line("a", 2).name, "a");
     only seen to exist:
       adds: exports.price = (n, each) => n - each; // !
       test: assert.equal(typeof shop.price, "function");
@@ -194,6 +285,16 @@ hollow:
       to: Math.ceil(amount / 10); // !
       test: assert.equal(shop.price(3, 5), 15);
   go:
+    struct field:
+      adds: |-
+        type Line struct{ Name string; Count int }
+        func NewLine(name string, count int) Line {
+        	return Line{
+        		Name:  name,
+        		Count: count, // !
+        	}
+        }
+      test: "if NewLine(\"a\", 2).Name != \"a\" {\n  t.Fail()\n}"
     only named:
       adds: |-
         func Price(n, each int) int {

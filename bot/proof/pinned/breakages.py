@@ -5,13 +5,13 @@ A breakage should leave a wrong result rather than a crash, since a test that ch
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
+from bot.proof.pinned.literals import wrong_literals
 from bot.proof.pinned.nodes import (
     BLOCKS,
-    BOOLEANS,
     CALLS,
     FUNCTIONS,
     IFS,
@@ -19,12 +19,15 @@ from bot.proof.pinned.nodes import (
     NUMBERS,
     OPERATIONS,
     STRINGS,
+    called_name,
     callee,
     function_around,
     names,
     statements,
+    unwrapped,
 )
-from bot.proof.pinned.values import results
+from bot.proof.pinned.omissions import omissions
+from bot.proof.pinned.values import is_yes_or_no, results
 from bot.proof.syntax import field_text, text_of
 from bot.text import clip
 
@@ -33,19 +36,14 @@ _OPPOSITE |= {other: one for one, other in _OPPOSITE.items()} | {"//": "*", "%":
 _NEGATION = {"==": "!=", "===": "!==", "is": "is not", "in": "not in", "<": ">=", ">": "<="}
 _NEGATION |= {other: one for one, other in _NEGATION.items()}
 _BOUNDARY = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
+_ALSO = {"+": "*", "*": "+", "+=": "="}  # which agree on such inputs as 2 and 2, or a list of one
 _ANDS, _ORS = ("and", "&&"), ("or", "||", "??")
 _TWINS = "min max, Min Max, any all, some every, startswith endswith, startsWith endsWith, HasPrefix HasSuffix"
 _TWIN = {one: other for pair in _TWINS.split(", ") for one, other in (pair.split(), pair.split()[::-1])}
-_TIDIES = re.compile(
-    r"[lr]?strip|trim(?:Space|Start|End|_start|_end)?|(?:to_?)?(?:lower|upper)(?:_?case)?|casefold"
-    r"|abs|round|floor|ceil|sorted|reversed|(?:deep)?copy",
-    re.IGNORECASE,
-)
 _ACTIONS = names("""
     expression_statement raise_statement throw_statement delete_statement continue_statement break_statement
     assignment_statement inc_statement dec_statement defer_statement go_statement send_statement
 """)
-_ARGUMENTS = names("arguments argument_list keyword_argument")
 _DROPPED = {"python": "pass", "go": "if false { %s }", "rust": "if false { %s; }"}  # the last two keep names in use
 
 
@@ -67,7 +65,10 @@ def breakages(node: Node, language: str) -> Iterator[Breakage]:
     if _is_condition(node):
         yield from _condition(node, language)
     for value, wrong in results(node, language):
-        yield _swap(value, wrong, f"{_quoted(value)} gives another value")
+        if is_yes_or_no(value):  # its opposite would be noticed by a test of only one answer
+            yield from _condition(value, language)
+        else:
+            yield _swap(value, wrong, f"{_quoted(value)} gives another value")
     if _sign(node) in (*_ANDS, *_ORS):
         yield from _operands(node, language)
     elif kind in OPERATIONS:
@@ -76,11 +77,11 @@ def breakages(node: Node, language: str) -> Iterator[Breakage]:
         if text_of(node.children[0]) in ("not", "!", "-") and node.children[1].type not in NUMBERS:
             yield _becomes(node, text_of(node.children[1]))
     elif kind in CALLS:
-        yield from _call(node)
-    elif kind == "keyword_argument":
-        yield from _keyword(node)
-    elif constant := _constant(node):
-        yield _becomes(node, constant)
+        yield from _twin(node)
+    yield from (_becomes(node, wrong) for wrong in wrong_literals(node))
+    for part, code, end, is_gone in omissions(node, language):
+        breakage = _swap(part, code, f"{_quoted(part)} is left out") if is_gone else _becomes(part, code)
+        yield replace(breakage, end=end or breakage.end)
 
 
 def _statement(node: Node, language: str) -> Iterator[Breakage]:
@@ -152,6 +153,8 @@ def _operator(node: Node, language: str) -> Iterator[Breakage]:
             wrong.append(_BOUNDARY[old])
         if old in _OPPOSITE and not _joins_text(node):
             wrong.append("//" if language == "python" and old in ("*", "%") else _OPPOSITE[old])
+        if old in _ALSO and not any(side.type in (*NUMBERS, *STRINGS) for side in node.named_children):
+            wrong += [] if _joins_text(node) or (old == "+=" and not _is_in_a_loop(node)) else [_ALSO[old]]
         before = _between(node, sign)
         after = text_of(node).removeprefix(before + text_of(sign))
         yield from (_becomes(node, f"{before}{new}{after}") for new in wrong)
@@ -163,16 +166,13 @@ def _sign(node: Node | None) -> str:
 
 def _is_forced(node: Node) -> bool:
     """Whether other breakages make this test true and false, so that negating it would show nothing new."""
-    whole = _unwrapped(node)
-    return _is_condition(whole) or _sign(whole.parent) in (*_ANDS, *_ORS)
+    whole = unwrapped(node)
+    is_returned = whole.parent is not None and whole.parent.type == "return_statement" and is_yes_or_no(whole)
+    return is_returned or _is_condition(whole) or _sign(whole.parent) in (*_ANDS, *_ORS)
 
 
 def _between(node: Node, child: Node) -> str:
     return (node.text or b"")[: child.start_byte - node.start_byte].decode(errors="replace")
-
-
-def _unwrapped(node: Node) -> Node:
-    return node.parent if node.parent and node.parent.type == "parenthesized_expression" else node
 
 
 def _joins_text(node: Node) -> bool:
@@ -182,16 +182,23 @@ def _joins_text(node: Node) -> bool:
     )
 
 
+def _is_in_a_loop(node: Node) -> bool:
+    around = node.parent
+    while around and around.type not in FUNCTIONS and not around.type.startswith(("for_", "while_", "enhanced_for")):
+        around = around.parent
+    return around is not None and around.type not in FUNCTIONS
+
+
 def _ends_a_while(comparison: Node) -> bool:
     """One more turn of such a loop usually finds nothing to do."""
-    loop = _unwrapped(comparison).parent
+    loop = unwrapped(comparison).parent
     return loop is not None and loop.type.startswith("while_")
 
 
 def _picks_an_operand(comparison: Node) -> bool:
     """In `if a > b: return b`, it makes no difference which way a tie goes."""
-    choice = _unwrapped(comparison).parent
-    if choice is None or not _is_condition(_unwrapped(comparison)):
+    choice = unwrapped(comparison).parent
+    if choice is None or not _is_condition(unwrapped(comparison)):
         return False
     operands = {text_of(operand) for operand in comparison.named_children}
     if choice.type not in IFS:
@@ -201,53 +208,16 @@ def _picks_an_operand(comparison: Node) -> bool:
     return picked.strip(" ;-") in operands
 
 
-def _call(node: Node) -> Iterator[Breakage]:
-    name = re.split(r"\W", callee(node))[-1]
-    arguments = node.child_by_field_name("arguments")
-    if arguments is None or not name:
-        return
-    head = _between(node, arguments).rstrip().removesuffix(name)
-    if name in _TWIN:
-        yield _becomes(node, f"{head}{_TWIN[name]}{text_of(arguments)}")
-    elif _TIDIES.fullmatch(name):
-        is_function = head in ("", "Math.", "math.", "strings.", "copy.")
-        if not is_function:
-            yield _becomes(node, head.rstrip().rstrip("?."))
-        elif arguments.named_children and arguments.type != "generator_expression":
-            yield _becomes(node, text_of(arguments.named_children[0]))
-
-
-def _keyword(node: Node) -> Iterator[Breakage]:
-    """An argument that is only handed on is easy to leave untested."""
-    if node.named_children[-1].type in ("identifier", "attribute"):
-        yield _swap(node, "**{}", f"{_quoted(node)} is left out")
-
-
-def _constant(node: Node) -> str | None:
-    kind = node.type
-    if not node.is_named or (kind not in BOOLEANS and kind not in NUMBERS and kind not in STRINGS):
-        return None
-    old, parent = text_of(node), _unwrapped(node).parent or node
-    if kind in BOOLEANS:
-        opposite = {"true": "false", "false": "true", "True": "False", "False": "True"}
-        return None if parent.type in LOOPS else opposite.get(old)
-    # An argument such as a name, a prefix or a first index seldom shows in a result.
-    if parent.type in _ARGUMENTS and (kind in STRINGS or old in ("0", "1")):
-        return None
-    if kind in NUMBERS:
-        if parent.type in OPERATIONS and any(child.type in _BOUNDARY for child in parent.children):
-            return None  # moving the boundary has tried this
-        if hexadecimal := re.fullmatch(r"0[xX]([\da-fA-F]+)", old):
-            return hex(int(hexadecimal[1], 16) ^ 1)
-        found = re.fullmatch(r"(0|[1-9][\d_]{0,30})((?:\.\d*)?(?:[eE]-?\d+)?_?(?:[iuf]\d+|[iu]size|[LlFfDdn])?)", old)
-        return f"{int(found[1].replace('_', '')) + 1}{found[2]}" if found else None
-    is_key = parent.child_by_field_name("key") == node or "subscript" in parent.type
-    is_tag = parent.type == "assignment" and text_of(parent).startswith("_")  # any text would do for a private name
-    if is_key or is_tag or re.search(r"\w\w \w\w|\n", old) or old[-1] not in "\"'`":  # prose is a message
-        return None
-    quote = old[-3:] if old.endswith(('"""', "'''")) else old[-1]
-    is_template = any(child.type in ("interpolation", "template_substitution") for child in node.children)
-    return f"{old.removesuffix(quote) if is_template else old.partition(quote)[0] + quote}XX{quote}"
+def _twin(call: Node) -> Iterator[Breakage]:
+    """Calls the function that is easily taken for this one."""
+    name, arguments = called_name(call), call.child_by_field_name("arguments")
+    is_raised = call.parent is not None and call.parent.type == "raise_statement" and name.endswith("Error")
+    if arguments and is_raised:
+        yield _swap(call, f"Exception{text_of(arguments)}", f"`{name}` becomes `Exception`")
+    elif arguments and name in _TWIN:
+        yield _becomes(
+            call, f"{_between(call, arguments).rstrip().removesuffix(name)}{_TWIN[name]}{text_of(arguments)}"
+        )
 
 
 def _becomes(node: Node, new: str) -> Breakage:

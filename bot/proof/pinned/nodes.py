@@ -1,5 +1,7 @@
 """What the grammars of Python, JavaScript, TypeScript, Go, Rust and Java call the same things."""
 
+import re
+
 from tree_sitter import Node
 
 from bot.proof.syntax import parse
@@ -56,3 +58,13 @@ def function_around(node: Node) -> Node | None:
     while around and around.type not in FUNCTIONS:
         around = around.parent
     return around
+
+
+def called_name(call: Node) -> str:
+    """The last name of what is called."""
+    return re.split(r"\W", callee(call))[-1]
+
+
+def unwrapped(node: Node) -> Node:
+    """The node with its brackets, if it has any."""
+    return node.parent if node.parent and node.parent.type == "parenthesized_expression" else node

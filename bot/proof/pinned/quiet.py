@@ -7,7 +7,7 @@ import re
 
 from tree_sitter import Node
 
-from bot.proof.pinned.nodes import CALLS, IFS, STRINGS, callee, names, statements
+from bot.proof.pinned.nodes import CALLS, IFS, STRINGS, callee, function_around, names, statements
 from bot.proof.syntax import field_text, text_of
 
 _QUIET_NODES = names("""
@@ -30,6 +30,7 @@ _PRINTS = re.compile(
     r"|^(?:info|trace|error|\w*assert\w*|unreachable|todo|unimplemented)$",
     re.IGNORECASE,
 )
+_OUTPUT = ("print", "console.log", "fmt.Println", "fmt.Printf")
 _TUNES = re.compile(
     r"(?:^|[.:])(?:[sS]leep|R?Lock|R?Unlock|Grow|Helper|unref|with_capacity|shrink_to_fit|captureStackTrace|getLogger"
     r"|TypeVar|ParamSpec|NewType|lru_cache)$|^(?:make|require|Symbol)$"
@@ -54,6 +55,8 @@ def is_quiet(node: Node) -> bool:
         return True
     if kind in CALLS:
         name, is_statement = callee(node), node.parent is not None and node.parent.type in _STATEMENT_PLACES
+        if name in _OUTPUT and _is_all_that_its_function_does(node):
+            return False
         return bool(_LOGGER.search(name) or _TUNES.search(name) or (is_statement and _PRINTS.search(name)))
     if kind == "defer_statement" and _CLEANS_UP.search(text_of(node)):
         return True
@@ -72,6 +75,16 @@ def is_quiet(node: Node) -> bool:
     if kind == "export_statement":
         return node.child_by_field_name("source") is not None
     return _is_named_as_text(node) or _is_rust_test(node)
+
+
+def _is_all_that_its_function_does(call: Node) -> bool:
+    """Then what it prints is the function's result, unless that is a log by its name."""
+    function = function_around(call)
+    body = function and function.child_by_field_name("body")
+    name = field_text(function, "name") if function else ""
+    if body is None or not name or re.search(r"(?i)log|debug|warn|trace|err|info|main|usage|help", name):
+        return False
+    return all(text_of(one).startswith((*_OUTPUT, '"""')) for one in statements(body))
 
 
 def _is_message(string: Node) -> bool:
