@@ -7,8 +7,8 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.timing import require
-from bot.proof.pinned.row import Pinning
-from bot.proof.runner import Runner
+from bot.proof.crossed_runs import CrossedRuns
+from bot.proof.prover import Prover
 from tests.rigs import outside
 from tests.rigs.proof import project, verdicts
 
@@ -21,17 +21,20 @@ PROJECTS = [
 
 
 def seconds_by_row(calc, change):
-    """Each row's checkouts, from start to end, so with `setup`, compiling and reruns."""
-    seconds, in_checkout = Counter(), Runner._in_checkout
+    """Green's checkouts from start to end, so with `setup`, compiling and reruns, and then Red's and Kept's."""
+    seconds = Counter()
 
-    def timed(runner, *arguments):
-        began = time.perf_counter()
-        run = in_checkout(runner, *arguments)
-        seconds[runner.purpose] += time.perf_counter() - began
-        return run
+    def timed(owner, name, row):
+        def call(*arguments):
+            began = time.perf_counter()
+            result = original(*arguments)
+            seconds[row] += time.perf_counter() - began
+            return result
 
-    # Pinned has a budget and a benchmark of its own.
-    with mock.patch.object(Runner, "_in_checkout", timed), mock.patch("bot.proof.prover.pin", return_value=Pinning()):
+        original = getattr(owner, name)
+        return mock.patch.object(owner, name, call)
+
+    with timed(Prover, "_green", "Green"), timed(CrossedRuns, "added_to", "Red and Kept"):
         proof = calc.prover.prove(calc.base, change)
     require(verdicts(proof)["Green"] != "failed", proof.feedback)
     return seconds
@@ -40,14 +43,17 @@ def seconds_by_row(calc, change):
 def rows():
     for download, name, old, new, settings in PROJECTS:
         before, after = (outside.release_files(download(name, version)) for version in (old, new))
-        with tempfile.TemporaryDirectory() as folder, project(Path(folder), before, env={}, **settings) as calc:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            project(Path(folder), before, env={}, pinned_budget=5, **settings) as calc,
+        ):
             change = calc.commit(dict.fromkeys(before) | after)
             calc.prover.baseline(calc.base)  # in a run, this is over before the agent starts
             seconds = seconds_by_row(calc, change)
             with calc.environment.checkout(change, calc.base) as checkout:
                 suite = checkout.box.run(settings["test"], timeout=900).seconds
-        total = seconds["Green"] + seconds["Red"] + seconds["Kept"]
-        parts = ", ".join(f"{row} {seconds[row]:.1f} s" for row in ("Green", "Red", "Kept"))
+        total = seconds.total()
+        parts = ", ".join(f"{row} {seconds[row]:.1f} s" for row in seconds)
         yield (
             f"Green, Red and Kept: {name} {old} to {new}",
             f"{total:.1f} s ({parts})",

@@ -11,29 +11,23 @@ from bot.config.model import CONFIG_PATH, Config
 from bot.errors import StepError
 from bot.git.repository import Repository
 from bot.proof.criteria import criteria
+from bot.proof.crossed_runs import CrossedRuns, run_chosen
 from bot.proof.crossed_trees import CrossedTrees
 from bot.proof.evidence import Evidence, Finding, with_output
 from bot.proof.green import check, describe_base, green, new_failures, unguarded, why_unusable
 from bot.proof.judge import after_green, conclude, declares_no_failing_test, refusal_by_paths
-from bot.proof.kept import unreported_suspects
 from bot.proof.model import Proof
 from bot.proof.outline import Outline
 from bot.proof.paths import BACKLOG_FILES, PathKinds, protected
 from bot.proof.pinned.main import pin
 from bot.proof.pinned.row import Pinning
-from bot.proof.probing import OnFailure
 from bot.proof.progress import Say, to_stderr
-from bot.proof.red import failing_without, shown_by_tests
 from bot.proof.result_cache import Borrow, ResultCache
-from bot.proof.results import SETUP, Case, Choice, Observation
+from bot.proof.results import Observation, ids
 from bot.proof.risk import notices
 from bot.proof.runner import Runner, Suspects
-from bot.proof.selection import kept_choice, may_depend_on_others, red_choices
 from bot.proof.syntax import language_of
 from bot.sandbox.environment import Environment
-
-MAX_TRIED_SINGLY = 8  # files, each of which costs a run of the suite
-MARGIN_SECONDS = 60
 
 Stop = threading.Event | None
 
@@ -109,10 +103,7 @@ class Prover:
         evidence = Evidence(trees.change, before, after, by_anyone=by_anyone)
         pinning = self._pinning(runner, commit, evidence, declares_no_failing_test(declares))
         if trees.change.harness:
-            # On code that it was not written for, a test may wait for ever.
-            brief = replace(runner, max_seconds=5 * max(before.seconds, after.seconds) + MARGIN_SECONDS)
-            evidence = self._with_red(replace(brief, purpose="Red"), trees, commit, evidence, pinning.passed_apart)
-            evidence = self._with_kept(replace(brief, purpose="Kept"), trees, evidence)
+            evidence = CrossedRuns(self._cache, trees, commit, pinning.passed_apart).added_to(evidence, runner)
         if trees.change.checkers:
             evidence = replace(evidence, old_checks=self._checks(runner, trees.new_code_old_checks()))
         others, declared = after_green(evidence, pinning, declares)
@@ -170,7 +161,7 @@ class Prover:
             return runner.base_tests() if self._has_tests(base) else runner.tests(base)
 
         def still_fails(run: Observation) -> bool:
-            again = runner.tests(base, _ids(run.failures))
+            again = runner.tests(base, ids(run.failures))
             return all(again.fails(case.id) for case in run.failures)
 
         self._cache.borrow(tree := self._tested(base))
@@ -185,14 +176,14 @@ class Prover:
         broken = [case for case in run.failures if base.outcome(case.id) == "passed"]
         if self._cache.is_fresh(self._tested(runner.base)) or not (broken or (run.code and not run.runners)):
             return False
-        return not runner.tests(runner.base, _ids(broken) if broken else None).ok
+        return not runner.tests(runner.base, ids(broken) if broken else None).ok
 
     def _base_as_needed(self, runner: Runner, run: Observation) -> Observation:
         """As much of the base's results as it takes to judge `run`."""
         if run.ok and run.passes:
             return Observation(0)
-        if run.failures and not run.unfinished and self._can_choose(run):
-            same_tests = self._crossed(runner, runner.base, _ids(run.failures))
+        if run.failures and not run.unfinished and runner.can_choose(run):
+            same_tests = run_chosen(self._cache, runner, runner.base, ids(run.failures))
             # Only a whole run can excuse a failure, since a test may fail alone for want of the others.
             if same_tests.ok and same_tests.runners:
                 return same_tests
@@ -227,98 +218,12 @@ class Prover:
         commands = self._config.checks.run
         return {name: run(name, commands[name]) for name in (commands if names is None else names)}
 
-    def _with_red(
-        self, runner: Runner, trees: CrossedTrees, commit: str, evidence: Evidence, sound: Collection[str]
-    ) -> Evidence:
-        """`sound` are tests that are known to pass on the change without the others."""
-        tree = trees.old_code_new_tests()
-        # Red is the one chance to see whether a reconfigured command still exits with a failure.
-        on_failure: OnFailure = "exit" if evidence.shows_exit else "continue"
-
-        def run_on_old_code(only: Choice) -> Evidence:
-            def with_run(run: Observation) -> Evidence:
-                return replace(evidence, red=run, red_choice=only)
-
-            def suspects(run: Observation) -> list[Case]:
-                # A test that misses the new code is not flaky.
-                failed = [case for case in failing_without(with_run(run)) if run.fails(case.id)]
-                return [] if any(case.wants_code for case in failed) else failed
-
-            run = self._crossed(runner, tree, only, suspects, on_failure)
-            is_sound = not run.unfinished and all(case.id in sound for case in new_failures(evidence.green, run))
-            if not is_sound and self._fails_alone(runner, only, run, commit, evidence.green):
-                return run_on_old_code(None)
-            return with_run(run)
-
-        found = evidence
-        choices = red_choices(evidence.change, evidence.base, evidence.green)
-        for only in choices if self._can_choose(evidence.green) else [None][: len(choices)]:
-            found = run_on_old_code(only)
-            if shown_by_tests(found):
-                break
-        return found
-
     def _pinning(self, runner: Runner, commit: str, evidence: Evidence, is_refactor: bool) -> Pinning:
         """An agent that has asked for the proof, or was sent back for its sake, may hand in the same tree."""
         key = self._repo.tree(commit), runner.base, is_refactor
         if key not in self._pinnings:
             self._pinnings[key] = pin(runner, commit, evidence, is_refactor)
         return self._pinnings[key]
-
-    def _with_kept(self, runner: Runner, trees: CrossedTrees, evidence: Evidence) -> Evidence:
-        base = evidence.base
-        if not base.cases and (base.runners or not base.ok):
-            return evidence  # it had no tests
-        only = kept_choice(evidence.change, base, evidence.green, trees.imported_tests())
-        if only is not None and not only:
-            return evidence
-
-        def suspects(run: Observation) -> list[Case]:
-            return new_failures(base, run)
-
-        tree = trees.new_code_old_tests()
-        only = only if self._can_choose(base) else None
-        run = self._crossed(runner, tree, only, suspects)
-        if self._fails_alone(runner, only, run, runner.base, base):
-            only, run = None, self._crossed(runner, tree, None, suspects)
-        evidence = replace(evidence, kept=run, kept_choice=only)
-
-        files = unreported_suspects(evidence)
-        if len(files) > MAX_TRIED_SINGLY:
-            return evidence
-        singly = {path: self._crossed(runner, trees.new_code_old_tests([path]), None) for path in files}
-        return replace(evidence, kept_singly=singly)
-
-    def _crossed(
-        self,
-        runner: Runner,
-        tree: str,
-        only: Choice,
-        suspects: Suspects | None = None,
-        on_failure: OnFailure = "continue",
-    ) -> Observation:
-        """A run that is about tests alone, so that coverage thresholds and linters do not count."""
-        key = self._repo.tree(tree), only and tuple(sorted(only)), on_failure, runner.probed
-        return self._cache.recall(
-            key,
-            lambda: runner.tests(tree, only, on_failure, tests_only=True, suspects=suspects),
-            keep=lambda run: run.runners != SETUP,  # that may have been an outage
-        )
-
-    def _fails_alone(self, runner: Runner, only: Choice, run: Observation, commit: str, whole: Observation) -> bool:
-        """Whether the chosen tests that failed in `run` need the others: alone they fail on `commit` too.
-
-        `whole` is the run of all tests on that commit.
-        """
-        failed = new_failures(whole, run)
-        if not (failed or run.unfinished) or not may_depend_on_others(only, run):
-            return False
-        all_named = failed and all(case.id in whole.cases for case in failed)
-        control = self._crossed(runner, commit, _ids(failed) if all_named else only)
-        return bool(control.unfinished or new_failures(whole, control))
-
-    def _can_choose(self, run: Observation) -> bool:
-        return not self._config.test_reports and {"TAP", "bun"}.isdisjoint(run.runners)
 
     def _has_tests(self, commit: str, run: Observation | None = None) -> bool:
         """A runner that found no test is believed, unless a file defines one. Else any test file counts."""
@@ -336,10 +241,6 @@ class Prover:
     def _tested(self, commit: str) -> str:
         """The tree without the backlog, which a merge updates and no test can depend on."""
         return self._repo.with_files(commit, dict.fromkeys(BACKLOG_FILES))
-
-
-def _ids(cases: Collection[Case]) -> frozenset[str]:
-    return frozenset(case.id for case in cases)
 
 
 def _fails_only_as(base: Observation, run: Observation) -> bool:

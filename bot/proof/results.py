@@ -144,3 +144,7 @@ def without_parameters(name: str) -> str:
 def printable(text: str) -> str:
     """Names that are not UTF-8 hold surrogates, which no journal or comment can carry."""
     return text.encode(errors="replace").decode()
+
+
+def ids(cases: Collection[Case]) -> frozenset[str]:
+    return frozenset(case.id for case in cases)

@@ -11,7 +11,7 @@ from bot.errors import StepError
 from bot.git.repository import Repository
 from bot.proof.probing import OnFailure, run_command, run_tests
 from bot.proof.progress import Say, ticking
-from bot.proof.results import SETUP, Case, Choice, Observation
+from bot.proof.results import SETUP, Case, Choice, Observation, ids
 from bot.sandbox.box import Box
 from bot.sandbox.environment import Environment
 
@@ -49,7 +49,7 @@ class Runner:
             run = self._run_tests(box, only, on_failure, tests_only)
             failed = [case for case in suspects(run) if case.outcome == "failed"] if suspects else []
             if failed and not (run.timed_out or run.unfinished):
-                alone = self._run_tests(box, frozenset(case.id for case in failed))
+                alone = self._run_tests(box, ids(failed))
                 may_be_flaky.extend(case for case in failed if alone.outcome(case.id) != "failed")
             return run
 
@@ -73,6 +73,10 @@ class Runner:
         if plain.ok and self.tests(self.base, on_failure="exit").code:
             return plain
         return run
+
+    def can_choose(self, run: Observation) -> bool:
+        """Whether the runners of this run can be told which tests to run."""
+        return not self.config.test_reports and {"TAP", "bun"}.isdisjoint(run.runners)
 
     def _run_tests(
         self, box: Box, only: Choice, on_failure: OnFailure = "continue", tests_only: bool = False

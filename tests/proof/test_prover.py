@@ -149,7 +149,7 @@ def test_a_file_that_loads_only_after_the_others_is_no_red(tmp_path):
 
 
 def test_a_test_that_hangs_on_the_old_code_is_not_waited_for(tmp_path, monkeypatch):
-    monkeypatch.setattr("bot.proof.prover.MARGIN_SECONDS", 2)
+    monkeypatch.setattr("bot.proof.crossed_runs.MARGIN_SECONDS", 2)
     hangs = suite(double="assert hasattr(calc, 'double') or time.sleep(3600)")
     with calc_project(tmp_path) as calc:
         assert verdicts(calc.prove({**FEATURE, "test_double.py": hangs}))["Red"] == "weaker"

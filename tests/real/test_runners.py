@@ -98,3 +98,19 @@ def test_a_coverage_threshold_counts_for_green_alone(tmp_path):
     with project(tmp_path, base, test="npm test", **settings) as calc:
         assert verdicts(calc.prove(code))["Green"] == "failed"
         assert calc.prove({**code, two: test}).passed
+
+
+def test_a_server_that_a_failed_jest_test_leaves_behind_pins_no_later_line(tmp_path):
+    tools, settings = installed("jest@30")
+    code = "exports.half = (n) => n / 2;\nexports.add = (a, b) => {\n  exports.calls = 1;\n  return a + b;\n};\n"
+    test = """const calc = require("./calc");
+test("adds", async () => {
+  const server = require("net").createServer();
+  await new Promise((resolve, reject) => server.on("error", reject).listen(4711, "127.0.0.1", resolve));
+  expect(calc.half(calc.add(1, 5))).toBe(3);
+  await new Promise((resolve) => server.close(resolve));
+});
+"""
+    with project(tmp_path, {**npm("jest --forceExit"), **tools}, test="npm test", **settings) as calc:
+        proof = calc.prove({"calc.js": code, "calc.test.js": test})
+    assert [found.line for found in proof.unpinned] == [3], proof.rows

@@ -1,7 +1,8 @@
 """Keeps a test runner waiting inside the test command, so that a try pays for neither's start.
 
 When the command gets to pytest or to a JavaScript runner, the probe stops it there. For each line that it reads from
-the pipe `again`, it runs a copy of itself, and writes that copy's exit code to the pipe `done`.
+the pipe `again`, it runs a copy of itself, and writes that copy's exit code to the pipe `done`. One copy of jest
+makes several runs.
 """
 
 import os

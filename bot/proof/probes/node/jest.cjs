@@ -2,10 +2,17 @@
 const { join } = require("path");
 const { Report, hideHooks, request } = require("./report.cjs");
 
+let stays = false;
+
 module.exports = class {
-  report = new Report("jest");
+  report = new Report("jest", stays ? () => (this.isStopped = true) : undefined);
+
+  onTestFileStart() {
+    if (this.isStopped) throw new Error("A test has failed already.");
+  }
 
   onTestResult(_, { testFilePath, testResults, testExecError, failureMessage }) {
+    if (this.isStopped) return;
     if (testExecError) this.report.test(testFilePath, [], "unloaded", testExecError.message || failureMessage);
     for (const { ancestorTitles, title, status, failureMessages, failing, duration } of testResults) {
       const outcome = status === "failed" || (status === "passed" && !failing) ? status : "skipped";
@@ -29,7 +36,14 @@ module.exports.hook = (core) => {
       options.passWithNoTests = true;
       if (request.title_pattern) options.testNamePattern ??= request.title_pattern;
     }
+    if (request.tests_only) Object.assign(options, { coverage: false, collectCoverage: false });
     return runCLI(options, projects);
   }
-  core.exports = { __esModule: true, ...core.exports, runCLI: runWithReporter };
+  function runAgainAndAgain(given, projects) {
+    const inOneProcess = { ...given, runInBand: true, maxWorkers: undefined };
+    return require("./repeat.cjs").stay(async () => Number(!(await runWithReporter(inOneProcess, projects)).results.success));
+  }
+  stays = Boolean(process.env.AUTODEV_STAY);
+  delete process.env.AUTODEV_STAY;
+  core.exports = { __esModule: true, ...core.exports, runCLI: stays ? runAgainAndAgain : runWithReporter };
 };

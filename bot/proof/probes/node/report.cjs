@@ -4,7 +4,9 @@ const { openSync, readFileSync, writeSync } = require("fs");
 const { dirname, join } = require("path");
 
 const probes = dirname(__dirname);
-const request = JSON.parse(readFileSync(join(probes, "request.json"), "utf8"));
+const request = {};
+const readRequest = () => Object.assign(request, JSON.parse(readFileSync(join(probes, "request.json"), "utf8")));
+readRequest();
 const nodeHook = `--require "${probes}/node/preload.cjs"`;
 // Held now, since tests replace such things.
 const { stringify } = JSON;
@@ -42,7 +44,9 @@ function hideHooks() {
 }
 
 class Report {
-  constructor(runner) {
+  // `stop` ends the run at a failure, if the request says so.
+  constructor(runner, stop = () => exit(1)) {
+    this.stop = stop;
     this.file = openSync(join(probes, "reports", `${runner}.${randomUUID()}`), "a");
     this.failed = false;
   }
@@ -56,7 +60,7 @@ class Report {
     this.failed = true;
     if (request.on_failure === "stop") {
       this.write({ finished: true });
-      exit(1);
+      this.stop();
     }
   }
 
@@ -73,4 +77,4 @@ class Report {
   }
 }
 
-module.exports = { Report, hideHooks, isWanted, request };
+module.exports = { Report, hideHooks, isWanted, readRequest, request };

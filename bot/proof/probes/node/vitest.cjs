@@ -61,6 +61,7 @@ exports.hook = () => {
   if (!given("--reporter")) added.push("--reporter=default");
   if (request.only && !given("--passWithNoTests")) added.push("--passWithNoTests=true");
   if (request.title_pattern && !given("-t", "--testNamePattern")) added.push(`--testNamePattern=${request.title_pattern}`);
+  if (request.tests_only && !argv.some((word) => /^--(no-)?coverage/.test(word))) added.push("--coverage.enabled=false");
   added.push(...Object.keys(request.only ?? {}));
   argv.splice(argv.includes("--") ? argv.indexOf("--") : argv.length, 0, ...added);
 };
