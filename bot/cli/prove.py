@@ -63,7 +63,7 @@ def prove(
     config, on_base = (Config(), None) if is_empty else _config(project, repo, base, commit, given, not no_sandbox)
     proof = _prove(project, repo, config, base, commit, declares, not no_sandbox, on_base)
     if as_json:
-        click.echo(json.dumps(proof.model_dump(mode="json", exclude={"mended"}), indent=2))
+        click.echo(json.dumps(proof.model_dump(mode="json", exclude={"mended", "may_be_outage"}), indent=2))
     else:
         print_proof(proof, partial(repo.read, commit))
     if is_empty:

@@ -33,6 +33,11 @@ class MergeAnswer:
     commit: str | None = None  # what landed
     reason: str = ""  # why later
 
+    @property
+    def is_too_soon(self) -> bool:
+        """GitHub says this for a few seconds after another merge."""
+        return self.reason.startswith("Base branch was modified")
+
 
 class Conversation(Protocol):
     """Issues and comments. Issues and pull requests share one series of numbers."""

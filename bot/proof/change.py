@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.proof.outline import Function, Outline
-from bot.proof.paths import HOUSEKEEPING
+from bot.proof.paths import HOUSEKEEPING, LINT_FILES
 from bot.proof.results import Case, Observation, leaf, without_parameters
 from bot.proof.syntax import code_of, language_of
 
@@ -57,8 +57,10 @@ class Change:
     @property
     def leaves_the_product_alone(self) -> bool:
         """Whether it changes only docs, tests, comments and the repository's own housekeeping."""
-        others = (self.edits[path] for path in self.edits.keys() - self.docs - self.tests - self.checkers)
-        return all(edit.path in HOUSEKEEPING or edit.changes_only_comments for edit in others)
+        others = (self.edits[path] for path in self.edits.keys() - self.docs - self.tests)
+        return all(
+            edit.path in HOUSEKEEPING or edit.path in LINT_FILES or edit.changes_only_comments for edit in others
+        )
 
     @property
     def harness(self) -> frozenset[str]:

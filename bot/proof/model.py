@@ -59,6 +59,7 @@ class Proof(Frozen):
     base: str
     passed: bool
     undeclared: bool = False  # it failed only for want of a declaration
+    may_be_outage: bool = False  # it failed by timing out or in `setup`, and so may pass another time
     rows: tuple[Row, ...] = ()
     declares: tuple[Declaration, ...] = ()
     notices: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
 
 from bot.config.model import Config
 from bot.git.patterns import Patterns
@@ -41,6 +42,7 @@ _WRAPPERS = {
     "rake": Patterns.of("Rakefile"),
     "vitest": Patterns.of("vite.config.*"),
 }
+_HOOKS = ("", "pre", "post")  # npm runs these with a script
 _INTERPRETERS = ("sh", "bash", "source", ".", "python", "python3", "node")
 _LOADING_OPTIONS = ("-c", "-r", "--config", "--require", "--import", "--setupFiles", "--setupFilesAfterEnv")
 _SETUP_KEYS = ("setupFiles", "setupFilesAfterEnv", "globalSetup", "testEnvironment")
@@ -64,17 +66,21 @@ class PathKinds:
         self._tests = Patterns.of(_TESTS, *config.test_paths)
         command = config.test or ""
         package = read("package.json")
-        recipes = _recipes(read("Makefile")) if "make" in command else ""
-        commands = [command, *recipes.splitlines(), *_package_scripts(package, "test")]
+        # Other targets and scripts may start the product itself, which must never be mistaken for its runner.
+        recipes = _recipes(read("Makefile")) if "make" in command else {}
+        steps = "".join(recipe.partition("\n")[2] for name, recipe in recipes.items() if re.search("test|check", name))
+        scripts = [script for name, script in _package_scripts(package).items() if "test" in name]
+        commands = [command, *steps.splitlines(), *scripts]
         self._wrappers = _wrappers_in("\n".join(commands))
         configs = [f"({package})", *map(read, _NAME_SETUPS)] if package else []  # in brackets, JSON is JavaScript
         self._scripts = _files_started_by(commands) | {path for text in configs for path in _setup_files(text)}
 
         checks = "\n".join(config.checks.run.values())
         self._check_wrappers = _wrappers_in(checks)
-        scripts = _package_scripts(package, "") if re.search(r"\b(npm|pnpm|yarn)\b", checks) else []
-        makefile = read("Makefile").splitlines() if "make" in checks else []
-        self._check_scripts = _files_started_by([checks, *scripts, *(line for line in makefile if line[:1] == "\t")])
+        targets = " ".join(re.findall(r"\bmake .*", checks))
+        called = _called_by(targets, _recipes(read("Makefile"))) if targets else []
+        called += _called_by(" ".join(re.findall(r"\b(?:p?npm|yarn) .*", checks)), _package_scripts(package))
+        self._check_scripts = _files_started_by([checks, *"\n".join(called).splitlines()])
 
     def is_test(self, path: str) -> bool:
         return path in self._tests
@@ -99,17 +105,25 @@ def _wrappers_in(commands: str) -> list[Patterns]:
     return [files for word, files in _WRAPPERS.items() if re.search(rf"\b{word}\b", commands)]
 
 
-# Other targets and scripts may start the product itself, which must never be mistaken for its runner.
-def _recipes(makefile: str) -> str:
-    return "".join(re.findall(r"^[\w-]*(?:test|check)[\w-]*:.*\n((?:\t.*\n?)*)", makefile, re.MULTILINE))
+def _recipes(makefile: str) -> dict[str, str]:
+    """By target: what it needs, on the first line, and its commands."""
+    return dict(re.findall(r"^([\w-]+):(.*\n(?:\t.*\n?)*)", makefile, re.MULTILINE))
 
 
-def _package_scripts(package: str, word: str) -> list[str]:
-    """The scripts of package.json that have this word in their name."""
+def _package_scripts(package: str) -> dict[str, str]:
     try:
-        return [str(script) for name, script in json.loads(package)["scripts"].items() if word in name]
+        return {name: str(script) for name, script in json.loads(package)["scripts"].items()}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return []
+        return {}
+
+
+def _called_by(commands: str, scripts: dict[str, str]) -> list[str]:
+    """Those of the named scripts that the commands run, however indirectly."""
+    found, left = [commands], dict(scripts)
+    for text in found:
+        patterns = {hook + word for word in re.findall(r"\w[\w:*-]*", text) for hook in _HOOKS}
+        found += [left.pop(name) for name in list(left) if any(fnmatchcase(name, each) for each in patterns)]
+    return found[1:]
 
 
 def _files_started_by(scripts: Iterable[str]) -> set[str]:

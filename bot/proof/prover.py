@@ -23,7 +23,7 @@ from bot.proof.pinned.main import pin
 from bot.proof.pinned.row import Pinning
 from bot.proof.progress import Say, to_stderr
 from bot.proof.result_cache import Borrow, ResultCache
-from bot.proof.results import Observation, ids
+from bot.proof.results import SETUP, Observation, ids
 from bot.proof.risk import notices
 from bot.proof.runner import Runner, Suspects
 from bot.proof.syntax import language_of
@@ -93,9 +93,7 @@ class Prover:
         before = self._base(runner)
         runner = replace(runner, probed=not before.unprobed)
         after = self._green(runner, commit, lambda run: new_failures(before, run), lambda _: before)
-        if self._has_gone_red(runner, before, after):
-            self._cache.forget(self._tested(base))
-            before = self._base(runner)
+        before = self._base_for_now(runner, before, after)
         findings = self._green_findings(runner, commit, before, after, excuse_checks=by_anyone)
         if any(finding.row.verdict == "failed" for finding in findings):
             return conclude(tree, base, findings, notices=noticed)
@@ -133,7 +131,8 @@ class Prover:
             after = self._green(replace(runner, probed=False), commit, lambda _: (), lambda _: before)
         findings = self._green_findings(runner, commit, before, after)
         self._require_base_passes(runner, [each.row.name for each in findings[1:] if each.row.verdict == "failed"])
-        return conclude(self._repo.tree(commit), base, findings)
+        proof = conclude(self._repo.tree(commit), base, findings)
+        return proof.model_copy(update={"may_be_outage": after.timed_out or after.runners == SETUP})
 
     def _require_base_passes(self, runner: Runner, checks: Collection[str]) -> None:
         """Raises StepError if one of these checks fails on the base, since that is no change's fault."""
@@ -171,12 +170,16 @@ class Prover:
             raise StepError("red_base", with_output(reason, run))
         return run
 
-    def _has_gone_red(self, runner: Runner, base: Observation, run: Observation) -> bool:
-        """Whether a test that the change seems to break now fails on the base too, as after a dependency's release."""
-        broken = [case for case in run.failures if base.outcome(case.id) == "passed"]
-        if self._cache.is_fresh(self._tested(runner.base)) or not (broken or (run.code and not run.runners)):
-            return False
-        return not runner.tests(runner.base, ids(broken) if broken else None).ok
+    def _base_for_now(self, runner: Runner, known: Observation, run: Observation) -> Observation:
+        """The base's results, made anew if what `run` seems to break now fails there too, as after a new release."""
+        tree, broken = self._tested(runner.base), [case for case in run.failures if known.outcome(case.id) == "passed"]
+        if tree in self._cache.fresh or not (broken or (run.code and not run.runners)):
+            return known
+        if runner.tests(runner.base, ids(broken) or None).ok:
+            self._cache.fresh.add(tree)
+            return known
+        self._cache.forget(tree)
+        return self._base(runner)
 
     def _base_as_needed(self, runner: Runner, run: Observation) -> Observation:
         """As much of the base's results as it takes to judge `run`."""
@@ -187,7 +190,7 @@ class Prover:
             # Only a whole run can excuse a failure, since a test may fail alone for want of the others.
             if same_tests.ok and same_tests.runners:
                 return same_tests
-        return Observation(0) if run.ok and not run.runners else self._base(runner)
+        return Observation(0) if run.ok and not run.runners else self._base_for_now(runner, self._base(runner), run)
 
     def _green(
         self, runner: Runner, commit: str, suspects: Suspects, base_for: Callable[[Observation], Observation]

@@ -30,7 +30,7 @@ class ResultCache:
 
     def __init__(self, folder: Path, config: Config, sandboxed: bool, borrow: Borrow | None = None) -> None:
         self._folder, self._borrow = folder, borrow
-        self._observed: set[Key] = set()  # by this process
+        self.fresh: set[Key] = set()  # observed by this process
         self._settings = config.model_dump_json(include=_SETTINGS), sandboxed
         self._locks: dict[Path, threading.Lock] = {}
 
@@ -55,7 +55,7 @@ class ResultCache:
                     path.touch()
                     return known
             seen = observe()
-            self._observed.add(key)
+            self.fresh.add(key)
             if seen.ok or keep(seen):
                 self.store(key, seen)
             return seen
@@ -67,11 +67,9 @@ class ResultCache:
             disk.replace(path, data, sync=False)
             os.utime(path, (0, 0))
 
-    def is_fresh(self, key: Key) -> bool:
-        return key in self._observed
-
     def forget(self, key: Key) -> None:
         self._path(key).unlink(missing_ok=True)
+        self._borrow = None  # or the same result would come back
 
     def _path(self, key: Key) -> Path:
         digest = hashlib.sha256(ascii((self._settings, self._probes, key)).encode()).hexdigest()

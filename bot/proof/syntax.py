@@ -21,7 +21,7 @@ _SUFFIXES = {
     "java": ".java",
 }
 _LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-_STRING_PARTS = ("string_content",)  # its children are only the escapes in it
+STRING_PARTS = ("string_content", "format_specifier")  # their children leave out most of their text
 
 
 def language_of(path: str) -> str | None:
@@ -79,7 +79,7 @@ def is_comment(node: "Node") -> bool:
 def tokens(node: "Node") -> str:
     """The node's text without comments and layout. A block gives its length, since indentation has no token."""
     words = []
-    for one in walk(node, lambda inner: not is_comment(inner) and inner.type not in _STRING_PARTS):
+    for one in walk(node, lambda inner: not is_comment(inner) and inner.type not in STRING_PARTS):
         if one.type == "block":
             words.append(f"{{{one.named_child_count}}}")
         elif _is_word(one) and not is_comment(one):
@@ -92,9 +92,11 @@ def code_of(root: "Node") -> list[tuple[str, str, int]]:
 
     def is_code(node: "Node") -> bool:
         is_docstring = node.type == "expression_statement" and text_of(node).startswith(('"""', "'''", 'r"""'))
-        return not (is_comment(node) or (is_docstring and node.children[0].type == "string"))
+        if is_comment(node):
+            return text_of(node).startswith(("//go:", "// +build", "#!"))
+        return not (is_docstring and [child.type for child in node.children] == ["string"])
 
-    nodes = filter(is_code, walk(root, lambda node: is_code(node) and node.type not in _STRING_PARTS))
+    nodes = filter(is_code, walk(root, lambda node: is_code(node) and node.type not in STRING_PARTS))
     return [(node.type, text_of(node) if _is_word(node) else "", sum(map(is_code, node.children))) for node in nodes]
 
 
@@ -103,7 +105,7 @@ def identifiers(node: "Node") -> set[str]:
 
 
 def _is_word(node: "Node") -> bool:
-    return node.child_count == 0 or node.type in _STRING_PARTS
+    return node.child_count == 0 or node.type in STRING_PARTS
 
 
 def _is_name(node: "Node") -> bool:

@@ -1,6 +1,9 @@
 """Pull requests that are approved at once."""
 
-from tests.rigs.sample import BACKLOG, adds, forbids
+import pytest
+
+from tests.rigs.sample import BACKLOG, TEST, adds, forbids
+from tests.rigs.web import web
 
 NAMES = ("two", "three", "four", "five", "six")
 MERGE = "PUT .*/merge"
@@ -83,3 +86,28 @@ def test_a_proof_is_not_used_for_a_batch_that_has_lost_a_member(team):
 
     team.settle()
     assert set(merged(team)) == set(NAMES) - {gone}
+
+
+def test_a_merge_that_comes_too_soon_after_the_one_before_does_not_cut_the_batch_short(team, monkeypatch):
+    monkeypatch.setattr("bot.loop.tick.batches.TOO_SOON_SECONDS", 0)
+    approve_all(team)
+    team.github.fail(MERGE, 405, "Base branch was modified. Review and try the merge again.", skip=2, times=2)
+    team.settle()
+    assert merged(team) == list(NAMES)
+    assert len(merge_proofs(team)) == 1
+
+
+@pytest.mark.real
+def test_a_batch_that_timed_out_once_sends_nobody_back(pair):
+    with web(pages := {"/": (200, {}, "slow")}) as server:
+        ask = f"import urllib.request as web; exit(web.urlopen('{server.url}/').read() == b'slow')"
+        test = f'if [ -f two.py ] && ! python -c "{ask}"; then sleep 60; fi; {TEST}'
+        pair.configure(test=test, test_timeout=3, services={"pace": server.server_port})
+        for name in ("two", "three"):
+            pair.github.approve(pair.pull(name))
+        pair.tick()
+        pair.runner.work(*pair.runner.queued())
+        pages.clear()
+        pair.settle()
+    assert [pair.pull(name).merged for name in ("two", "three")] == [True, True]
+    assert [len(pair.results("implement", name)) for name in ("two", "three")] == [1, 1]

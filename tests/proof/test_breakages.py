@@ -116,6 +116,7 @@ def test_what_nobody_tests_is_left_alone(suffix, body):
         ("a.py", "if a:\n    x = b\n    y = c\n", "if a:\n    x = b\ny = c\n", ["the old `y = c` is put back"]),
         ("a.py", 'x = """\nselect a\n"""\n', 'x = """\nselect b\n"""\n', ["the old `select a` is put back"]),
         ("a.py", "x = a[b:]\n", "x = a[:b]\n", ["the old `x = a[b:]` is put back", "`:b` becomes `:`"]),
+        ("a.py", "x = g(f'{a:.2f}')\n", "x = g(f'{a:.0f}')\n", ["the old `x = g(f'{a:.2f}')` is put back"]),
         ("a.js", "x = f('a', b)\n", 'x = f("a", b,);\n', []),
         ("a.rb", "# one\nf\n", "# two\nf\n", []),
         ("a.py", "x = f(a, b)\n", "x = f(\n    a,\n    b,\n)\n", []),

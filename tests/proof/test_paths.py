@@ -68,3 +68,16 @@ def test_a_graft_moves_rust_tests_within_their_own_module():
 
     grafted = graft("src/lib.rs", source("new_code", "new_test"), source("old_code", "old_test"))
     assert grafted.split() == source("new_code", "old_test").split()
+
+
+def test_only_the_scripts_that_a_check_runs_are_its_own():
+    scripts = {"start": "node server.js", "lint": "run-s lint:*", "lint:names": "node names.js", "prelint": "sh a.sh"}
+    files = {
+        "package.json": json.dumps({"scripts": scripts}),
+        "Makefile": "run:\n\tpython app.py\nvet: b\nb:\n\t./b.sh\n",
+    }
+    kinds = PathKinds(
+        Config(checks={"run": {"lint": "npm run lint", "vet": "make vet"}}), lambda path: files.get(path, "")
+    )
+    paths = ["server.js", "app.py", "names.js", "a.sh", "b.sh"]
+    assert list(filter(kinds.is_checker, paths)) == paths[2:]

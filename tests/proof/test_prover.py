@@ -294,7 +294,9 @@ def test_a_test_that_has_begun_to_fail_on_the_base_since_its_last_run_is_not_bla
     with calc_project(tmp_path, {**BASE, "test_aging.py": aging}, sandbox={"mounts": [str(outside)]}) as calc:
         assert calc.prover.baseline(calc.base) == "2 tests passed on the base."
         (outside / "released").touch()
-        later = Prover(calc.repo.repository, calc.environment.config, calc.environment, tmp_path / "cache")
+        (earlier,) = (tmp_path / "cache").iterdir()
+        parts = calc.repo.repository, calc.environment.config, calc.environment, tmp_path / "next job"
+        later = Prover(*parts, borrow=lambda _: earlier.read_bytes())
         proof = later.prove(calc.base, calc.commit(FEATURE))
     assert proof.passed
     assert "1 failed, as on the base" in proof.rows[0].detail

@@ -21,7 +21,7 @@ class Broken(AssertionError):
 class Invariants:
     def __init__(self, github, test_log, people):
         self.github, self.git, self.test_log, self.people = github, github.world.git, test_log, people
-        self.delivered = set()  # (run, step)
+        self.delivered = {}  # (run, step) -> the commit that its job's workflow came from
         self.owed_reports = []
         self.in_batches = 0  # merges that only their batch had a proof for
         self._batch_so_far = None  # the last of those, while the tree that it left has no proof
@@ -65,8 +65,14 @@ class Invariants:
         return False
 
     def on_model_call(self, run, step):
-        # The results of a job whose run was cancelled meanwhile are not taken.
-        if (run, step) in self.delivered and not any(event["type"] == "reopened" for event in self.events(run)):
+        if not (source := self.delivered.get((run, step))):
+            return
+        events = self.events(run)
+        # A job's results are not taken if its run was cancelled meanwhile, or if nothing shows any more that its
+        # workflow was the default branch's: the commit came after the lease, and a force push has removed it.
+        was_leased_on = any(event["type"] == "leased" and event.get("commit") == source for event in events)
+        is_vouched = was_leased_on or self.git.is_ancestor(source, self.github.tip())
+        if is_vouched and not any(event["type"] == "reopened" for event in events):
             raise Broken(f"paid-twice: {step} of {run} was delivered already")
 
     def events(self, run):

@@ -189,7 +189,7 @@ class World:
         nonce = job.run.inputs.get("nonce")
         if goes_on and job.parcel.exists():
             self.github.upload_artifact(job.run, f"parcel-{nonce}", job.parcel)
-            self.invariants.delivered |= job.finished_steps()
+            self.invariants.delivered |= dict.fromkeys(job.finished_steps(), job.run.commit)
         if job.kind == "work":
             self.accounts.on_work_end(job, uploaded=goes_on and job.parcel.exists())
         self.jobs.clear_away(job)

@@ -108,8 +108,9 @@ def test_the_built_in_agent_learns_of_a_gap_before_it_finishes_and_the_reviewer_
         ({"one.py": 'def one():\n    """Gives 1."""\n    return 1  # always\n', ".github/FUNDING.yml": "{}\n"}, 0),
         ({"test_more.py": check("one", 1)}, 0),
         ({"one.py": "def one():\n    return 3 - 2  # always\n"}, 2),
+        ({"one.py": 'def one():\n    """Gives 1.""", print()\n    return 1\n'}, 2),
     ],
-    ids=["comments", "a test", "a refactor"],
+    ids=["comments", "a test", "a refactor", "no docstring"],
 )
 def test_a_change_that_leaves_the_code_alone_needs_no_failing_test(local, files, code):
     repo, bot = local(project())

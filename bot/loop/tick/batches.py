@@ -4,12 +4,12 @@ The run whose turn it is leads the batch. It notes the batch in its facts, and i
 that the whole batch will leave. The other runs wait at their `merge` steps.
 """
 
+import time
 from contextlib import suppress
 from dataclasses import replace
 
 from bot.engine.state import Run, Step
 from bot.forge.protocol import ForgeRefused, MergeAnswer
-from bot.forge.snapshot import Pull
 from bot.git.replay import merge_in_turn
 from bot.journal.journal import Journal
 from bot.loop.facts import Batch, Facts, facts_of
@@ -17,12 +17,14 @@ from bot.loop.gate import UNDECIDED, Merge, first_blocker
 from bot.loop.merge_plan import next_move
 from bot.loop.run_state import all_proofs, checkpoint_of, fixed_tests, is_merge, may_move, proves_merge_next
 from bot.loop.tick.actions.pull_text import merge_message
+from bot.loop.tick.checkpoints import target_tip
 from bot.loop.tick.context import Tick
 from bot.loop.tick.merge_state import difference, fresh_merge_state
 from bot.loop.tick.pull_sync import candidate_of, code_pull, outdated
 from bot.proof.model import Proof
 
 MAX_BATCH = 50  # so that one tick can merge them all, under GitHub's limit on writes
+MERGE_TRIES, TOO_SOON_SECONDS = 3, 2
 
 
 def gather_batch(tick: Tick, run: Run, step: Step, base: str) -> Batch | None:
@@ -60,6 +62,9 @@ def settle_batch(tick: Tick, leader: Journal, batch: Batch) -> None:
             tick.set_facts(member, Facts(suspected_by=leader.run.id, trials=0))
     elif proof and len(members) == len(merges) and all(_still_fits(tick, member.run, batch) for member in members):
         _land(tick, members, merges, proof)
+    elif proof and target_tip(tick, checkpoint_of(leader.run).target) == batch.base:  # it lost a member, not a race
+        for member in members:
+            tick.set_facts(member, Facts(trials=max(facts_of(member.run).trials - 1, 0)))
     tick.set_facts(leader, Facts(batch=None))
 
 
@@ -79,6 +84,8 @@ def request_merge(tick: Tick, run: Run, move: Merge, base: str) -> MergeAnswer:
         merged = replace(pull, state="merged", landed=answer.commit)
         tick.saw(merged if answer.commit else tick.forge.pull(pull.number))
         tick.default_branch = tick.project.read_default_branch()
+    elif answer.is_too_soon:
+        time.sleep(TOO_SOON_SECONDS)
     return answer
 
 
@@ -115,7 +122,10 @@ def _land(tick: Tick, members: list[Journal], merges: list[str], proof: Proof) -
     landed: list[tuple[Journal, str]] = []
     differs = "none"
     for member, expected in zip(members, merges, strict=True):
-        pull = _merge_member(tick, member.run, expected, proof)
+        for _ in range(MERGE_TRIES):
+            if not _merge_member(tick, member.run, expected, proof):
+                break
+        pull = code_pull(tick, member.run)
         if pull.state != "merged":
             break
         commit = pull.landed or pull.head
@@ -135,13 +145,16 @@ def _land(tick: Tick, members: list[Journal], merges: list[str], proof: Proof) -
         tick.set_facts(member, Facts(landed=commit, landing=False))
 
 
-def _merge_member(tick: Tick, run: Run, expected: str, proof: Proof) -> Pull:
-    """Passes one member through the whole gate, read afresh. Its own `merge` step deals with whatever stops it."""
+def _merge_member(tick: Tick, run: Run, expected: str, proof: Proof) -> bool:
+    """Passes one member through the whole gate, read afresh. Its own `merge` step deals with whatever stops it.
+
+    Says whether to try again.
+    """
     state = fresh_merge_state(tick, run)
     trial = state.trial
     if state.candidate.pull.state == "open" and trial and difference(tick, expected, trial.checkpoint.commit) != "code":
         move = next_move(replace(state, trial=replace(trial, proof=proof)))
         if isinstance(move, Merge) and not state.candidate.pull.has_queue:
             with suppress(ForgeRefused):
-                request_merge(tick, run, move, trial.checkpoint.base)
-    return code_pull(tick, run)
+                return request_merge(tick, run, move, trial.checkpoint.base).is_too_soon
+    return False

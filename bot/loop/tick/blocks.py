@@ -16,6 +16,7 @@ from bot.loop.tick.context import Tick
 from bot.loop.tick.rebase import brings_back_commits, move_to_new_base
 
 FIRST_RETRY_SECONDS = 300  # after an outage. It doubles with each try that fails
+RED_BASE_SECONDS = 6 * 3600  # the same for a red base that has not moved, which is seldom an outage
 MAX_RETRY_SECONDS = 86_400
 WATCH_SECONDS = 1200  # for how long after a block a job waits to wake the loop. After that, the schedule does
 _SETTINGS = (CONFIG_PATH, ".github/workflows/autodev-work.yml")
@@ -42,10 +43,11 @@ def retry_if_changed(tick: Tick, journal: Journal) -> None:
     blocked_at, tries = _history(journal)
     settings = settings_digest(tick)
     base = _new_base(tick, run) if run.code in BASE_FAULTS else None
-    waited = tick.time - blocked_at >= min(FIRST_RETRY_SECONDS * 2**tries, MAX_RETRY_SECONDS)
+    first_pause = FIRST_RETRY_SECONDS if run.code in OUTAGES else RED_BASE_SECONDS
+    waited = tick.time - blocked_at >= min(first_pause * 2**tries, MAX_RETRY_SECONDS)
     # Somebody who starts `autodev run` again may have exported a key or installed a tool.
     restarted = tick.started_by_hand is not None and blocked_at < tick.started_by_hand
-    if not (base or restarted or settings != facts.settings or (waited and run.code in OUTAGES)):
+    if not (base or restarted or settings != facts.settings or (waited and run.code in OUTAGES | BASE_FAULTS)):
         return
     if base:
         _move_to(tick, journal, base)

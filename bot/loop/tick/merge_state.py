@@ -99,7 +99,7 @@ def _with_proof(tick: Tick, run: Run, trial: Trial) -> Trial:
     at_hand = {tick.repo.tree(each): each for each in (commit, *proved)}
     proofs = all_proofs(run)
     if facts.suspected_by:  # the last suspect's merge is the very tree that was red
-        proofs += all_proofs(tick.store.load(facts.suspected_by).run)
+        proofs += [each for each in all_proofs(tick.store.load(facts.suspected_by).run) if not each.may_be_outage]
     for proof in proofs:
         if proof.tree in at_hand and (differs := difference(tick, at_hand[proof.tree], commit)) != "code":
             return replace(trial, proof=proof, prose_differs=differs == "prose")
@@ -113,7 +113,7 @@ def _another_has_the_turn(tick: Tick, run: Run) -> bool:
     # A batch that met a broken base is proved again as it was. A later approval may be the fix, so it does not wait.
     stalled = [facts_of(other).batch for other in others if waits_for_base(other)]
     in_stalled_batch = any(batch and run.id in batch.heads for batch in stalled)
-    return in_stalled_batch or any(_has_turn(tick, other, target) for other in others)
+    return (in_stalled_batch and not facts_of(run).merge_now) or any(_has_turn(tick, other, target) for other in others)
 
 
 def _has_turn(tick: Tick, run: Run, target: str) -> bool:

@@ -23,11 +23,11 @@ def wrong_literals(node: Node) -> Iterator[str]:
     """The code of each wrong one."""
     kind = node.type
     if kind == "regex":
-        yield from _regex(field_text(node, "pattern"), field_text(node, "flags"))
+        yield from _regex(node)
     if not node.is_named or (kind not in BOOLEANS and kind not in NUMBERS and kind not in STRINGS):
         return
     old, parent = text_of(node), unwrapped(node).parent or node
-    call = called_name(parent.parent) if parent.parent and parent.parent.type in CALLS else ""
+    call = _called_with(node)
     is_pattern = kind in STRINGS and bool(_TAKES_A_PATTERN.fullmatch(call)) and parent.named_children[0] == node
     if kind in BOOLEANS:
         yield from [_OPPOSITE[old]] if parent.type not in LOOPS and old in _OPPOSITE else []
@@ -60,6 +60,16 @@ def _string(node: Node, parent: Node) -> Iterator[str]:
     yield f"{old.removesuffix(quote) if is_template else old.partition(quote)[0] + quote}XX{quote}"
 
 
-def _regex(pattern: str, flags: str) -> Iterator[str]:
+def _regex(node: Node) -> Iterator[str]:
+    pattern, flags = field_text(node, "pattern"), field_text(node, "flags")
     yield f"/XX/{flags}"
-    yield from (f"/{pattern}/{flags.replace(flag, '')}" for flag in "gi" if flag in flags)
+    if "g" in flags and _called_with(node) in ("replace", "match") and not re.search(r"^\^|\$$", pattern):
+        yield f"/{pattern}/{flags.replace('g', '')}"
+    if "i" in flags and re.search(r"(?<!\\)[A-Za-z]", pattern):
+        yield f"/{pattern}/{flags.replace('i', '')}"
+
+
+def _called_with(argument: Node) -> str:
+    """The name of the function that it is given to, if any."""
+    call = argument.parent and argument.parent.parent
+    return called_name(call) if call and call.type in CALLS else ""

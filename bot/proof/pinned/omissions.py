@@ -20,7 +20,7 @@ _NO_ENTRY = {"dictionary": "**{}", "object": "...{}", "literal_value": ""}  # by
 # These only describe a definition or make it quicker, or else all would crash without them.
 _DESCRIBES = re.compile(
     r"property|setter|deleter|method|overload|override|final|wraps|cache|dataclass|define|deprecated|contextmanager"
-    r"|runtime_checkable|total_ordering|unique",
+    r"|runtime_checkable|total_ordering|unique|jit|no_type_check|slots|profile",
 )
 
 

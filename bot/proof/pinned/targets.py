@@ -25,7 +25,7 @@ from bot.proof.pinned.nodes import (
 )
 from bot.proof.pinned.quiet import is_quiet
 from bot.proof.pinned.values import fails
-from bot.proof.syntax import language_of, reparser, text_of
+from bot.proof.syntax import STRING_PARTS, language_of, reparser, text_of
 from bot.text import clip
 
 MAX_BREAKAGES = 6  # of one line
@@ -103,7 +103,7 @@ class Source:
 
 
 def _is_leaf(node: Node) -> bool:
-    return not node.child_count or node.type == "string_content"
+    return not node.child_count or node.type in STRING_PARTS
 
 
 def _is_layout(leaf: Node) -> bool:

@@ -5,14 +5,24 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from bot.proof.pinned.nodes import BOOLEANS, CALLS, FUNCTIONS, NUMBERS, called_name, function_around, names, statements
+from bot.proof.pinned.nodes import (
+    BOOLEANS,
+    CALLS,
+    FUNCTIONS,
+    NUMBERS,
+    called_name,
+    callee,
+    function_around,
+    names,
+    statements,
+)
 from bot.proof.syntax import field_text, text_of
 
 OTHER = "_autodev_other"  # the function in snippets/ that changes a value of any type as the code runs
 _NOTHING = re.compile(r"None|null|undefined|nil|this|self|NotImplemented|Ok\(\(\)\)|[\w.]+\{\}|")
 _WHOLE = re.compile(r"[iu](?:\d+|size)|u?int\d*|long|short|float\d*|double|Integer|Long|time\.Duration")
 _ASKS = re.compile(
-    r"bool|Boolean|any|all|some|every|test|includes|[cC]ontains|equals|isinstance|[hH]as(?:attr|Prefix|Suffix)?"
+    r"bool|Boolean|some|every|test|includes|[cC]ontains|equals|isinstance|[hH]as(?:attr|Prefix|Suffix)?"
     r"|(?:starts|ends)(?:with|With|_with)|_?is_\w+|[iI]s[A-Z]\w*|MatchString"
 )
 _COMPARES = names("== != === !== < <= > >= ! instanceof")
@@ -40,7 +50,7 @@ def results(node: Node, language: str) -> Iterator[tuple[Node, str]]:
 def is_yes_or_no(value: Node) -> bool:
     """Whether it is plain from the code that the value is true or false."""
     if value.type in CALLS:
-        return bool(_ASKS.fullmatch(called_name(value)))
+        return bool(_ASKS.fullmatch(called_name(value))) or callee(value) in ("any", "all")
     signs = {text_of(child) for child in value.children if not child.is_named}
     is_compared = value.type in ("binary_expression", "unary_expression") and not signs.isdisjoint(_COMPARES)
     return is_compared or value.type in ("comparison_operator", "not_operator")

@@ -142,7 +142,7 @@ def _merge(tick: Tick, journal: Journal, state: MergeState, trial: Trial, move: 
         tick.set_facts(journal, Facts(enqueued=state.times_queued + 1))
         tick.saw(replace(pull, queued=True))
     elif answer.state == "later":
-        if (target_tip(tick, pull.target), tick.forge.tip(pull.branch)) != (base, pull.head):
+        if answer.is_too_soon or (target_tip(tick, pull.target), tick.forge.tip(pull.branch)) != (base, pull.head):
             return fresh_merge_state(tick, run)
         tick.saw(replace(pull, rules="refused", missing=answer.reason))
     return merge_state(tick, run)
