@@ -70,7 +70,7 @@ class Runner:
             return run
         plain = replace(self, probed=False).tests(self.base)
         # A command such as `pytest || true` exits with 0 either way, and only the probes see its failures.
-        if plain.ok and self.tests(self.base, on_failure="exit").code:
+        if plain.ok and ((run.unfinished and not run.cases) or self.tests(self.base, on_failure="exit").code):
             return plain
         return run
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from bot.sandbox.private_indexes import PrivateIndexes
 
 _PROXY_PORT = 23128  # below the ports that the kernel hands out, and no common server's
-_PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+# Yarn 2 and later read only their own.
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")
 _NO_PROXY_VARIABLES = ("no_proxy", "NO_PROXY")
 # Java reads no proxy variable. Its settings go to the build tools alone, so that tests see nothing of them.
 _JAVA_VARIABLES = ("MAVEN_OPTS", "GRADLE_OPTS")

@@ -96,3 +96,16 @@ def test_a_monorepo_keeps_the_packages_that_work(tmp_path):
     assert config["test"] == "(cd web && npm test) && (cd api && go test ./...)"
     assert "needs `needs-a-phone`, which is not installed. It is left out" in said
     assert "`(cd api && go test ./...)`: 1 test passed." in said
+
+
+def test_a_workspace_of_yarn_4_installs_through_the_sandboxs_proxy(tmp_path):
+    registry = subprocess.check_output(["npm", "config", "get", "registry"], text=True).strip()
+    package = {"scripts": {"test": "uvu . test.js"}, "devDependencies": {"uvu": "0.5.6"}}
+    files = {"package.json": json.dumps({"packageManager": "yarn@4.4.1", "workspaces": ["a", "b"]}), "yarn.lock": ""}
+    files[".yarnrc.yml"] = yaml.dump({"npmRegistryServer": registry, "nodeLinker": "node-modules"})
+    for name in "ab":
+        files[f"{name}/package.json"] = json.dumps({"name": name, **package})
+        files[f"{name}/test.js"] = "const { test } = require('uvu');\ntest('works', () => {});\ntest.run();\n"
+    config, said = initialised(tmp_path, files)
+    assert config["test"] == "yarn workspaces foreach --all --topological run test"
+    assert "2 tests passed" in said

@@ -132,7 +132,9 @@ class _Scripts:
         if self.tool == "pnpm" and re.match(r"1[1-9]", self.version):  # these need Node 22
             older = f"{_GLOBALLY} pnpm@10 && echo manage-package-manager-versions=false >> ~/.npmrc"
             lines.append(f"{older} && pnpm install --config.engine-strict=false")
-        return lines if modern_yarn else [*lines, f"{lines[0]} {relaxed.get(self.tool, '')} --ignore-scripts"]
+        if modern_yarn:
+            return [*lines, f"{lines[0]} --no-immutable", f"{lines[0]} --no-immutable --mode=skip-build"]
+        return [*lines, f"{lines[0]} {relaxed.get(self.tool, '')} --ignore-scripts"]
 
     def run(self, name: str) -> str:
         return f"{self.tool} test" if name == "test" and self.tool != "bun" else f"{self.tool} run {name}"

@@ -24,7 +24,7 @@ TIMEOUT = 900  # seconds for one command
 MAX_FORMS = 2  # of one check, such as mypy for several versions of Python
 
 _MISSING = re.compile(r"([\w.-]+): (?:command )?not found|no such command: `(\S+)`|'([\w-]+)' is not installed")
-_ERROR = re.compile(r"error|ERR_|fail|cannot|could not|not granted|requires", re.IGNORECASE)
+_ERROR = re.compile(r"error|ERR_|fail|cannot|could not|not granted|requires|forbidden", re.IGNORECASE)
 _NOISE = re.compile(r"^\[(INFO|WARNING)\]|npm (warn|notice)|complete log|ELIFECYCLE")
 
 

@@ -15,6 +15,7 @@ _TIDIES = re.compile(
     re.IGNORECASE,
 )
 _NARROWS = names("slice substring toSorted toReversed")  # methods of JavaScript
+_EMPTY = re.compile(r"nil|None|null|undefined|PhantomData|[\w:<>]+::(?:new|default)\(\)")
 _ENTRIES = names("pair shorthand_property_identifier spread_element dictionary_splat keyed_element")
 _NO_ENTRY = {"dictionary": "**{}", "object": "...{}", "literal_value": ""}  # by what holds it
 # These only describe a definition or make it quicker, or else all would crash without them.
@@ -40,6 +41,8 @@ def omissions(node: Node, language: str) -> Iterator[Omission]:
         yield from [Omission(node, "**{}")] if node.named_children[-1].type in ("identifier", "attribute") else []
     elif kind in _ENTRIES and parent and parent.type in _NO_ENTRY:
         yield from _entry(node, _NO_ENTRY[parent.type])
+    elif kind.endswith("field_initializer") and kind != "base_field_initializer":
+        yield from _entry(node, f"{text_of(node.named_children[0])}: Default::default()")
     elif kind == "decorator" and language == "python" and not _DESCRIBES.search(text_of(node).partition("(")[0]):
         yield Omission(node, "@(lambda same: same)")
     elif kind == "optional_chain" and parent and parent.type == "member_expression":
@@ -67,7 +70,8 @@ def _entry(node: Node, nothing: str) -> Iterator[Omission]:
     """Outside a function, entries are exports or tables. One with a constant is broken as that."""
     value = node.named_children[-1] if node.named_children else node
     value = value.named_children[0] if value.type == "literal_element" else value
-    if function_around(node) and value.type not in (*STRINGS, *NUMBERS, *BOOLEANS, *FUNCTIONS, "nil", "none", "null"):
+    is_plain = value.type in (*STRINGS, *NUMBERS, *BOOLEANS, *FUNCTIONS) or _EMPTY.fullmatch(text_of(value))
+    if function_around(node) and not is_plain:
         comma = node.next_sibling
         yield Omission(node, nothing, comma.end_byte if not nothing and comma and comma.type == "," else 0)
 

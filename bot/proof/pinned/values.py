@@ -122,7 +122,7 @@ def _is_tail(node: Node) -> bool:
         elif parent.type in ("match_arm", "if_expression", "match_expression"):
             passes_on = node != parent.named_children[0]
         else:
-            passes_on = parent.type in ("else_clause", "match_block", "expression_statement")
+            passes_on = parent.type in ("else_clause", "match_block", "expression_statement", "unsafe_block")
         if not passes_on or text_of(parent).endswith(";"):
             return False
         node = parent

@@ -1,15 +1,6 @@
-// The probe for uvu, which has no reporters. A line added to its source hands us the function that runs a suite.
-const Module = require("module");
+// The probe for uvu, which has no reporters. It queues each suite with `runner.bind()`, whichever loader has loaded it.
 const { resolve } = require("path");
-const { pathToFileURL } = require("url");
 const { Report, hideHooks, isWanted } = require("./report.cjs");
-
-const ADDED = `\nrunner = process[Symbol.for("autodev.uvu")](runner);`;
-const LOADER = `export async function load(url, context, next) {
-  const loaded = await next(url, context);
-  if (!url.endsWith("/uvu/dist/index.mjs")) return loaded;
-  return { ...loaded, source: loaded.source + ${JSON.stringify(ADDED)} };
-}`;
 
 // The command line queues each file's suites under its name, relative to the folder that it was given.
 function fileNames() {
@@ -24,48 +15,43 @@ function fileNames() {
 exports.hook = () => {
   hideHooks();
   const report = new Report("uvu");
-  const files = new Map(); // by suite
+  let isUsed = false;
   let left = 0;
 
-  const reporting = (runner) => {
-    async function run(context, suite) {
-      const file = files.get(context);
-      const watched = (test) => ({
-        ...test,
-        async handler(state) {
-          const titles = [suite, test.name].filter(Boolean);
-          const began = Date.now();
-          try {
-            await test.handler(state);
-          } catch (error) {
-            report.test(file, titles, "failed", error);
-            throw error;
-          }
-          report.test(file, titles, "passed", "", Date.now() - began);
-        },
-      });
-      const chosen = (tests) => (isWanted(file) ? tests.map(watched) : []);
-      const result = await runner({ ...context, tests: chosen(context.tests), only: chosen(context.only) }, suite);
-      for (let number = 1; number <= context.skips; number++) {
-        report.test(file, [suite, "a test that uvu does not name"].filter(Boolean), "skipped");
-      }
-      left -= 1;
-      return result;
+  async function run(runner, context, suite, file) {
+    if (Function.prototype.bind === queueing) Function.prototype.bind = bind; // all files are loaded by now
+    const watched = (test) => ({
+      ...test,
+      async handler(state) {
+        const titles = [suite, test.name].filter(Boolean);
+        const began = Date.now();
+        try {
+          await test.handler(state);
+        } catch (error) {
+          report.test(file, titles, "failed", error);
+          throw error;
+        }
+        report.test(file, titles, "passed", "", Date.now() - began);
+      },
+    });
+    const chosen = (tests) => (isWanted(file) ? tests.map(watched) : []);
+    const result = await runner({ ...context, tests: chosen(context.tests), only: chosen(context.only) }, suite);
+    for (let number = 1; number <= context.skips; number++) {
+      report.test(file, [suite, "a test that uvu does not name"].filter(Boolean), "skipped");
     }
-    // uvu queues a suite with runner.bind(), while its file is being loaded.
-    run.bind = (_, context, suite) => {
-      files.set(context, fileNames()[globalThis.UVU_INDEX ?? 0]);
-      left += 1;
-      return () => run(context, suite);
-    };
-    return run;
-  };
-  Object.defineProperty(process, Symbol.for("autodev.uvu"), { value: reporting });
+    left -= 1;
+    return result;
+  }
 
-  const { _compile } = Module.prototype;
-  Module.prototype._compile = function (source, file, ...rest) {
-    return _compile.call(this, file.endsWith("/uvu/dist/index.js") ? source + ADDED : source, file, ...rest);
-  };
-  Module.register?.(`data:text/javascript,${encodeURIComponent(LOADER)}`, pathToFileURL(__filename));
-  process.once("exit", () => files.size > 0 && left === 0 && report.finish({ exiting: true }));
+  const { bind } = Function.prototype;
+  function queueing(...given) {
+    const [, context, suite] = given;
+    if (this.name !== "runner" || !Array.isArray(context?.bEach)) return Reflect.apply(bind, this, given);
+    const file = fileNames()[globalThis.UVU_INDEX ?? 0];
+    isUsed = true;
+    left += 1;
+    return () => run(this, context, suite, file);
+  }
+  Function.prototype.bind = queueing;
+  process.once("exit", () => isUsed && left === 0 && report.finish({ exiting: true }));
 };
