@@ -12,10 +12,11 @@ OVERSHOOT = 6  # dollars: each job that runs beside the others may begin a call 
 
 
 class Accounts:
-    def __init__(self, github, day_budget, events):
-        self.github, self.day_budget, self._events = github, day_budget, events
+    def __init__(self, github, day_budget, invariants):
+        self.github, self.day_budget = github, day_budget
+        self._events, self._is_vouched = invariants.events, invariants.is_vouched
         self.paid_by_day, self.paid_by_job = Counter(), Counter()
-        self.reported = Counter()  # by run: what was paid by jobs that uploaded a parcel
+        self.uploaders = []  # the jobs that uploaded a parcel
         self.charged = {}  # by day, as control.json last had it
         self.doubt = 0  # dollars that the bot may fairly charge though nobody paid them
         self.dispatched = set()
@@ -31,7 +32,7 @@ class Accounts:
 
     def on_work_end(self, job, uploaded):
         if uploaded:
-            self.reported[job.run.inputs["run"]] += self.paid_by_job[job]
+            self.uploaders.append(job)
             self.doubt += job.dead  # the call that it may have been about to make
         else:
             self.on_lost_job()
@@ -54,11 +55,17 @@ class Accounts:
     def at_rest(self, runs, merges):
         """`merges` is the pull requests that the bot merged."""
         paid, charged = self.paid_by_day.total(), round(sum(self.charged.values()), 6)
-        if not paid <= charged <= paid + self.doubt:
-            raise Broken(f"spend: ${paid} was paid, and ${charged} is on the books, with ${self.doubt} in doubt")
+        reported, doubt = Counter(), self.doubt
+        for job in self.uploaders:
+            if self._is_vouched(job.run.inputs["run"], job.run.commit):
+                reported[job.run.inputs["run"]] += self.paid_by_job[job]
+            else:
+                doubt += RUN_BUDGET
+        if not paid <= charged <= paid + doubt:
+            raise Broken(f"spend: ${paid} was paid, and ${charged} is on the books, with ${doubt} in doubt")
         for run in runs:
-            if run["usage"]["usd"] < self.reported[run["id"]]:
-                raise Broken(f"spend: {run['id']} shows ${run['usage']['usd']} of ${self.reported[run['id']]}")
+            if run["usage"]["usd"] < reported[run["id"]]:
+                raise Broken(f"spend: {run['id']} shows ${run['usage']['usd']} of ${reported[run['id']]}")
         self._check_deploys(runs, merges)
 
     def _check_deploys(self, runs, merges):

@@ -65,15 +65,18 @@ class Invariants:
         return False
 
     def on_model_call(self, run, step):
-        if not (source := self.delivered.get((run, step))):
-            return
-        events = self.events(run)
-        # A job's results are not taken if its run was cancelled meanwhile, or if nothing shows any more that its
-        # workflow was the default branch's: the commit came after the lease, and a force push has removed it.
-        was_leased_on = any(event["type"] == "leased" and event.get("commit") == source for event in events)
-        is_vouched = was_leased_on or self.git.is_ancestor(source, self.github.tip())
-        if is_vouched and not any(event["type"] == "reopened" for event in events):
+        # The results of a job whose run was cancelled meanwhile are not taken.
+        source = self.delivered.get((run, step))
+        if source and self.is_vouched(run, source) and not any(each["type"] == "reopened" for each in self.events(run)):
             raise Broken(f"paid-twice: {step} of {run} was delivered already")
+
+    def is_vouched(self, run, source):
+        """Whether anything shows that a job's workflow came from the default branch. If not, the job counts as lost.
+
+        Nothing does if its commit came just after the lease, and a force push has removed it since.
+        """
+        was_leased_on = any(event["type"] == "leased" and event.get("commit") == source for event in self.events(run))
+        return was_leased_on or self.git.is_ancestor(source, self.github.tip())
 
     def events(self, run):
         """A run's journal, as saved."""

@@ -37,7 +37,7 @@ class World:
             self.github.protect(checks=("build",), up_to_date=True)
         self.people = People(self.github, chance)
         self.invariants = Invariants(self.github, test_log, self.people)
-        self.accounts = Accounts(self.github, day_budget, self.invariants.events)
+        self.accounts = Accounts(self.github, day_budget, self.invariants)
         self.jobs = Jobs(self.github, folder / "jobs", machines, APP if strict else ACTIONS, sabotage)
 
     def __enter__(self):
