@@ -188,7 +188,7 @@ def _broken(evidence: Evidence) -> Iterator[Loss]:
 def _lost_by_exit_code(evidence: Evidence) -> Iterator[Loss]:
     """With only an exit code, files have to stand for their tests."""
     change = evidence.change
-    if not evidence.base.ok:
+    if not (evidence.base.ok or evidence.by_anyone):
         return
     older = sorted(path for path in change.harness if change.edits[path].old is not None)
     added = {edit.new for edit in change.edits.values() if edit.old is None}

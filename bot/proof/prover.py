@@ -90,7 +90,7 @@ class Prover:
         noticed = notices(trees.change, planned, lines)
 
         runner = self._runner(base, stop)
-        before = self._base(runner)
+        before = self._base(runner, unless_mended_by=commit if by_anyone else None)
         runner = replace(runner, probed=not before.unprobed)
         after = self._green(runner, commit, lambda run: new_failures(before, run), lambda _: before)
         before = self._base_for_now(runner, before, after)
@@ -148,7 +148,8 @@ class Prover:
             )
         return Runner(self._repo, self._config, self._environment, base, stop, self._say, "The base's tests")
 
-    def _base(self, runner: Runner) -> Observation:
+    def _base(self, runner: Runner, unless_mended_by: str | None = None) -> Observation:
+        """Raises StepError if a change's failures could not be told from the base's."""
         base = runner.base
 
         def fault(run: Observation) -> str | None:
@@ -166,6 +167,9 @@ class Prover:
         self._cache.borrow(tree := self._tested(base))
         run = self._cache.recall(tree, observe, lambda run: not fault(run), still_fails)
         if why := fault(run):
+            mended = unless_mended_by and self._green(runner, unless_mended_by, lambda _: (), lambda _: Observation(0))
+            if mended and mended.ok and (mended.passes or not mended.runners):
+                return run
             reason = f"On the base, `{(self._config.test or '').strip()}` {why}. Until then no change can be proved."
             raise StepError("red_base", with_output(reason, run))
         return run

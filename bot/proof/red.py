@@ -13,6 +13,8 @@ def red(evidence: Evidence, declared: bool, is_pinned: bool) -> Finding:
         return Finding(_row("skipped", "Only docs changed."))
     if row := shown_by_tests(evidence, is_pinned) or _by_exit_code(evidence):
         return Finding(row)
+    if evidence.by_anyone and evidence.base.code and not evidence.base.runners and evidence.green.ok:
+        return Finding(_row("weaker", "The test command fails on the base, before it gives any test's result."))
     if evidence.by_anyone and evidence.change.leaves_the_product_alone:
         return Finding(_row("skipped", "No code changed."))
     detail = "No test fails without the change."

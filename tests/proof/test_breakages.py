@@ -118,6 +118,7 @@ def test_what_nobody_tests_is_left_alone(suffix, body):
         ("a.py", "x = a[b:]\n", "x = a[:b]\n", ["the old `x = a[b:]` is put back", "`:b` becomes `:`"]),
         ("a.py", "x = g(f'{a:.2f}')\n", "x = g(f'{a:.0f}')\n", ["the old `x = g(f'{a:.2f}')` is put back"]),
         ("a.js", "x = f('a', b)\n", 'x = f("a", b,);\n', []),
+        ("a.ts", "x = a[b];\n", "x = (a as Record<string, any>)[b!];\n", []),
         ("a.rb", "# one\nf\n", "# two\nf\n", []),
         ("a.py", "x = f(a, b)\n", "x = f(\n    a,\n    b,\n)\n", []),
         ("a.py", "def f(a): ...\n", "def f(a: int) -> None: ...\n", []),

@@ -116,6 +116,8 @@ class Invariants:
             return None if run["paused"] or self.people.base_is_red() else "still waits for a base that is green"
         if run["status"] == "cancelled" and run["reason"].startswith("The entry was"):
             return "was cancelled by a slip in the backlog"
+        if run["code"] == "needs_rebase" and any(on is pull for _, on in self.people.commits):
+            return None  # a person's commit conflicts with a rewritten base
         if run["status"] == "blocked" and run["code"] not in FAIR_BLOCKS:
             return f"is blocked as {run['code']}, which nothing in a schedule calls for"
         if run["status"] == "done" and not (pull and pull.merged):

@@ -7,7 +7,7 @@ import yaml
 
 from tests.rigs.bot import Bot
 from tests.rigs.model import ModelServer, call, delivers
-from tests.rigs.sample import CONFIG, adds, answers, check, project
+from tests.rigs.sample import CONFIG, TEST, adds, answers, check, project
 
 HOLLOW = check("two", 2).replace("self.assertEqual(two(), 2)", "two()")
 TWO = "def two():\n    return 2\n"
@@ -116,3 +116,15 @@ def test_a_change_that_leaves_the_code_alone_needs_no_failing_test(local, files,
     repo, bot = local(project())
     repo.write(files)
     assert bot("prove").code == code
+
+
+def test_a_change_that_mends_a_broken_base_is_proved_and_any_other_is_told_of_the_base(local):
+    repo, bot = local(project(test=f"sh build.sh && {TEST}") | {"build.sh": "python one.py", "one.py": "def one(:\n"})
+    repo.write({"README.md": "Broken.\n"})
+    said = bot("prove")
+    assert said.code == 1
+    assert "On the base" in said
+    repo.write({"one.py": "def one():\n    return 1\n"})
+    assert bot("prove").code == 0
+    repo.write({"test_one.py": None, "test_other.py": check("one", 1).replace("test_one", "test_other")})
+    assert "Removed: test_one.py" in bot("prove")

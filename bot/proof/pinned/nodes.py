@@ -20,6 +20,7 @@ FUNCTIONS = names("""
     closure_expression constructor_declaration lambda_expression
 """)
 CALLS = names("call call_expression new_expression method_invocation object_creation_expression macro_invocation")
+CASTS = names("as_expression satisfies_expression non_null_expression")  # TypeScript's, which do nothing as it runs
 IFS = names("if_statement elif_clause if_expression")
 LOOPS = names("while_statement while_expression do_statement for_statement for_clause")
 OPERATIONS = names("""

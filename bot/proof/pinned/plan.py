@@ -20,7 +20,9 @@ _NOT_THE_PRODUCT = Patterns.of("""
     *.test-d.ts *.config.* tsconfig*.json renovate.json* /*.yml /*.yaml /*.toml /*.ini /*.cfg /*.txt MANIFEST.in
     py.typed Makefile Dockerfile* *.css *.scss *.svg *.po *.pot CODEOWNERS CONTRIBUTORS* bench*.js benchmark*.py
 """)
-_GENERATED = re.compile(rb"(?:#|//|\*).*(?:@generated|Code generated .* DO NOT EDIT)")
+_GENERATED = re.compile(
+    rb"(?i)(?:#|//|\*).*(?:@generated|generated\b.*do not edit|file (?:is|was) auto\w*[ -]?generated)"
+)
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _LINK = re.compile(rb"^(?:new file mode|new mode|index \S+) 1[26]0000$", re.MULTILINE)  # or a submodule
 

@@ -7,7 +7,7 @@ import re
 
 from tree_sitter import Node
 
-from bot.proof.pinned.nodes import CALLS, IFS, STRINGS, callee, function_around, names, statements
+from bot.proof.pinned.nodes import CALLS, CASTS, IFS, STRINGS, callee, function_around, names, statements
 from bot.proof.syntax import field_text, text_of
 
 _QUIET_NODES = names("""
@@ -51,7 +51,8 @@ _RUST_TEST = re.compile(r"#\[(?:[\w:]*test\b|bench|cfg\((?:all\()?test\b)")
 def is_quiet(node: Node) -> bool:
     """Whether nothing in this node is worth breaking."""
     kind = node.type
-    if kind in _QUIET_NODES and node.is_named:
+    is_cast_to = kind.endswith(("_type", "type_identifier")) and node.parent and node.parent.type in CASTS
+    if is_cast_to or (kind in _QUIET_NODES and node.is_named):
         return True
     if kind in CALLS:
         name, is_statement = callee(node), node.parent is not None and node.parent.type in _STATEMENT_PLACES

@@ -15,6 +15,7 @@ from bot.proof.pinned.breakages import Breakage, breakages
 from bot.proof.pinned.marks import place_for_mark
 from bot.proof.pinned.nodes import (
     BLOCKS,
+    CASTS,
     FUNCTIONS,
     NUMBERS,
     STRINGS,
@@ -110,7 +111,9 @@ def _is_layout(leaf: Node) -> bool:
     """Whether it is punctuation that a formatter or a type may add or remove."""
     parent, following = leaf.parent, leaf.next_sibling
     if leaf.type in ("(", ")") and parent and parent.parent and parent.type == "parenthesized_expression":
-        return parent.parent.type in _HOLD_A_WHOLE_VALUE
+        return parent.parent.type in _HOLD_A_WHOLE_VALUE or parent.named_children[0].type in CASTS
+    if parent and parent.type in CASTS and leaf.type in ("as", "satisfies", "!"):
+        return True
     if leaf.type in (",", ":", "->"):
         return following is not None and following.type in (")", "]", "}", "type")
     return leaf.type in (";", '"', "'", "`", "string_start", "string_end") and "f" not in text_of(leaf)
