@@ -19,7 +19,7 @@ from bot.loop import live_processes
 
 if TYPE_CHECKING:
     from bot.forge.github.forge import GitHubForge
-    from bot.forge.local import LocalForge
+    from bot.forge.local.forge import LocalForge
     from bot.forge.protocol import Forge
     from bot.git.remote import Remote
     from bot.loop.default_branch import DefaultBranch
@@ -110,7 +110,7 @@ class Project:
 
     @cached_property
     def local_forge(self) -> "LocalForge":
-        from bot.forge.local import LocalForge
+        from bot.forge.local.forge import LocalForge
 
         return LocalForge(self.repo, self.local / "pulls")
 

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from bot.errors import AutodevError
-from bot.forge.local import LocalForge
+from bot.forge.local.forge import LocalForge
 from bot.forge.protocol import BranchMoved, ForgeRefused
 from bot.git.command import Git
 from tests.rigs.repo import Repo

@@ -1,17 +1,15 @@
-"""The forge for a repository with no GitHub remote, or a plain folder. A pull request is a small JSON file."""
+"""The forge for a repository with no GitHub remote, or a plain folder."""
 
-import fcntl
-import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
 
-from bot import disk
-from bot.forge.protocol import RECENT_COMMITS, BranchMoved, Conversation, Forge, ForgeRefused, Jobs, MergeAnswer
-from bot.forge.snapshot import Annotation, Check, Comment, Commit, Image, Pull, Review, Topic, View
+from bot.forge.local.absent import LocalConversation, NoJobs
+from bot.forge.local.records import Record, Records
+from bot.forge.protocol import RECENT_COMMITS, BranchMoved, Forge, ForgeRefused, MergeAnswer
+from bot.forge.snapshot import Annotation, Check, Commit, Pull, Review, View
 from bot.forge.wording.description import without_markers
 from bot.git.branches import Branches, InTheWay, Moved
 from bot.git.isolated import EMAIL, NAME
@@ -20,30 +18,13 @@ from bot.git.repository import Repository
 USUAL_DEFAULTS = ("main", "master", "trunk")
 
 
-@dataclass
-class _Record:
-    number: int
-    branch: str
-    target: str
-    title: str
-    body: str
-    head: str  # as last seen; empty for a question with no branch
-    base: str  # the target's tip at the opening
-    state: Literal["open", "closed", "merged"] = "open"
-    closed_by_us: bool = False
-    landed: str | None = None
-    merging: str | None = None  # noted before the target moves, so that a merge is known as ours after a crash
-    reviews: list[dict[str, Any]] = field(default_factory=list)
-    comments: dict[str, str] = field(default_factory=dict)  # the bot's, by key, oldest first
-
-
 class LocalForge(Forge):
     def __init__(self, repo: Repository | None, folder: Path) -> None:
         self._repository = repo
-        self._folder = folder
+        self._records = Records(folder)
         self._default: str | None = None
-        self.conversation = _LocalConversation(self)
-        self.jobs = _NoJobs()
+        self.conversation = LocalConversation(self.keep_comment)
+        self.jobs = NoJobs()
 
     def default_branch(self) -> str:
         if self._repository and self._default is None:
@@ -65,14 +46,14 @@ class LocalForge(Forge):
         opening: str | None = None,
     ) -> View:
         with self._locked():
-            return View({n: self._observe(self._load(n)) for n in pulls if self._path(n).exists()})
+            return View({n: self._observe(self._records.load(n)) for n in pulls if self._records.path(n).exists()})
 
     def pull(self, number: int) -> Pull:
         with self._locked():
-            return self._observe(self._load(number))
+            return self._observe(self._records.load(number))
 
     def find_pull(self, branch: str) -> Pull | None:
-        number = self._read("newest", {}).get(branch)
+        number = self._records.read("newest", {}).get(branch)
         return self.pull(number) if number else None
 
     def persons_pull(self, branch: str, usual_target: str) -> int:
@@ -101,14 +82,14 @@ class LocalForge(Forge):
 
     def open_pull(self, branch: str, target: str, title: str, body: str) -> Pull:
         with self._locked():
-            newest = self._read("newest", {})
+            newest = self._records.read("newest", {})
             key = branch or f"? {title}"  # no branch's name looks like this
-            if key in newest and (pull := self._observe(self._load(newest[key]))).state == "open":
+            if key in newest and (pull := self._observe(self._records.load(newest[key]))).state == "open":
                 return pull
             head, base = self.tip(branch) or "", self.tip(target) or ""
-            record = _Record(max(newest.values(), default=0) + 1, branch, target, title, body, head, base)
-            self._save(record)
-            self._write("newest", {**newest, key: record.number})
+            record = Record(max(newest.values(), default=0) + 1, branch, target, title, body, head, base)
+            self._records.save(record)
+            self._records.write("newest", {**newest, key: record.number})
             return self._observe(record)
 
     def edit_pull(self, number: int, title: str | None, body: str | None) -> None:
@@ -117,7 +98,7 @@ class LocalForge(Forge):
 
     def description(self, number: int) -> tuple[str, str]:
         """A pull request's title, and its page: the bot's replies, newest first, and then the description."""
-        record = self._load(number)
+        record = self._records.load(number)
         return record.title, "\n\n---\n\n".join([*reversed(record.comments.values()), without_markers(record.body)])
 
     def close_pull(self, number: int) -> None:
@@ -150,7 +131,7 @@ class LocalForge(Forge):
             if merge.conflicts:
                 return MergeAnswer("later", reason=f"It conflicts with {record.target}: {', '.join(merge.conflicts)}.")
             record.merging = self._signed(self._repo.commit(merge.tree, [base, pull.head], f"{title}\n\n{message}"))
-            self._save(record)
+            self._records.save(record)
             try:
                 self._branches.move(record.target, record.merging, base)
             except (Moved, InTheWay) as error:
@@ -203,7 +184,7 @@ class LocalForge(Forge):
 
     @property
     def _branches(self) -> Branches:
-        return Branches(self._repo, self._path("moving"))
+        return Branches(self._repo, self._records.path("moving"))
 
     def _signed(self, commit: str) -> str:
         """With `commit.gpgsign`, a copy that the user's own git commits and signs."""
@@ -229,7 +210,7 @@ class LocalForge(Forge):
 
     def _local_default(self) -> str:
         """Git does not record which branch is the default, so it is worked out once and remembered."""
-        remembered = str(self._read("default-branch", ""))
+        remembered = str(self._records.read("default-branch", ""))
         if remembered and self.tip(remembered):
             return remembered
         self._repo.identify("HEAD")  # says so if there is no commit yet
@@ -237,12 +218,12 @@ class LocalForge(Forge):
         configured = self._repo.git.text("config", "--default=", "init.defaultBranch")
         usual = [name for name in (configured, *USUAL_DEFAULTS) if name and self.tip(name)]
         if remembered and not usual:
-            fix = f"Check out the branch to merge into, and delete {self._path('default-branch')}."
+            fix = f"Check out the branch to merge into, and delete {self._records.path('default-branch')}."
             raise ForgeRefused(f"autodev merges into {remembered}, which no longer exists. {fix}")
         name = current if current in usual else usual[0] if usual else self._first_checked_out() or current
         if not name:
             raise ForgeRefused("No branch is checked out. Check out the branch that autodev should merge into.")
-        self._write("default-branch", name)
+        self._records.write("default-branch", name)
         return name
 
     def _first_checked_out(self) -> str | None:
@@ -250,13 +231,13 @@ class LocalForge(Forge):
         moves = re.findall(r"(?m)^checkout: moving from (\S+)", self._repo.git.text("reflog", "--format=%gs"))
         return next(filter(self.tip, reversed(moves)), None)
 
-    def _observe(self, record: _Record) -> Pull:
+    def _observe(self, record: Record) -> Pull:
         conflicts = False
         if record.state == "open" and record.head:
             before = asdict(record)
             conflicts = self._catch_up(record)
             if asdict(record) != before:
-                self._save(record)
+                self._records.save(record)
         return Pull(
             number=record.number,
             url="",
@@ -273,7 +254,7 @@ class LocalForge(Forge):
             body=record.body,
         )
 
-    def _catch_up(self, record: _Record) -> bool:
+    def _catch_up(self, record: Record) -> bool:
         """Take in what a person did with plain git. True if the branch conflicts with its target."""
         repo, head, target = self._repo, self.tip(record.branch), self.tip(record.target)
         record.head = head or record.head
@@ -295,105 +276,15 @@ class LocalForge(Forge):
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with (self._folder / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with self._records.locked():
             if self._repository:
                 self._branches.recover()
             yield
 
     @contextmanager
-    def _editing(self, number: int) -> Iterator[_Record]:
+    def _editing(self, number: int) -> Iterator[Record]:
         with self._locked():
-            record = self._load(number)
+            record = self._records.load(number)
             self._observe(record)
             yield record
-            self._save(record)
-
-    def _load(self, number: int) -> _Record:
-        if not (fields := self._read(number, None)):
-            raise ForgeRefused(f"Pull request {number} is missing from {self._folder}. Cancel its run.")
-        return _Record(**fields)
-
-    def _save(self, record: _Record) -> None:
-        self._write(record.number, asdict(record))
-
-    def _path(self, name: str | int) -> Path:
-        return self._folder / f"{name}.json"
-
-    def _read(self, name: str | int, default: Any) -> Any:
-        try:
-            return json.loads(self._path(name).read_bytes())
-        except FileNotFoundError:
-            return default
-        except ValueError as error:
-            raise ForgeRefused(f"{self._path(name)} is damaged: {error}. Repair or delete it.") from error
-
-    def _write(self, name: str | int, value: object) -> None:
-        disk.replace(self._path(name), json.dumps(value, indent=2).encode(), sync=False)
-
-
-class _LocalConversation(Conversation):
-    """There are no issues, and whoever has the checkout can write to it."""
-
-    def __init__(self, forge: LocalForge) -> None:
-        self._forge = forge
-
-    def can_write(self, login: str | None, *, if_unknown: bool = False) -> bool:
-        return True
-
-    def comments(self, number: int) -> list[Comment]:
-        return []
-
-    def inline_comments(self, number: int) -> list[Comment]:
-        return []
-
-    def shown(self, body: str) -> str:
-        return body.strip()  # a terminal hides nothing
-
-    def topic(self, number: int) -> Topic | None:
-        return None
-
-    def images(self, source: Comment | int, limit: int) -> list[Image]:
-        return []
-
-    def reply_in_thread(self, number: int, thread: int, key: str, text: str) -> None:
-        self.say(number, key, text)
-
-    def say(self, number: int, key: str, text: str, known_id: int | None = None) -> int:
-        self._forge.keep_comment(number, key, text)
-        return 0
-
-    def dashboard(self, text: str, known_number: int | None = None) -> int:
-        return 0
-
-    def close_issue(self, number: int) -> None:
-        """There is none to close."""
-
-    def labels(self, number: int) -> set[str] | None:
-        return None
-
-    def covered_by(self, number: int) -> tuple[int, ...]:
-        return ()
-
-
-class _NoJobs(Jobs):
-    """Work runs in the process that called `autodev run`."""
-
-    def dispatch(self, run_id: str, nonce: str) -> None:
-        raise ForgeRefused("Jobs need a repository on GitHub. Here, use `autodev run`.")
-
-    def state(self, nonce: str, ended: str | None = None) -> Literal["pending", "over", "unknown"]:
-        return "unknown"
-
-    def parcel(self, nonce: str, dest: Path, leased_on: str = "") -> bool:
-        return False
-
-    def watch_default_branch(self, commit: str) -> None:
-        """The next `autodev run` looks again."""
-
-    def is_double(self, nonce: str, actions_run_id: str) -> bool:
-        return False
-
-    def alive(self, actions_run_id: str) -> bool | None:
-        return None
+            self._records.save(record)
