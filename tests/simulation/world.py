@@ -136,8 +136,8 @@ class World:
         raise Broken("stuck: the loop does not come to rest")
 
     def _wait_for_money(self):
-        """Lets the day end if its budget holds anything up. Says whether it did."""
-        if waits := bool(self.accounts.day_budget and self._dashboard_says("budgets.day")):
+        """Lets the day end if its budget holds anything up, as the default one does after many lost jobs."""
+        if waits := self._dashboard_says("budgets.day"):
             self._count("days that ran out of money")
             self.github.advance(DAY - self.github.now() % DAY)
         return waits
