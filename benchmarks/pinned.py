@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import tempfile
+from collections import namedtuple
 from pathlib import Path
 
 import yaml
@@ -18,7 +19,11 @@ from tests.rigs.repo import Repo
 from tests.rigs.sample import CONFIG
 
 # The package, two releases, and where its code is.
-PYTHON = [("cachetools", "5.4.0", "5.5.0", "src/cachetools")]
+PYTHON = [
+    ("cachetools", "5.4.0", "5.5.0", "src/cachetools"),
+    ("cachetools", "5.5.2", "6.0.0", "src/cachetools"),
+    ("cachetools", "6.0.0", "6.1.0", "src/cachetools"),
+]
 NODE = [
     ("minimist", "1.2.2", "1.2.3", "index.js", "tape test/*.js"),
     ("minimist", "1.2.5", "1.2.6", "index.js", "tape test/*.js"),
@@ -26,13 +31,15 @@ NODE = [
 _MISSED = ("Survived", "NoCoverage")
 _MUTANT = re.compile(r"(.*__mutmut)_(\d+|orig)")
 
+Mutant = namedtuple("Mutant", "file line source")
+
 
 def rows():
     with tempfile.TemporaryDirectory() as folder:
         for name, old, new, code in PYTHON:
-            yield _python(Path(folder, name), name, old, new, code)
+            yield _python(Path(folder, name + new), name, old, new, code)
         for name, old, new, code, command in NODE:
-            yield _node(Path(folder, name), name, old, new, code, command)
+            yield _node(Path(folder, name + new), name, old, new, code, command)
 
 
 def _python(folder, name, old, new, code):
@@ -50,16 +57,29 @@ def _python(folder, name, old, new, code):
         file.writelines(f"    {one}\n" for one in unchanged if one not in lines)
     # mutmut can be told mutants and not lines, so a first, untimed run finds out which are on the changed lines.
     measure(["sh", "-c", "mutmut run none || true"], repo.path, PATH=path)
-    mutants = {name: place for file in lines for name, place in _mutants(repo.path, file) if place[1] in lines[file]}
+    mutants = {name: one for file in lines for name, one in _mutants(repo.path, file) if one.line in lines[file]}
     delete(repo.path / "mutants")
     theirs = measure(["mutmut", "run", *mutants], repo.path, PATH=path)
     results = measure(["mutmut", "results"], repo.path, PATH=path).said
-    gaps = {mutants[name] for name in re.findall(r"(\S+): (?:survived|no tests)", results) if name in mutants}
+    gaps = set()
+    for one in filter(None, map(mutants.get, re.findall(r"(\S+): (?:survived|no tests)", results))):
+        place = one.file, one.line
+        if place not in gaps and _really_survives(repo, one, config, path):
+            gaps.add(place)
     return _row(f"{name} {old} to {new}", ours, listed, "mutmut", theirs, gaps)
 
 
+def _really_survives(repo, mutant, config, path):
+    """mutmut turns a mutant on after the imports, so one in a decorator survives whatever the tests check."""
+    repo.write({mutant.file: mutant.source})
+    line = f"timeout 60 {config['test']} -x > /dev/null; echo $?"
+    code = measure(["sh", "-c", line], repo.path, PATH=path, PYTHONDONTWRITEBYTECODE="1", **config["env"]).said
+    repo.git("checkout", "--", mutant.file)
+    return int(code) == 0
+
+
 def _mutants(root, file):
-    """Each mutant's name, with the file and line that it changes."""
+    """Each mutant, by its name."""
     module = file.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     source, mutated = (root / file).read_text().split("\n"), (root / "mutants" / file).read_text()
     text = mutated.split("\n")
@@ -70,7 +90,8 @@ def _mutants(root, file):
         start = next((row for row in range(len(source)) if source[row : row + len(original)] == original), None)
         if start is not None and not name.endswith("_orig"):
             first = next((row for row, pair in enumerate(zip(original, body, strict=False)) if len({*pair}) > 1), -1)
-            yield f"{module}.{name}", (file, start + first + 1)
+            whole = "\n".join([*source[:start], *body, *source[start + len(original) :]])
+            yield f"{module}.{name}", Mutant(file, start + first + 1, whole)
 
 
 def _node(folder, name, old, new, code, command):

@@ -36,7 +36,7 @@ _OPPOSITE |= {other: one for one, other in _OPPOSITE.items()} | {"//": "*", "%":
 _NEGATION = {"==": "!=", "===": "!==", "is": "is not", "in": "not in", "<": ">=", ">": "<="}
 _NEGATION |= {other: one for one, other in _NEGATION.items()}
 _BOUNDARY = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
-_ALSO = {"+": "*", "*": "+", "+=": "="}  # which agree on such inputs as 2 and 2, or a list of one
+_ALSO = {"+": "*", "*": "+"}  # which agree on such inputs as 2 and 2
 _ANDS, _ORS = ("and", "&&"), ("or", "||", "??")
 _TWINS = "min max, Min Max, any all, some every, startswith endswith, startsWith endsWith, HasPrefix HasSuffix"
 _TWIN = {one: other for pair in _TWINS.split(", ") for one, other in (pair.split(), pair.split()[::-1])}
@@ -154,7 +154,9 @@ def _operator(node: Node, language: str) -> Iterator[Breakage]:
         if old in _OPPOSITE and not _joins_text(node):
             wrong.append("//" if language == "python" and old in ("*", "%") else _OPPOSITE[old])
         if old in _ALSO and not any(side.type in (*NUMBERS, *STRINGS) for side in node.named_children):
-            wrong += [] if _joins_text(node) or (old == "+=" and not _is_in_a_loop(node)) else [_ALSO[old]]
+            wrong += [] if _joins_text(node) else [_ALSO[old]]
+        if old == "+=" and not _joins_text(node) and _keeps_a_total(node):
+            wrong.append("=")  # which a test that adds only once cannot tell from it
         before = _between(node, sign)
         after = text_of(node).removeprefix(before + text_of(sign))
         yield from (_becomes(node, f"{before}{new}{after}") for new in wrong)
@@ -180,6 +182,16 @@ def _joins_text(node: Node) -> bool:
         child.type in STRINGS or child.type == "list" or (child.type in OPERATIONS and _joins_text(child))
         for child in node.named_children
     )
+
+
+def _keeps_a_total(addition: Node) -> bool:
+    """Not a loop's own step, which would only hang, nor what is added once to a zero."""
+    total, amount = addition.named_children[0], addition.named_children[-1]
+    if _is_in_a_loop(addition):
+        return not text_of(amount).isdigit()
+    function = function_around(addition)
+    earlier = _between(function, addition) if function else ""
+    return not re.search(rf"(?<![\w.]){re.escape(text_of(total))}\b[^=\n]*= *0\b", earlier)
 
 
 def _is_in_a_loop(node: Node) -> bool:

@@ -17,6 +17,7 @@ _TIDIES = re.compile(
 _NARROWS = names("slice substring toSorted toReversed")  # methods of JavaScript
 _EMPTY = re.compile(r"nil|None|null|undefined|PhantomData|[\w:<>]+::(?:new|default)\(\)")
 _ENTRIES = names("pair shorthand_property_identifier spread_element dictionary_splat keyed_element")
+_NOTHING_SPREAD = {"list_splat": "*()", "dictionary_splat": "**{}", "spread_element": "...[]"}
 _NO_ENTRY = {"dictionary": "**{}", "object": "...{}", "literal_value": ""}  # by what holds it
 # These only describe a definition or make it quicker, or else all would crash without them.
 _DESCRIBES = re.compile(
@@ -41,6 +42,8 @@ def omissions(node: Node, language: str) -> Iterator[Omission]:
         yield from [Omission(node, "**{}")] if node.named_children[-1].type in ("identifier", "attribute") else []
     elif kind in _ENTRIES and parent and parent.type in _NO_ENTRY:
         yield from _entry(node, _NO_ENTRY[parent.type])
+    elif kind in _NOTHING_SPREAD and function_around(node):
+        yield Omission(node, _NOTHING_SPREAD[kind])
     elif kind.endswith("field_initializer") and kind != "base_field_initializer":
         yield from _entry(node, f"{text_of(node.named_children[0])}: Default::default()")
     elif kind == "decorator" and language == "python" and not _DESCRIBES.search(text_of(node).partition("(")[0]):
