@@ -16,7 +16,8 @@ MAX_FILE_BYTES = 1_000_000  # a larger file was not written by hand
 QUICK_SUITE = 1.5  # seconds. A round of the change's own tests would save less than it costs.
 _NOT_THE_PRODUCT = Patterns.of("""
     .* /doc/ /docs/ /website/ /example/ /examples/ _examples/ /bench/ /benches/ /benchmark/ /benchmarks/ /fuzz/
-    /changelog*/ /changes/ /news/ /newsfragments/ vendor/ third_party/ /dist/ *.min.* *.map *.pyi *.d.ts *.d.[cm]ts
+    /changelog*/ /changes/ /news/ newsfragments/ /release*notes/
+    vendor/ third_party/ /dist/ *.min.* *.map *.pyi *.d.ts *.d.[cm]ts
     *.test-d.ts *.config.* tsconfig*.json renovate.json* /*.yml /*.yaml /*.toml /*.ini /*.cfg /*.txt MANIFEST.in
     py.typed Makefile Dockerfile* *.css *.scss *.svg *.po *.pot CODEOWNERS CONTRIBUTORS* bench*.js benchmark*.py
 """)

@@ -19,6 +19,12 @@ _QUIET_NODES = names("""
     accessibility_modifier visibility_modifier override_modifier modifiers
     attribute_item inner_attribute_item marker_annotation annotation macro_definition
 """)
+# Elsewhere a type may decide what happens, as in `new` or `catch`.
+_HAVE_A_TYPE = CASTS | names("""
+    parameter parameter_declaration variadic_parameter_declaration formal_parameter spread_parameter
+    function_declaration method_declaration function_item func_literal
+    var_spec field_declaration local_variable_declaration const_item static_item
+""")
 _LOGGER = re.compile(
     r"(?:^|[.:])_*(?:[skg]?log|\w*logger|logging|console|warnings|tracing)(?:\(\))?[.:]+"
     r"(?:debug|info|warn|error|exception|critical|fatal|trace|log|print|fine|severe|with|is\w*enabled|v\b)",
@@ -51,8 +57,8 @@ _RUST_TEST = re.compile(r"#\[(?:[\w:]*test\b|bench|cfg\((?:all\()?test\b)")
 def is_quiet(node: Node) -> bool:
     """Whether nothing in this node is worth breaking."""
     kind = node.type
-    is_cast_to = kind.endswith(("_type", "type_identifier")) and node.parent and node.parent.type in CASTS
-    if is_cast_to or (kind in _QUIET_NODES and node.is_named):
+    is_type = kind.endswith(("_type", "type_identifier")) and node.parent and node.parent.type in _HAVE_A_TYPE
+    if is_type or (kind in _QUIET_NODES and node.is_named):
         return True
     if kind in CALLS:
         name, is_statement = callee(node), node.parent is not None and node.parent.type in _STATEMENT_PLACES
