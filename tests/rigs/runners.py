@@ -217,6 +217,7 @@ WAYS = {
     "jest 29": node(JEST, "jest --bail", "jest@29"),
     "jest 30": node(JEST, "NODE_OPTIONS=--no-warnings jest -i --reporters summary", "jest@30"),
     "vitest 1": node(VITEST, "vitest run --globals", "vitest@1"),
+    "vitest 1, by its file": node(VITEST, "node node_modules/vitest/dist/cli-wrapper.js --run --globals", "vitest@1"),
     "vitest 2 on vite 5": node(VITEST, "vitest run --globals", "vitest@2"),
     "vitest 3 on vite 6": node(VITEST, "vitest run --globals --bail 1", "vitest@3", "vite@6"),
     "vitest 4": node(VITEST, "vitest run --globals --reporter=dot", "vitest@4"),

@@ -98,3 +98,20 @@ def test_a_mined_run_is_reopened_in_both_files(local):
     bot("decide", "numbers", "approve")
     assert bot.run().code == 0
     assert status_in(repo.read(BACKLOG)) == status_in(repo.read(SEEDS)) == ["done"]
+
+
+@pytest.mark.real
+def test_a_resume_outlasts_a_backlog_file_that_is_gone_for_a_while(hosted):
+    github, runner = hosted(project() | {SEEDS: json.dumps([SEED])}, mining(proposes()))
+    runner.settle()
+    (pull,) = github.pulls()
+    runner.command(pull, "/autodev cancel")
+    cancelled = github.read(BACKLOG)
+    github.before("git push refs/heads/main", lambda _: github.commit({BACKLOG: None}))
+    runner.command(pull, "/autodev resume")
+    runner.settle()
+
+    github.commit({BACKLOG: cancelled})
+    runner.settle()
+    assert pull.state == "open"
+    assert status_in(github.read(BACKLOG)) == ["queued"]

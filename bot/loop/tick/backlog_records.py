@@ -128,7 +128,8 @@ def _edit_requirements(tick: Tick, run_id: str, record: Record, edits: _Edits) -
     if record.entry and not record.filed and run_id not in backlog.held:
         edits.append.append({**record.entry, "status": record.status})
         return True
-    return run_id in backlog.held or (backlog.is_empty and not record.seed)  # its entry may come back
+    # Its entry may come back.
+    return run_id in backlog.held or (backlog.is_empty and (record.reopened or not record.seed))
 
 
 def _edit_seeds(tick: Tick, run_id: str, record: Record, edits: _Edits) -> bool:

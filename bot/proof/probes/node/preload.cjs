@@ -39,7 +39,8 @@ function ignoreCoverageAndStyle(program) {
 function start() {
   const script = process.argv[1] ?? "";
   const inPackage = /\/node_modules\/(ava|uvu|borp|xo|standard)\//.exec(script);
-  const program = inPackage?.[1] ?? basename(script).replace(/\.[cm]?js$/, "");
+  const isVitest = /\/vitest\/dist\/cli(-wrapper)?\.js$/.test(script); // as it is started when Node needs flags
+  const program = isVitest ? "vitest" : (inPackage?.[1] ?? basename(script).replace(/\.[cm]?js$/, ""));
   if (request.tests_only) ignoreCoverageAndStyle(program);
   if (request.repeat) require("./repeat.cjs").serveIfRunner(program);
 
