@@ -7,7 +7,7 @@ import pytest
 from bot.proof.pinned import marks
 from bot.proof.pinned.targets import Hunk, Source, targets
 from tests.rigs import hollow
-from tests.rigs.proof import project, verdicts
+from tests.rigs.proof import changed, project, verdicts
 
 pytestmark = pytest.mark.real
 
@@ -83,3 +83,16 @@ def test_marks_compile_and_tell_which_lines_run(tmp_path, path, source, command,
     reached = marks.reached((tmp_path / "log").read_text(), [])
     assert offsets[runs] in reached
     assert offsets[never] not in reached
+
+
+def test_a_file_that_takes_no_marks_is_built_again_for_each_try(tmp_path):
+    def shop(rate):
+        return {
+            "rate.c": f"{rate}\n",
+            "shop.py": f"def price(n):\n    return n * int(open('build/rate').read()) + {rate}\n",
+            "test_shop.py": f"import shop\n\ndef test_price():\n    assert shop.price(5) == {6 * rate}\n",
+        }
+
+    with project(tmp_path, shop(2) | {".gitignore": "build/\n"}, setup="mkdir -p build; cp rate.c build/rate") as calc:
+        proof = calc.prove(shop(3), changed("test_price"))
+    assert verdicts(proof)["Pinned"] == "passed", proof.unpinned

@@ -17,7 +17,7 @@ QUICK_SUITE = 1.5  # seconds. A round of the change's own tests would save less 
 _NOT_THE_PRODUCT = Patterns.of("""
     .* /doc/ /docs/ /website/ /example/ /examples/ _examples/ /bench/ /benches/ /benchmark/ /benchmarks/ /fuzz/
     /changelog*/ /changes/ /news/ newsfragments/ /release*notes/
-    vendor/ third_party/ /dist/ *.min.* *.map *.pyi *.d.ts *.d.[cm]ts
+    /bench.py vendor/ third_party/ /dist/ *.min.* *.map *.pyi *.d.ts *.d.[cm]ts
     *.test-d.ts *.config.* tsconfig*.json renovate.json* /*.yml /*.yaml /*.toml /*.ini /*.cfg /*.txt MANIFEST.in
     py.typed Makefile Dockerfile* *.css *.scss *.svg *.po *.pot CODEOWNERS CONTRIBUTORS* bench*.js benchmark*.py
 """)

@@ -10,6 +10,7 @@ from bot.errors import StepError
 from bot.proof.pinned.repeater import Repeater
 from bot.proof.probing import OnFailure, run_command, run_tests
 from bot.proof.results import SETUP, Case, Observation
+from bot.proof.syntax import language_of
 from bot.sandbox import files
 from bot.sandbox.environment import Checkout
 
@@ -41,7 +42,7 @@ class Trials:
 
     def survey(self, marked: Mapping[str, bytes], tests: Sequence[Case], timeout: float) -> tuple[Observation, str]:
         """Runs tests on marked files, and gives the marks' log too."""
-        if not self._build:
+        if not (self._build and all(map(language_of, self._sources))):  # a file of another kind takes no marks
             return self._survey(marked, tests, timeout)
         # `setup` may build what these tests never use. Then they reach the same marks without a new build.
         end = time.monotonic() + timeout
