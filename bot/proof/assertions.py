@@ -108,7 +108,16 @@ def _asserting_chain(node: "Node", scope: Scope) -> Assertion | None:
     certain = _certainty(node, names, calls, scope)
     if certain is None or _cannot_fail(names, calls):
         return None
-    return Assertion(tokens(node), certain, names[-1])
+    return Assertion(tokens(node) + (_guard(node) if scope.language == "go" else ""), certain, names[-1])
+
+
+def _guard(failure: "Node") -> str:
+    """In `if got != 3 { t.Fatal(got) }`, it is the condition that says what is expected."""
+    around = failure.parent
+    while around and around.type in ("expression_statement", *_BLOCKS):
+        around = around.parent
+    condition = around and around.child_by_field_name("condition")
+    return f" if {tokens(condition)}" if condition else ""
 
 
 def _certainty(node: "Node", names: list[str], calls: list[list["Node"]], scope: Scope) -> bool | None:
