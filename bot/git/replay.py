@@ -27,7 +27,8 @@ def rebase(repo: Repository, fork: str, head: str, onto: str, tree: str, message
     The result has no merges, and ends in `tree`. A file that conflicts is taken from there, and whatever is still
     missing goes into one last commit with `message`.
     """
-    log = repo.isolated.text("log", "--no-merges", "--reverse", "--format=%H%n%an%n%ae%n%aI", f"{fork}..{head}", "--")
+    own = f"{fork}..{head}", f"^{onto}"
+    log = repo.isolated.text("log", "--no-merges", "--reverse", "--format=%H%n%an%n%ae%n%aI", *own, "--")
     fields = iter(log.split("\n") if log else ())
     for commit, name, email, date in zip(fields, fields, fields, fields, strict=True):
         # Somebody may have merged in a history of its own, which begins with nothing.

@@ -121,3 +121,20 @@ def test_a_persons_edit_that_conflicts_with_the_removal_stays_on_the_branch(fres
     scene.settle()
     assert scene.status()["code"] == "needs_rebase"
     assert pull.head == theirs
+
+
+def test_update_branch_after_the_force_push_hides_no_removed_commit(fresh):
+    scene, remove = begin(fresh)
+    scene.settle()
+    github, pull = scene.github, scene.pull()
+    remove()
+    github.commit({"later.txt": "1\n"}, message="Later")
+    github.update_branch(pull)
+    for _ in range(2):
+        github.approve(pull)
+        scene.settle()
+    assert pull.merged
+    assert github.read(".env") is None
+    assert github.read("two.py")
+    assert "A mistake" not in messages(github, pull)
+    assert messages(github, pull).count("Later") == 1

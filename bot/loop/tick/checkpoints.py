@@ -1,6 +1,7 @@
 """Gives a run the commit that its next step starts from."""
 
 import re
+from collections.abc import Iterator
 
 from bot.engine.result import Checkpoint
 from bot.errors import StepError
@@ -39,14 +40,17 @@ def checkpoint_on(tick: Tick, earlier: Checkpoint, head: str) -> Checkpoint:
 
 
 def fork_point(tick: Tick, checkpoint: Checkpoint, head: str, tip: str) -> str | None:
-    """The newest commit of a branch that is known to have been on its target."""
+    """The newest commit of a branch that is known to have been on its target, and first of all a removed one."""
     tick.forge.fetch(head, checkpoint.base, checkpoint.parents[0], tip)
-    updated_with = None if head in checkpoint.parents else _last_update(tick, checkpoint, head)
-    return updated_with or tick.repo.merge_base(checkpoint.base, head)
+    updates = [] if head in checkpoint.parents else list(_updates(tick, checkpoint, head))
+    known = [*updates, *filter(None, [tick.repo.merge_base(checkpoint.base, head)])]
+    # An update with the rewritten target leaves the removed commits on the branch.
+    removed = [commit for commit in known if updates and not tick.repo.is_ancestor(commit, tip)]
+    return next(iter(removed or known), None)
 
 
-def _last_update(tick: Tick, checkpoint: Checkpoint, head: str) -> str | None:
-    """The commit of the target that was last merged into the branch, since the checkpoint.
+def _updates(tick: Tick, checkpoint: Checkpoint, head: str) -> Iterator[str]:
+    """The commits of the target that were merged into the branch since the checkpoint, newest first.
 
     If the target has been rewritten since, only the merge's message tells that from a person's own commit.
     """
@@ -60,8 +64,7 @@ def _last_update(tick: Tick, checkpoint: Checkpoint, head: str) -> str | None:
     for row in tick.repo.isolated.text(*log).split("\n"):
         parents, _, about = row.partition("\0")
         if update.match(about):
-            return parents.split()[1]
-    return None
+            yield parents.split()[1]
 
 
 def merged_checkpoint(tick: Tick, target: str, head: str, base: str) -> tuple[Checkpoint, tuple[str, ...]]:
