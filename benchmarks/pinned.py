@@ -73,7 +73,7 @@ def _really_survives(repo, mutant, config, path):
     """mutmut turns a mutant on after the imports, so one in a decorator survives whatever the tests check."""
     repo.write({mutant.file: mutant.source})
     line = f"timeout 60 {config['test']} -x > /dev/null; echo $?"
-    code = measure(["sh", "-c", line], repo.path, PATH=path, PYTHONDONTWRITEBYTECODE="1", **config["env"]).said
+    code = measure(["sh", "-c", line], repo.path, PATH=path, **config["env"]).said
     repo.git("checkout", "--", mutant.file)
     return int(code) == 0
 
