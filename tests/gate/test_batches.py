@@ -39,6 +39,7 @@ def test_they_land_on_one_proof_with_one_commit_to_the_backlog(team):
     assert {run["status"] for run in team.runner.laptop.runs().values()} == {"done"}
 
 
+@pytest.mark.real
 def test_the_one_that_is_red_with_another_goes_back_and_the_rest_land(team):
     first, _, culprit, *_ = order(team)
     team.github.push(team.pull(culprit), {"test_alone.py": forbids(first)})
@@ -63,6 +64,7 @@ def test_each_member_passes_the_gate_afresh_and_a_batch_that_is_cut_short_is_pro
     assert "is a draft" in team.says(withdrawn)
 
 
+@pytest.mark.real
 def test_a_tick_that_is_cut_off_half_way_leaves_the_batch_to_the_next(team):
     approve_all(team)
     team.tick()
@@ -88,6 +90,7 @@ def test_a_proof_is_not_used_for_a_batch_that_has_lost_a_member(team):
     assert set(merged(team)) == set(NAMES) - {gone}
 
 
+@pytest.mark.real
 def test_a_merge_that_comes_too_soon_after_the_one_before_does_not_cut_the_batch_short(team, monkeypatch):
     monkeypatch.setattr("bot.loop.tick.batches.TOO_SOON_SECONDS", 0)
     approve_all(team)

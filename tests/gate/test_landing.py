@@ -1,5 +1,7 @@
 """A base that moves, and changes that land side by side."""
 
+import pytest
+
 from tests.rigs.sample import adds, answers, check, forbids, project
 
 MERGE = "PUT .*/merge"
@@ -107,6 +109,7 @@ def test_after_three_lost_races_no_job_is_spent_until_the_target_is_quiet(scene)
     assert scene.pull().merged
 
 
+@pytest.mark.real
 def test_a_maintainer_can_have_an_outrun_change_merged_and_what_landed_is_proved(scene):
     lose_three_races(scene)
     assert "write access" in scene.runner.command(scene.pull(), "/autodev merge", by="stranger")
@@ -129,6 +132,7 @@ def test_a_change_to_prose_holds_up_no_merge(scene):
     assert "has been proved since, and passes" in scene.says()
 
 
+@pytest.mark.real
 def test_where_only_rebase_merges_are_allowed_a_resolved_conflict_lands(fresh):
     scene = fresh(project("two"), answers("two"), merge_methods=("rebase",))
     scene.settle()

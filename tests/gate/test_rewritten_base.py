@@ -1,5 +1,7 @@
 """Commits that are removed from the target after a run began on them."""
 
+import pytest
+
 from tests.rigs.bot import Bot
 from tests.rigs.repo import Repo
 from tests.rigs.sample import adds, answers, check, project
@@ -44,6 +46,7 @@ def test_a_commit_that_is_removed_while_the_agent_works_is_never_pushed_again(fr
     assert scene.github.read(".env", scene.pull()) is None
 
 
+@pytest.mark.real
 def test_a_removed_commit_that_came_in_by_update_branch_is_left_out_too(fresh):
     scene = fresh(project("two"), answers("two"))
     scene.settle()
@@ -58,6 +61,7 @@ def test_a_removed_commit_that_came_in_by_update_branch_is_left_out_too(fresh):
     assert github.read("two.py", pull)
 
 
+@pytest.mark.real
 def test_a_persons_commit_moves_along_under_their_name(fresh):
     scene, remove = begin(fresh)
     scene.settle()
@@ -71,6 +75,7 @@ def test_a_persons_commit_moves_along_under_their_name(fresh):
     assert "maintainer" in theirs.author
 
 
+@pytest.mark.real
 def test_what_conflicts_with_the_removal_goes_to_the_implementer(fresh):
     scene, remove = begin(fresh, {"two.py": "KEY = 1\n"})
     scene.answers["two/implement"][0]["files"]["two.py"] = "KEY = 1\ndef two():\n    return 2\n"
@@ -85,6 +90,7 @@ def test_what_conflicts_with_the_removal_goes_to_the_implementer(fresh):
     assert github.read("two.py", pull) == adds("two")["files"]["two.py"]
 
 
+@pytest.mark.real
 def test_a_commit_that_came_in_with_update_branch_is_taken_out_too(scene):
     github, pull, clean = scene.github, scene.pull(), scene.github.tip()
     github.commit({".env": "KEY=1\n"})
@@ -112,6 +118,7 @@ def test_on_one_machine_a_change_outlives_a_whole_new_history(tmp_path):
     assert repo.git("log", "main", "--", ".env") == ""
 
 
+@pytest.mark.real
 def test_a_persons_edit_that_conflicts_with_the_removal_stays_on_the_branch(fresh):
     scene, remove = begin(fresh)
     scene.settle()

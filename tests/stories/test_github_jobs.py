@@ -117,6 +117,7 @@ def test_after_the_state_branch_is_deleted_a_pull_request_is_adopted_and_a_merge
     assert len(github.issues()) == 1
 
 
+@pytest.mark.real
 def test_the_base_is_not_tested_again_after_the_same_code_was_proved_and_merged(hosted):
     with web() as counter:
         report = f"urlopen('{counter.url}/' + '+'.join(sorted(glob('t[wh]*.py') + glob('test_t*.py'))))"
