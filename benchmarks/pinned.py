@@ -72,8 +72,8 @@ def _python(folder, name, old, new, code):
 def _really_survives(repo, mutant, config, path):
     """mutmut turns a mutant on after the imports, so one in a decorator survives whatever the tests check."""
     repo.write({mutant.file: mutant.source})
-    line = f"timeout 60 {config['test']} -x > /dev/null; echo $?"
-    code = measure(["sh", "-c", line], repo.path, PATH=path, **config["env"]).said
+    line = f"PYTHONPATH=src timeout 10 {config['test']} -x > /dev/null; echo $?"
+    code = measure(["sh", "-c", line], repo.path, PATH=path).said
     repo.git("checkout", "--", mutant.file)
     return int(code) == 0
 
